@@ -1,0 +1,7 @@
+"""Many inputs: resuming, workers and the cluster."""
+
+from butfor._batch.fingerprints import object_fingerprint
+from butfor._batch.job import Job
+from butfor._batch.run import run_many
+
+__all__ = ["Job", "object_fingerprint", "run_many"]

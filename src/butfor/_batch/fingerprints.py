@@ -1,0 +1,45 @@
+"""Recognising a user's function or object again in a later run."""
+
+import dis
+import functools
+import inspect
+from types import CodeType
+from typing import Any
+
+from butfor._core.plain import name_of
+from butfor._core.seeds import fingerprint
+
+_CONSTANT = (str, int, float, bool, tuple, frozenset, type(None))
+
+
+def object_fingerprint(thing: Any) -> str:
+    """A hash of a callable's name, code and captured constants, the same in every process.
+
+    State that changes while it runs (counters, caches, clients) is left out, or no run could
+    resume. So where a model is repeatable, a hash of its outputs is the better fingerprint.
+    """
+    return fingerprint(_describe(thing, depth=3))
+
+
+def _describe(thing: Any, depth: int) -> Any:
+    if isinstance(thing, _CONSTANT):
+        return thing
+    if depth == 0 or not callable(thing):
+        return name_of(thing)
+    if isinstance(thing, functools.partial):
+        parts = [thing.func, *thing.args, *sorted(thing.keywords.items())]
+        return [_describe(part, depth - 1) for part in parts]
+    function = thing if inspect.isroutine(thing) else type(thing).__call__
+    code = getattr(function, "__code__", None)
+    if code is None:
+        return name_of(thing)
+    assigned = {op.argval for op in dis.get_instructions(code) if op.opname == "STORE_DEREF"}
+    captured = inspect.getclosurevars(function).nonlocals
+    values = [value for name, value in captured.items() if name not in assigned]
+    values += function.__defaults__ or ()
+    return [name_of(thing), _code(code), [_describe(value, depth - 1) for value in values]]
+
+
+def _code(code: CodeType) -> list[Any]:
+    constants = [_code(c) if isinstance(c, CodeType) else c for c in code.co_consts]
+    return [code.co_code, code.co_names, constants]

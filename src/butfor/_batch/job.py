@@ -1,0 +1,47 @@
+"""What an explainer hands to the batch runner, and how one chunk of it is run."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from butfor._core.errors import ButforError, InputError, ModelError, UnavailableError
+from butfor._core.results import Kind, Result
+
+Numbered = tuple[int, Any]
+"""An input with its position among all inputs."""
+
+Outcomes = list[tuple[Numbered, Result | ButforError]]
+
+
+@dataclass(frozen=True)
+class Job:
+    """One question, to be asked of many inputs. Workers get it through cloudpickle.
+
+    Options are checked before a job is made: a fault in them is no single input's failure.
+    """
+
+    kind: Kind
+    explain: Callable[[Sequence[Any]], Sequence[Result]]
+    """One result for each input of a chunk. It simply raises if any of them is bad."""
+    settings: dict[str, Any]
+    """Everything that affects the answers, as in `Result.settings`; not batch sizes or retries."""
+    seed: int
+    fingerprints: Callable[[], dict[str, str]]
+    """Hashes of what the settings cannot show, by the name an error should use: "model", "data"."""
+    chunk_size: int = 1
+    """How many inputs `explain` takes at once."""
+    original: Callable[[Any], Any] = lambda item: item
+    """An input as `Result.original` holds it."""
+
+
+def explain_chunk(job: Job, chunk: Sequence[Numbered]) -> Outcomes:
+    """Each input's result or error. A chunk that raises is halved until the cause stands alone."""
+    try:
+        return list(zip(chunk, job.explain([item for _, item in chunk]), strict=True))
+    except UnavailableError:
+        raise
+    except (InputError, ModelError) as error:
+        if len(chunk) == 1:
+            return [(chunk[0], error)]
+    half = len(chunk) // 2
+    return explain_chunk(job, chunk[:half]) + explain_chunk(job, chunk[half:])

@@ -1,0 +1,1 @@
+"""Results, errors, text spans, seeds and the results file: what every explainer shares."""

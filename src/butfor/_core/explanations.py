@@ -1,0 +1,96 @@
+"""Many results, in memory or read from their file on demand."""
+
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import IO, overload
+
+from butfor._core.errors import InputError
+from butfor._core.exports import Exports, StrPath
+from butfor._core.results import Result
+from butfor._core.results_file import to_record, to_result, whole_lines
+
+
+class Explanations(Exports, Sequence[Result]):
+    """The results for many inputs, in input order."""
+
+    def __init__(self, results: Iterable[Result] = ()) -> None:
+        self._items = results if isinstance(results, StoredResults) else list(results)
+
+    def _results(self) -> Iterable[Result]:
+        return self._items
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __iter__(self) -> Iterator[Result]:
+        return iter(self._items)
+
+    @overload
+    def __getitem__(self, index: int) -> Result: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Explanations": ...
+    def __getitem__(self, index: int | slice) -> "Result | Explanations":
+        if isinstance(index, slice):
+            return Explanations(self._items[i] for i in range(len(self))[index])
+        return self._items[index]
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Explanations | list | tuple):
+            return NotImplemented
+        return len(self) == len(other) and all(a == b for a, b in zip(self, other, strict=True))
+
+    def __repr__(self) -> str:
+        return f"<Explanations of {len(self):,} inputs>"
+
+
+class StoredResults:
+    """The results in a file. Memory holds only their offsets, however long the run was."""
+
+    def __init__(self, path: StrPath) -> None:
+        self._name = path
+        self._path = Path(path).absolute()
+        offsets, positions = array("q"), array("q")
+        with self._open() as stream:
+            for number, offset, line in whole_lines(stream):
+                position = to_record(line, f"Line {number} of '{path}'").get("position")
+                offsets.append(offset)
+                positions.append(position if type(position) is int else len(positions))
+        self._offsets = _in_order(offsets, positions)
+
+    def _open(self) -> IO[bytes]:
+        try:
+            return self._path.open("rb")
+        except OSError as error:
+            raise InputError(f"Cannot read '{self._name}': {error.strerror}.") from error
+
+    def _read(self, stream: IO[bytes], index: int) -> Result:
+        stream.seek(self._offsets[index])
+        where = f"Result {index % len(self) + 1} of '{self._name}'"
+        return to_result(to_record(stream.readline(), where), where)
+
+    def __len__(self) -> int:
+        return len(self._offsets)
+
+    def __getitem__(self, index: int) -> Result:
+        with self._open() as stream:
+            return self._read(stream, index)
+
+    def __iter__(self) -> Iterator[Result]:
+        with self._open() as stream:
+            for index in range(len(self)):
+                yield self._read(stream, index)
+
+
+def _in_order(offsets: "array[int]", positions: "array[int]") -> "array[int]":
+    """Workers finish in any order; a line's position puts it back in the inputs' order."""
+    import numpy as np
+
+    order = np.argsort(np.asarray(positions), kind="stable")
+    return array("q", np.asarray(offsets)[order].tobytes())
+
+
+def load(path: StrPath, *, lazy: bool = False) -> Explanations:
+    """Open a results file. With `lazy`, results stay on disk and are read as they are used."""
+    stored = StoredResults(path)
+    return Explanations(stored if lazy else list(stored))

@@ -1,0 +1,58 @@
+"""The ways out, shared by one result and by many. They import the report code on use."""
+
+from collections.abc import Iterable
+from os import PathLike
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from butfor._core.results import Result
+    from butfor._report.summary import Summary
+
+StrPath = str | PathLike[str]
+
+
+class Exports:
+    def _results(self) -> Iterable["Result"]:
+        raise NotImplementedError
+
+    def save(self, path: StrPath) -> None:
+        """Write a results file that `butfor.load` reads. An existing file is replaced."""
+        from butfor._core.results_file import save
+
+        save(self._results(), path)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row for each change of each counterfactual, and one for each input without any."""
+        from butfor._report.frame import to_frame
+
+        return to_frame(self._results())
+
+    def to_csv(self, path: StrPath) -> None:
+        """Write `to_frame()` as CSV in which no text can run as a spreadsheet formula."""
+        from butfor._report.frame import write_csv
+
+        write_csv(self._results(), path)
+
+    def to_html(self, *, by: str | None = None) -> str:
+        """A self-contained page. `by` names a column whose groups the summary compares."""
+        from butfor._report.html import page
+
+        return page(self._results(), by=by)
+
+    def summary(self, *, by: str | None = None) -> "Summary":
+        """What the explanations have in common. `by` names a column whose groups are compared."""
+        from butfor._report.summary import summarize
+
+        return summarize(self._results(), by=by)
+
+    def _repr_html_(self) -> str:
+        from butfor._report.html import notebook_cell
+
+        return notebook_cell(self._results())
+
+    def __str__(self) -> str:
+        from butfor._report.text import describe
+
+        return "\n\n".join(describe(result).plain for result in self._results())

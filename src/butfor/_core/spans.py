@@ -1,0 +1,31 @@
+"""Text edits as character spans."""
+
+import difflib
+import re
+from collections.abc import Iterable
+from itertools import accumulate
+
+from butfor._core.results import TextChange
+
+_PIECE = re.compile(r"\s+|-?\d+(?:[.,]\d+)*(?!\w)|\w+(?:['’]\w+)*|.", re.DOTALL)
+
+
+def apply_changes(text: str, changes: Iterable[TextChange]) -> str:
+    """The text with each of the changes, which must not overlap, made."""
+    pieces, position = [], 0
+    for change in sorted(changes, key=lambda change: (change.start, change.end)):
+        pieces += [text[position : change.start], change.after]
+        position = change.end
+    return "".join([*pieces, text[position:]])
+
+
+def diff_words(before: str, after: str) -> tuple[TextChange, ...]:
+    """The whole words, numbers and marks that differ, as spans of `before`."""
+    old, new = _PIECE.findall(before), _PIECE.findall(after)
+    starts = [0, *accumulate(map(len, old))]
+    matcher = difflib.SequenceMatcher(None, old, new, autojunk=False)
+    return tuple(
+        TextChange(starts[i], starts[j], "".join(old[i:j]), "".join(new[k:m]))
+        for tag, i, j, k, m in matcher.get_opcodes()
+        if tag != "equal"
+    )

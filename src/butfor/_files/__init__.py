@@ -1,0 +1,1 @@
+"""Users' files: tables, lists of texts, settings and models."""

@@ -1,0 +1,1 @@
+"""Showing results: summaries, terminal text, tables and HTML."""

@@ -1,0 +1,57 @@
+"""One result as styled terminal text, which reads as well without its colours."""
+
+from collections.abc import Iterable
+
+from rich.text import Text
+
+from butfor._core.results import Counterfactual, Result, TextChange
+from butfor._report import wording
+from butfor._report.diffs import Piece, texts_of
+
+_STYLES = {"": "", "name": "bold", "before": "red", "after": "green", "dim": "dim"}
+_MOST_OF_A_TEXT = 300
+
+
+def describe(result: Result) -> Text:
+    lines: list[list[Piece]] = []
+    if result.kind != "tabular":
+        lines += _original(result)
+    if headline := wording.headline(result):
+        lines.append([(headline, "")])
+    if output := wording.typical_output(result.evidence):
+        lines.append([(f"     Typical output: {wording.quoted(output.strip(), 200)}", "dim")])
+    for number, counterfactual in enumerate(result.counterfactuals, 1):
+        lines += _counterfactual(result, counterfactual, f"{number:>3}. ")
+    if result.status != "found":
+        status = wording.STATUS[result.status].capitalize()
+        lines.append([(f"{status}: ", "name"), (result.reason or "", "")])
+    if result.closest_miss and not result.counterfactuals:
+        lines += _counterfactual(result, result.closest_miss, "  Closest miss, not an answer: ")
+    lines += [[(f"Note: {note}", "dim")] for note in result.notes]
+    return Text("\n").join(map(_line, lines))
+
+
+def _line(pieces: Iterable[Piece]) -> Text:
+    return Text.assemble(*((wording.printable(text), _STYLES[mark]) for text, mark in pieces))
+
+
+def _original(result: Result) -> list[list[Piece]]:
+    label = "Prompt" if result.kind == "prompt" else "Input"
+    return [
+        [(f"{(role or label).capitalize()}: ", "name"), (wording.quoted(text, _MOST_OF_A_TEXT), "")]
+        for role, text in texts_of(result.original)
+    ]
+
+
+def _counterfactual(result: Result, answer: Counterfactual, lead: str) -> list[list[Piece]]:
+    effect = (f" ({wording.effect(result, answer)})", "dim")
+    lines = [[(lead, ""), *wording.instruction(result, answer), effect]]
+    if result.kind == "decision" and len(answer.input) <= _MOST_OF_A_TEXT:
+        lines.append([(f'     "{answer.input}"', "")])
+    unproven = [c.before for c in answer.changes if isinstance(c, TextChange) and c.needed is False]
+    if unproven:
+        parts = ", ".join(wording.quoted(part, 40) for part in unproven)
+        lines.append([(f"     Not shown to be needed: {parts}", "dim")])
+    if output := wording.typical_output(answer.evidence):
+        lines.append([(f"     Typical output: {wording.quoted(output.strip(), 200)}", "dim")])
+    return lines

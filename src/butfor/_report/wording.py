@@ -1,0 +1,166 @@
+"""Results in words, the same in the terminal and on a page."""
+
+import re
+from collections.abc import Iterator
+from numbers import Real
+from typing import Any
+
+from butfor._core.plain import is_gap
+from butfor._core.results import Counterfactual, Evidence, FeatureChange, Result, TextChange
+
+# Control codes, and the marks that reorder the text around them.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+STATUS = {
+    "found": "explained",
+    "none_found": "none found",
+    "nothing_to_explain": "nothing to explain",
+    "failed": "failed",
+}
+
+
+def printable(text: str, *, keep_lines: bool = False) -> str:
+    """The text with its control codes spelled out, so that a terminal cannot act on them."""
+    kept = "\n\t" if keep_lines else ""
+    return _UNPRINTABLE.sub(lambda m: m[0] if m[0] in kept else ascii(m[0])[1:-1], text)
+
+
+def is_number(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and not is_gap(value)
+
+
+def value(item: Any) -> str:
+    """A feature's value in full: rounding it here would show advice that was never verified."""
+    if is_gap(item):
+        return "(missing)"
+    if not is_number(item):
+        return str(item)
+    whole = isinstance(item, int) or (item.is_integer() and abs(item) < 1e15)
+    return f"{int(item):,}" if whole else f"{item:,}"
+
+
+def figure(number: float) -> str:
+    """A measured figure, to about three digits."""
+    return f"{number:,.0f}" if abs(number) >= 1000 else f"{number:.3g}"
+
+
+def percent(share: float) -> str:
+    """A share, with a decimal wherever a whole percent would mislead."""
+    rounded = round(share * 100)
+    edge = rounded in (0, 50, 100) and abs(share * 100 - rounded) >= 0.05
+    return f"{share:.1%}" if edge else f"{rounded}%"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def verb(change: FeatureChange) -> str:
+    if is_number(change.before) and is_number(change.after):
+        return "raise" if change.after > change.before else "lower"
+    return "change"
+
+
+def _is_regression(result: Result) -> bool:
+    return result.kind == "tabular" and isinstance(result.target, list)
+
+
+def _score(result: Result, score: float) -> str:
+    return figure(score) if result.kind == "prompt" or _is_regression(result) else percent(score)
+
+
+def headline(result: Result) -> str:
+    """Where the original stands, and what was asked for."""
+    if result.score is None:
+        return ""
+    score = _score(result, result.score)
+    if result.kind == "prompt":
+        goal = f" (threshold {figure(result.target)})" if is_number(result.target) else ""
+        found = f" over {support(result.evidence)}" if result.evidence else ""
+        return f"The trait scores {score}{found}{goal}."
+    if _is_regression(result):
+        low, high = (value(bound) for bound in result.target)
+        return f"The model predicts {score}; the target is {low} to {high}."
+    now = "neither label" if result.outcome is None else f'"{result.outcome}"'
+    return f'The model says {now}; the chance of "{result.target}" is {score}.'
+
+
+def support(evidence: Evidence) -> str:
+    """How far an estimate can be trusted."""
+    words = plural(evidence.samples, "sample")
+    if evidence.low is not None and evidence.high is not None:
+        words += f", interval {evidence.low:.2g} to {evidence.high:.2g}"
+    return words + (f", {evidence.unscored:,} refused or empty" if evidence.unscored else "")
+
+
+def effect(result: Result, counterfactual: Counterfactual) -> str:
+    """What the change does to the score."""
+    if result.kind == "prompt":
+        what = "trait"
+    else:
+        what = "prediction" if _is_regression(result) else f'chance of "{result.target}"'
+    before = "" if result.score is None else f"{_score(result, result.score)} to "
+    words = f"{what}: {before}{_score(result, counterfactual.score)}"
+    if counterfactual.evidence:
+        words += f"; {support(counterfactual.evidence)}"
+    if counterfactual.fidelity is not None:
+        words += f"; fidelity {percent(counterfactual.fidelity)}"
+    if counterfactual.similar_case:
+        words += f"; like row {counterfactual.similar_case.index}"
+    return words
+
+
+def clauses(result: Result, counterfactual: Counterfactual) -> Iterator[list[tuple[str, str]]]:
+    """Each change as an instruction, in pieces marked "", "name", "before" or "after"."""
+    for change in counterfactual.changes:
+        if isinstance(change, FeatureChange):
+            yield _from_to(verb(change), str(change.feature), change.before, change.after)
+        elif not change.derived:
+            yield _text_clause(result, change)
+
+
+def _from_to(action: str, name: str, before: Any, after: Any) -> list[tuple[str, str]]:
+    old, new = (value(before), "before"), (value(after), "after")
+    return [(f"{action} ", ""), (name, "name"), (" from ", ""), old, (" to ", ""), new]
+
+
+def _text_clause(result: Result, change: TextChange) -> list[tuple[str, str]]:
+    before, after = quoted(change.before.strip()), quoted(change.after.strip())
+    if change.slot is not None:
+        return _from_to("change", change.slot, change.before, change.after)
+    if not change.before.strip():
+        return [("add ", ""), (after, "after")]
+    if not change.after.strip():
+        return [("remove ", ""), (before, "before")]
+    if result.kind == "prompt" and change.after == result.settings.get("mask"):
+        return [("mask ", ""), (before, "before")]
+    return [("replace ", ""), (before, "before"), (" with ", ""), (after, "after")]
+
+
+def instruction(result: Result, counterfactual: Counterfactual) -> list[tuple[str, str]]:
+    """All the changes as one sentence, in the pieces of `clauses`."""
+    parts = list(clauses(result, counterfactual))
+    pieces: list[tuple[str, str]] = []
+    for index, part in enumerate(parts):
+        if index:
+            pieces.append((" and " if index == len(parts) - 1 else ", ", ""))
+        pieces += part
+    return [(pieces[0][0].capitalize(), ""), *pieces[1:]] if pieces else [("No change", "")]
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most - most // 3]}…{text[-(most // 3) :]}"
+
+
+def quoted(text: str, most: int = 120) -> str:
+    return f'"{shortened(text, most)}"'
+
+
+def typical_output(evidence: Evidence | None) -> str | None:
+    """The kept output whose score is nearest the estimate."""
+    if evidence is None or not evidence.outputs:
+        return None
+    scored = list(zip(evidence.scores, evidence.outputs, strict=False))
+    if not scored:
+        return evidence.outputs[0]
+    return min(scored, key=lambda pair: abs(pair[0] - evidence.estimate))[1]

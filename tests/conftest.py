@@ -1,0 +1,52 @@
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from butfor._cli.app import main
+
+os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """The folder of public tables and prompts, which the repository does not hold."""
+    folder = Path(os.environ.get("BUTFOR_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip("The public data is absent: set BUTFOR_DATA to its folder.")
+    return folder
+
+
+@dataclass
+class Run:
+    status: int
+    out: str
+    err: str
+
+    def refused(self, *words):
+        """Check for a one-line error that holds these words, and exit status 2."""
+        assert self.status == 2, self.out + self.err
+        assert "Traceback" not in self.err
+        line = self.err.strip().splitlines()[-1]
+        assert line.startswith("Error: ")
+        for word in words:
+            assert word in line
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run the command line in this process: `cli("tabular", path, ...)` gives a `Run`."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        return Run(stop.value.code or 0, *capsys.readouterr())
+
+    return run
