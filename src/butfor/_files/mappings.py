@@ -1,0 +1,66 @@
+"""Settings files, such as rules and templates: JSON, TOML or YAML."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from butfor._core.errors import InputError
+from butfor._core.exports import StrPath
+from butfor._files.decoding import check_nesting, parse_json, read_text, too_deep, unique_keys
+
+
+def read_mapping(path: StrPath) -> dict[str, Any]:
+    text, where = read_text(path), f"'{path}'"
+    parsers = {".json": parse_json, ".toml": _parse_toml, ".yaml": _parse_yaml, ".yml": _parse_yaml}
+    parse = parsers.get(Path(path).suffix.lower())
+    if parse is None:
+        raise InputError(f"Cannot tell the format of {where}. Name it .toml, .yaml or .json.")
+    try:
+        value = parse(text, where)
+    except RecursionError:
+        raise too_deep(where) from None
+    check_nesting(value, where)
+    if not isinstance(value, dict):
+        raise InputError(f"{where} must hold names with their values.")
+    return value
+
+
+def _parse_toml(text: str, where: str) -> Any:
+    try:
+        return tomllib.loads(text)
+    except ValueError as error:
+        raise InputError(f"{where} is not valid TOML: {error}.") from error
+
+
+class _Loader(yaml.SafeLoader):
+    """YAML that keeps `no`, `on`, `01234` and `12:30` as the text that their author meant."""
+
+    yaml_implicit_resolvers: dict[Any, Any] = {}  # noqa: RUF012 - PyYAML's own registry
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        super().construct_mapping(node, deep)  # Refuses keys that are not scalars.
+        pairs = [(self.construct_object(k), self.construct_object(v, deep)) for k, v in node.value]
+        return unique_keys(pairs, f"Line {node.start_mark.line + 1} and on")
+
+
+for _tag, _pattern in {
+    "null": r"~|null|",
+    "bool": r"[Tt]rue|TRUE|[Ff]alse|FALSE",
+    "int": r"[-+]?(0|[1-9][0-9_]*)",
+    "float": r"[-+]?((0|[1-9][0-9_]*)(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?|[-+]?\.inf",
+}.items():
+    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"({_pattern})$"), None)
+
+
+def _parse_yaml(text: str, where: str) -> Any:
+    try:
+        return yaml.load(text, _Loader)
+    except (yaml.YAMLError, ValueError) as error:
+        mark = getattr(error, "problem_mark", None)
+        cause = f"{error.problem} (line {mark.line + 1})" if mark else str(error)  # type: ignore[union-attr]
+        raise InputError(
+            f"{where} is not valid YAML: {cause.splitlines()[0].rstrip('.')}."
+        ) from error

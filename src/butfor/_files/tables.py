@@ -1,0 +1,146 @@
+"""The one reader of users' tables: CSV, spreadsheets, Parquet and JSON Lines."""
+
+import io
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from butfor._core.errors import InputError, check_choice, first_line, suggest
+from butfor._core.exports import StrPath
+from butfor._files.cells import Column, decimal_marks
+from butfor._files.decoding import Notice, decode, json_records, quiet, read_bytes
+from butfor._files.grids import Grid, csv_grid, sheet_grid
+
+_SPREADSHEETS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_INDEX_HEADING = re.compile(r"|Unnamed: \d+")
+
+
+def read_table(
+    path: StrPath,
+    *,
+    decimal: str | None = None,
+    sheet: str | None = None,
+    like: pd.DataFrame | None = None,
+    notice: Notice = quiet,
+) -> pd.DataFrame:
+    """Read a table. With `like`, its headings and cell types follow that reference frame.
+
+    A few rows cannot show what a column is: `1` may be a category there, and `NA` a gap.
+    """
+    if decimal is not None:
+        check_choice("decimal mark", decimal, ".,")
+    source = read_source(path, sheet, notice)
+    names = source.header if isinstance(source, Grid) else list(source.columns)
+    names = _matched(names, [] if like is None else like.columns, path)
+    if isinstance(source, Grid):
+        frame = _typed(
+            Grid(names, source.rows, source.delimiter), f"'{path}'", decimal, like, notice
+        )
+    else:
+        frame = source.set_axis(names, axis="columns")
+    if frame.empty:
+        raise InputError(f"'{path}' has a header and no rows.")
+    return _with_index(frame, path)
+
+
+def read_source(path: StrPath, sheet: str | None, notice: Notice) -> Grid | pd.DataFrame:
+    """A file's cells, or a frame where the format has types of its own."""
+    data = read_bytes(path)
+    if data.startswith(_SPREADSHEETS):
+        return sheet_grid(data, path, sheet, notice)
+    if data.startswith(b"PAR1"):
+        try:
+            return pd.read_parquet(io.BytesIO(data))
+        except (ValueError, OSError) as error:
+            raise InputError(f"Cannot read Parquet from '{path}': {first_line(error)}") from error
+    text = decode(data, path, notice)
+    if Path(path).suffix.lower() in (".jsonl", ".ndjson", ".json"):
+        return _json_frame(text, path)
+    return csv_grid(text, path, notice)
+
+
+def find_column(name: str, columns: Iterable[Any]) -> Any:
+    """The column that a user's spelling stands for."""
+    columns = list(columns)
+    alike = [name] if name in columns else [c for c in columns if _folded(c) == _folded(name)]
+    if len(alike) != 1:
+        raise InputError(f"Column {name!r} is not in the data. {suggest(name, columns)}")
+    return alike[0]
+
+
+def _folded(name: object) -> str:
+    return re.sub(r"[\s_-]+", " ", str(name)).strip().casefold()
+
+
+def _matched(names: list[Any], reference: Iterable[Any], path: StrPath) -> list[Any]:
+    known = list(reference)
+    spelling = {_folded(name): name for name in known}
+    names = [name if name in known else spelling.get(_folded(name), name) for name in names]
+    for name, count in Counter(names).items():
+        if count > 1:
+            what = f"the heading {name!r}" if name else "no heading"
+            raise InputError(f"'{path}' has {count} columns with {what}. Give each its own.")
+    return names
+
+
+def _typed(
+    grid: Grid, where: str, decimal: str | None, like: pd.DataFrame | None, notice: Notice
+) -> pd.DataFrame:
+    lines = [line for line, _ in grid.rows]
+    cells = zip(*(row for _, row in grid.rows), strict=True)
+    columns = [Column(name, own, lines) for name, own in zip(grid.header, cells, strict=False)]
+    if len(columns) > 1 and all(Column("", [name], [1]).marks for name in grid.header):
+        if grid.header != [str(number) for number in range(len(columns))]:
+            raise InputError(f"{where} starts with numbers. Add a header that names the columns.")
+    kinds = {} if like is None else {name: _kind(like[name]) for name in like.columns}
+    numeric = [column for column in columns if kinds.get(column.name) != "text"]
+    whole = {name for name, kind in kinds.items() if kind == "whole"}
+    marks = {} if decimal else decimal_marks(numeric, whole, grid.delimiter, where)
+    typed = {}
+    for column in columns:
+        kind, mark = kinds.get(column.name), decimal or marks.get(column.name, ".")
+        if kind == "text":
+            typed[column.name] = column.as_text()
+        elif kind in ("whole", "number"):
+            typed[column.name] = column.as_numbers(mark, where, notice)
+        else:
+            typed[column.name] = column.typed(mark, where, notice)
+    return pd.DataFrame(typed)
+
+
+def _kind(column: pd.Series) -> str | None:
+    values = column.cat.categories if column.dtype == "category" else column.dropna()
+    kinds = {"string": "text", "integer": "whole", "floating": "number"}
+    return kinds.get(pd.api.types.infer_dtype(values))
+
+
+def _json_frame(text: str, path: StrPath) -> pd.DataFrame:
+    records = []
+    for where, record in json_records(text, path):
+        if not isinstance(record, dict) or any(type(v) in (dict, list) for v in record.values()):
+            raise InputError(f'{where} is not a row such as {{"age": 41, "job": "nurse"}}.')
+        records.append({key.strip(): math.nan if v is None else v for key, v in record.items()})
+    if not records:
+        raise InputError(f"'{path}' is empty.")
+    return pd.DataFrame(records)
+
+
+def _with_index(frame: pd.DataFrame, path: StrPath) -> pd.DataFrame:
+    """Take the row labels that pandas or R wrote out of the features."""
+    name, first = str(frame.columns[0]), frame.iloc[:, 0]
+    counts = (
+        name.lower() in ("index", "#") and first.diff().iloc[1:].eq(1).all()
+        if (pd.api.types.is_integer_dtype(first))
+        else False
+    )
+    if frame.shape[1] > 1 and (_INDEX_HEADING.fullmatch(name) or counts):
+        frame = frame.set_index(frame.columns[0]).rename_axis(None)
+    if "" in frame.columns:
+        position = list(frame.columns).index("") + 1
+        raise InputError(f"Column {position} of '{path}' has values and no heading. Name it.")
+    return frame

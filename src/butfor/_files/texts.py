@@ -1,0 +1,77 @@
+"""Lists of prompts or inputs: one a line, JSON, or a column of a table."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from butfor._core.errors import InputError
+from butfor._core.exports import StrPath
+from butfor._files.decoding import Notice, json_records, quiet, read_text
+from butfor._files.grids import Grid
+from butfor._files.tables import find_column, read_source
+
+_TABLES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
+_USUAL_NAMES = ("prompt", "text", "input")
+
+
+def read_texts(
+    path: StrPath, *, column: str | None = None, sheet: str | None = None, notice: Notice = quiet
+) -> list[Any]:
+    """Each input of a file: a text, a list of chat messages or a logged request."""
+    suffix = Path(path).suffix.lower()
+    if suffix in (".json", ".jsonl", ".ndjson"):
+        texts = _from_json(read_text(path, notice=notice), path, column)
+    elif suffix in _TABLES or column is not None:
+        texts = _from_table(path, column, sheet, notice)
+    else:
+        lines = read_text(path, notice=notice).split("\n")
+        texts = [line.strip() for line in lines if line.strip()]
+    if not texts:
+        raise InputError(f"'{path}' holds no inputs.")
+    return texts
+
+
+def _from_json(text: str, path: StrPath, column: str | None) -> list[Any]:
+    records = list(json_records(text, path))
+    if column is None and records and all(_is_message(record) for _, record in records):
+        return [[record for _, record in records]]  # One conversation.
+    return [_from_record(record, where, column) for where, record in records]
+
+
+def _is_message(record: Any) -> bool:
+    return isinstance(record, dict) and "role" in record and "content" in record
+
+
+def _from_record(record: Any, where: str, column: str | None) -> Any:
+    if isinstance(record, dict):
+        if column is None and isinstance(record.get("body"), dict):  # OpenAI's batch format.
+            record = record["body"]
+        if column is None and "messages" in record:
+            return record if len(record) > 1 else record["messages"]
+        if column is None and "prompt" in record and "model" in record:
+            return record
+        record = record[_text_column(record, column, where)]
+    if not isinstance(record, str | list):
+        raise InputError(f"{where} holds {record!r:.40}, not a text or chat messages.")
+    return record
+
+
+def _from_table(path: StrPath, column: str | None, sheet: str | None, notice: Notice) -> list[Any]:
+    source = read_source(path, sheet, notice)
+    if isinstance(source, Grid):
+        index = source.header.index(_text_column(source.header, column, f"'{path}'"))
+        return [str(cells[index]) for _, cells in source.rows]
+    return list(source[_text_column(source.columns, column, f"'{path}'")].fillna(""))
+
+
+def _text_column(columns: Iterable[str], wanted: str | None, where: str) -> Any:
+    names = list(columns)
+    if wanted is not None:
+        try:
+            return find_column(wanted, names)
+        except InputError as error:
+            raise InputError(f"{where}: {error}") from None
+    usual = [name for name in names if name.strip().lower() in _USUAL_NAMES] or names
+    if len(usual) != 1:
+        raise InputError(f"{where} has the fields {names}. Name the text with --column.")
+    return usual[0]
