@@ -21,6 +21,8 @@ app = typer.Typer(
 for _name in ("demo", "tabular", "prompt", "decision", "recheck", "report"):
     if find_spec(f"butfor._cli.{_name}"):
         app.command()(getattr(import_module(f"butfor._cli.{_name}"), _name))
+if find_spec("butfor._cli.driving"):
+    app.add_typer(import_module("butfor._cli.driving").driving, name="driving")
 
 
 def _print_version(wanted: bool) -> None:

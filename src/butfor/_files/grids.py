@@ -118,9 +118,9 @@ def _grid(rows: list[Row], path: StrPath, notice: Notice) -> Grid:
         raise InputError(f"'{path}' is over the limit of {MOST_COLUMNS:,} columns.")
     if start:
         notice(f"'{path}': skipped the {start} line(s) of text above the header.")
-    if rows and header[-1] and all(len(cells) == len(header) + 1 for _, cells in rows):
-        if any(cells[-1] != "" for _, cells in rows):
-            header = ["", *header]  # R writes row names without a heading.
+    one_short = header[-1] and all(len(cells) == len(header) + 1 for _, cells in rows)
+    if one_short and any(cells[-1] != "" for _, cells in rows):
+        header = ["", *header]  # R writes row names without a heading.
     width = max(index for index, name in enumerate(header) if name) + 1
     for line, cells in rows:
         if len(cells) < width or _filled(cells[width:]):

@@ -94,9 +94,7 @@ def _typed(
     lines = [line for line, _ in grid.rows]
     cells = zip(*(row for _, row in grid.rows), strict=True)
     columns = [Column(name, own, lines) for name, own in zip(grid.header, cells, strict=False)]
-    if len(columns) > 1 and all(Column("", [name], [1]).marks for name in grid.header):
-        if grid.header != [str(number) for number in range(len(columns))]:
-            raise InputError(f"{where} starts with numbers. Add a header that names the columns.")
+    _check_has_header(grid.header, where)
     kinds = {} if like is None else {name: _kind(like[name]) for name in like.columns}
     numeric = [column for column in columns if kinds.get(column.name) != "text"]
     whole = {name for name, kind in kinds.items() if kind == "whole"}
@@ -111,6 +109,13 @@ def _typed(
         else:
             typed[column.name] = column.typed(mark, where, notice)
     return pd.DataFrame(typed)
+
+
+def _check_has_header(header: list[Any], where: str) -> None:
+    names = [str(name) for name in header if name != ""]
+    positions = [str(number) for number in range(len(names))]  # What pandas calls bare columns.
+    if len(names) > 1 and names != positions and all(re.fullmatch(r"-?[\d.,]+", n) for n in names):
+        raise InputError(f"{where} starts with numbers. Add a header that names the columns.")
 
 
 def _kind(column: pd.Series) -> str | None:
@@ -133,12 +138,9 @@ def _json_frame(text: str, path: StrPath) -> pd.DataFrame:
 def _with_index(frame: pd.DataFrame, path: StrPath) -> pd.DataFrame:
     """Take the row labels that pandas or R wrote out of the features."""
     name, first = str(frame.columns[0]), frame.iloc[:, 0]
-    counts = (
-        name.lower() in ("index", "#") and first.diff().iloc[1:].eq(1).all()
-        if (pd.api.types.is_integer_dtype(first))
-        else False
-    )
-    if frame.shape[1] > 1 and (_INDEX_HEADING.fullmatch(name) or counts):
+    counts = pd.api.types.is_integer_dtype(first) and first.diff().iloc[1:].eq(1).all()
+    is_index = _INDEX_HEADING.fullmatch(name) or (name.lower() in ("index", "#") and counts)
+    if frame.shape[1] > 1 and is_index:
         frame = frame.set_index(frame.columns[0]).rename_axis(None)
     if "" in frame.columns:
         position = list(frame.columns).index("") + 1

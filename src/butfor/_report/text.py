@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from rich.text import Text
 
-from butfor._core.results import Counterfactual, Result, TextChange
+from butfor._core.results import Counterfactual, Result
 from butfor._report import wording
 from butfor._report.diffs import Piece, texts_of
 
@@ -48,10 +48,8 @@ def _counterfactual(result: Result, answer: Counterfactual, lead: str) -> list[l
     lines = [[(lead, ""), *wording.instruction(result, answer), effect]]
     if result.kind == "decision" and len(answer.input) <= _MOST_OF_A_TEXT:
         lines.append([(f'     "{answer.input}"', "")])
-    unproven = [c.before for c in answer.changes if isinstance(c, TextChange) and c.needed is False]
-    if unproven:
-        parts = ", ".join(wording.quoted(part, 40) for part in unproven)
-        lines.append([(f"     Not shown to be needed: {parts}", "dim")])
+    if unproven := wording.unproven(answer):
+        lines.append([(f"     {unproven}", "dim")])
     if output := wording.typical_output(answer.evidence):
         lines.append([(f"     Typical output: {wording.quoted(output.strip(), 200)}", "dim")])
     return lines

@@ -164,3 +164,9 @@ def typical_output(evidence: Evidence | None) -> str | None:
     if not scored:
         return evidence.outputs[0]
     return min(scored, key=lambda pair: abs(pair[0] - evidence.estimate))[1]
+
+
+def unproven(answer: Counterfactual) -> str:
+    """A caveat for the parts of an explanation that may be needless, if there are any."""
+    parts = [c.before for c in answer.changes if isinstance(c, TextChange) and c.needed is False]
+    return f"Not shown to be needed: {', '.join(quoted(p, 40) for p in parts)}" if parts else ""

@@ -1,0 +1,121 @@
+"""Results as HTML: a whole page, or a notebook cell. Jinja escapes all of the users' text."""
+
+import base64
+import hashlib
+import json
+from collections.abc import Iterable, Iterator
+from functools import cache
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from butfor._core.results import Counterfactual, FeatureChange, Result
+from butfor._report import charts, diffs, summary_tables, wording
+from butfor._report.summary import Summary, summarize
+
+TEMPLATES = Path(__file__).with_name("templates")
+
+_PAGE_SIZE = 50
+"""Cards past this many are kept as text until asked for, so that a long report opens at once."""
+_MOST_IN_A_CELL = 10
+_MOST_SETTINGS = 20
+
+
+@cache
+def environment(*more_templates: Path) -> Environment:
+    """Other reports add their own templates, which can extend `base.html`."""
+    jinja = Environment(
+        loader=FileSystemLoader([TEMPLATES, *more_templates]),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_visible,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    jinja.globals.update(
+        wording=wording, charts=charts, diffs=diffs, tables=summary_tables, grid=_before_and_after
+    )
+    return jinja
+
+
+def _visible(value: Any) -> Any:
+    return wording.printable(value, keep_lines=True) if type(value) is str else value
+
+
+def page(results: Iterable[Result], *, by: str | None = None) -> str:
+    return "".join(page_pieces(results, by=by))
+
+
+def page_pieces(results: Iterable[Result], *, by: str | None = None) -> Iterator[str]:
+    """The page, a little at a time. It reads `results` twice."""
+    summary = summarize(results, by=by)
+    script = (TEMPLATES / "search.js").read_text(encoding="utf-8")
+    runs: dict[str, dict[str, str]] = {}
+
+    def noting_settings() -> Iterator[Result]:
+        for result in results:
+            if len(runs) < _MOST_SETTINGS:
+                runs.setdefault(repr((result.settings, result.seed)), _settings(result))
+            yield result
+
+    template = environment().get_template("report.html")
+    return template.generate(
+        summary=summary,
+        total=sum(summary.statuses.values()),
+        results=noting_settings(),
+        runs=runs,
+        page_size=_PAGE_SIZE,
+        script=Markup(script),
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+
+
+def notebook_cell(results: Iterable[Result]) -> str:
+    summary = summarize(results)
+    total = sum(summary.statuses.values())
+    shown = list(islice(results, _MOST_IN_A_CELL))
+    template = environment().get_template("cell.html")
+    return template.render(summary=None if total == 1 else summary, results=shown, total=total)
+
+
+def summary_cell(summary: Summary) -> str:
+    return environment().get_template("cell.html").render(summary=summary, results=[], total=0)
+
+
+def _settings(result: Result) -> dict[str, str]:
+    settings = {"explainer": result.kind, **result.settings, "seed": result.seed}
+    return {
+        name: value if isinstance(value, str) else json.dumps(_keyed(value), ensure_ascii=False)
+        for name, value in settings.items()
+        if value not in (None, [], {})
+    }
+
+
+def _keyed(value: Any) -> Any:
+    """A setting as JSON can show it, less its empty parts."""
+    if isinstance(value, dict):
+        return {str(k): _keyed(v) for k, v in value.items() if v not in (None, [], {})}
+    if isinstance(value, list):
+        return [_keyed(item) for item in value]
+    return value if isinstance(value, int | float | None) else str(value)
+
+
+def _before_and_after(result: Result) -> list[tuple[str, str, list[str]]]:
+    """For each feature that any answer changes: its name, its value, and each answer's value."""
+    answers = [_by_feature(answer) for answer in result.counterfactuals]
+    changed = {name: change for changes in answers for name, change in changes.items()}
+    return [
+        (
+            name,
+            wording.value(change.before),
+            [wording.value(changes[name].after) if name in changes else "" for changes in answers],
+        )
+        for name, change in changed.items()
+    ]
+
+
+def _by_feature(answer: Counterfactual) -> dict[str, FeatureChange]:
+    return {str(c.feature): c for c in answer.changes if isinstance(c, FeatureChange)}

@@ -1,0 +1,242 @@
+"""What many explanations have in common.
+
+Each input counts once, so that the intervals, all at 95%, rest on independent observations.
+"""
+
+import re
+from array import array
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from statistics import fmean, median, quantiles
+from typing import Any
+
+from butfor._core.errors import InputError, suggest
+from butfor._core.intervals import mean_interval, share_interval
+from butfor._core.results import Counterfactual, FeatureChange, Result, TextChange
+from butfor._report import wording
+from butfor._report.diffs import texts_of
+
+_WORD = re.compile(r"\w+(?:['’.-]\w+)*")
+_MOST_NUMERIC_GROUPS = 12
+
+
+@dataclass(frozen=True)
+class Share:
+    """`count` out of `total`, with Wilson's interval."""
+
+    count: int
+    total: int
+
+    @property
+    def rate(self) -> float:
+        return self.count / self.total if self.total else 0.0
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return share_interval(self.count, self.total)
+
+
+@dataclass(frozen=True)
+class ChangeSummary(Share):
+    """How many of the best answers change one feature or slot, and how."""
+
+    name: Any
+    raised: int
+    lowered: int
+    median_change: float | None
+    change_range: tuple[float, float] | None
+    commonest: str | None
+    """The value that it most often becomes, where that is not a number."""
+
+
+@dataclass(frozen=True)
+class WordSummary(Share):
+    """Of the inputs that hold a word, how many have it in an explanation."""
+
+    word: str
+
+
+@dataclass(frozen=True)
+class GroupSummary(Share):
+    """Of a group's rows that needed advice, how many got some, and what it costs them."""
+
+    group: Any
+    cost: float | None
+    """The mean distance of the best answer."""
+    cost_interval: tuple[float, float] | None
+    changes: float | None
+    """The mean number of changes in the best answer."""
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Features, slots and words come most telling first."""
+
+    statuses: dict[str, int]
+    features: tuple[ChangeSummary, ...] = ()
+    slots: tuple[ChangeSummary, ...] = ()
+    words: tuple[WordSummary, ...] = ()
+    groups: tuple[GroupSummary, ...] = ()
+    by: str | None = None
+
+    def __str__(self) -> str:
+        from butfor._report.summary_tables import as_text
+
+        return as_text(self)
+
+    def _repr_html_(self) -> str:
+        from butfor._report.html import summary_cell
+
+        return summary_cell(self)
+
+
+def summarize(results: Iterable[Result], *, by: str | None = None) -> Summary:
+    """One pass over the results, which need not fit in memory."""
+    statuses: Counter[str] = Counter()
+    features, slots, words, groups = _Changes(), _Changes(), _Words(), _Groups(by)
+    for result in results:
+        statuses[result.status] += 1
+        if result.status == "failed":
+            continue
+        best = result.counterfactuals[0] if result.counterfactuals else None
+        if result.kind == "tabular":
+            groups.add(result, best)
+        else:
+            words.add(result)
+        if best and result.kind != "prompt":
+            (features if result.kind == "tabular" else slots).add(best)
+    if by is not None and not groups.seen_a_row:
+        raise InputError(f"Cannot group by {by!r}: these results are not about a table.")
+    ordered = {status: statuses[status] for status in wording.STATUS if statuses[status]}
+    return Summary(ordered, features.done(), slots.done(), words.done(), groups.done(), by)
+
+
+@dataclass
+class _Moves:
+    steps: "array[float]" = field(default_factory=lambda: array("d"))
+    values: Counter[str] = field(default_factory=Counter)
+
+
+class _Changes:
+    def __init__(self) -> None:
+        self._answers = 0
+        self._counts: Counter[Any] = Counter()
+        self._moves: defaultdict[Any, _Moves] = defaultdict(_Moves)
+
+    def add(self, best: Counterfactual) -> None:
+        self._answers += 1
+        changes = [found for change in best.changes if (found := _named(change))]
+        self._counts.update(dict.fromkeys((name for name, _, _ in changes), 1))
+        for name, before, after in changes:
+            if wording.is_number(before) and wording.is_number(after):
+                self._moves[name].steps.append(after - before)
+            else:
+                self._moves[name].values[wording.value(after)] += 1
+
+    def done(self) -> tuple[ChangeSummary, ...]:
+        return tuple(self._summary(name, count) for name, count in self._counts.most_common())
+
+    def _summary(self, name: Any, count: int) -> ChangeSummary:
+        steps, values = self._moves[name].steps, self._moves[name].values
+        return ChangeSummary(
+            count,
+            self._answers,
+            name,
+            raised=sum(step > 0 for step in steps),
+            lowered=sum(step < 0 for step in steps),
+            median_change=median(steps) if steps else None,
+            change_range=(min(steps), max(steps)) if steps else None,
+            commonest=values.most_common(1)[0][0] if values else None,
+        )
+
+
+def _named(change: FeatureChange | TextChange) -> tuple[Any, Any, Any] | None:
+    if isinstance(change, FeatureChange):
+        name = tuple(change.feature) if isinstance(change.feature, list) else change.feature
+        return name, change.before, change.after
+    if change.slot is None or change.derived:
+        return None
+    return change.slot, _slot_value(change.before), _slot_value(change.after)
+
+
+def _slot_value(text: str) -> float | str:
+    is_number = re.fullmatch(r"[-+]?(\d+|\d{1,3}(,\d{3})+)(\.\d+)?", text)
+    return float(text.replace(",", "")) if is_number else text
+
+
+def words_in(text: str) -> list[str]:
+    """The words of a text, as the summary counts them."""
+    return _WORD.findall(text.casefold())
+
+
+class _Words:
+    def __init__(self) -> None:
+        self._occurs: Counter[str] = Counter()
+        self._explains: Counter[str] = Counter()
+
+    def add(self, result: Result) -> None:
+        present = {word for _, text in texts_of(result.original) for word in words_in(text)}
+        changed = {
+            word
+            for answer in result.counterfactuals
+            for change in answer.changes
+            if isinstance(change, TextChange) and change.slot is None
+            for word in words_in(change.before)
+        }
+        self._occurs.update(present)
+        self._explains.update(changed & present)
+
+    def done(self) -> tuple[WordSummary, ...]:
+        found = [WordSummary(n, self._occurs[word], word) for word, n in self._explains.items()]
+        # By the interval's lower end, or every word that was seen only once would lead.
+        return tuple(sorted(found, key=lambda word: (-word.interval[0], word.word)))
+
+
+class _Groups:
+    def __init__(self, column: str | None) -> None:
+        self._column = column
+        self._rows: list[tuple[Any, float | None, int | None]] = []
+        self.seen_a_row = False
+
+    def add(self, result: Result, best: Counterfactual | None) -> None:
+        self.seen_a_row = True
+        if self._column is None:
+            return
+        if self._column not in result.original:
+            way_out = suggest(self._column, result.original)
+            raise InputError(f"Column {self._column!r} is not in the results. {way_out}")
+        if result.status != "nothing_to_explain":
+            cost, changes = (best.distance, len(best.changes)) if best else (None, None)
+            self._rows.append((result.original[self._column], cost, changes))
+
+    def done(self) -> tuple[GroupSummary, ...]:
+        numbers = [value for value, _, _ in self._rows if wording.is_number(value)]
+        many = len(set(numbers)) > _MOST_NUMERIC_GROUPS
+        cuts = sorted(set(quantiles(numbers, method="inclusive"))) if many else []
+        members = defaultdict(list)
+        for row in self._rows:
+            if wording.is_number(row[0]):
+                members[0, bisect_left(cuts, row[0]) if many else row[0]].append(row)
+            else:
+                members[1, wording.value(row[0])].append(row)
+        return tuple(_group(members[key], many and key[0] == 0) for key in sorted(members))
+
+
+def _group(rows: list[tuple[Any, float | None, int | None]], is_range: bool) -> GroupSummary:
+    values = [value for value, _, _ in rows]
+    name = (
+        f"{wording.value(min(values))} to {wording.value(max(values))}" if is_range else values[0]
+    )
+    costs = [cost for _, cost, _ in rows if cost is not None]
+    changes = [count for _, _, count in rows if count is not None]
+    interval = mean_interval(costs)
+    return GroupSummary(
+        len(changes),
+        len(rows),
+        name,
+        cost=fmean(costs) if costs else None,
+        cost_interval=interval and (max(0.0, interval[0]), interval[1]),
+        changes=fmean(changes) if changes else None,
+    )

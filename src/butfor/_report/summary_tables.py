@@ -1,0 +1,95 @@
+"""A summary laid out as tables with a bar a row, for the terminal and for a page."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from rich.cells import cell_len
+
+from butfor._report import wording
+from butfor._report.summary import ChangeSummary, GroupSummary, Share, Summary
+
+_MOST_IN_A_TERMINAL = 10
+
+
+@dataclass(frozen=True)
+class Bar:
+    """One row. `length` and `interval` are shares of the longest possible bar."""
+
+    name: str
+    figure: str
+    detail: str
+    length: float
+    interval: tuple[float, float] | None
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    caption: str
+    bars: list[Bar]
+
+
+def counts(summary: Summary) -> str:
+    parts = [f"{count:,} {wording.STATUS[status]}" for status, count in summary.statuses.items()]
+    total = wording.plural(sum(summary.statuses.values()), "input")
+    return f"{total}: {', '.join(parts)}." if parts else f"{total}."
+
+
+def tables(summary: Summary) -> Iterator[Table]:
+    caption = "Share of the best answers that change it"
+    if summary.features:
+        yield Table("Features changed", caption, [_change_bar(c) for c in summary.features])
+    if summary.groups:
+        ends = [(g.cost_interval or (0, g.cost or 0))[1] for g in summary.groups]
+        bars = [_group_bar(group, max(ends) or 1) for group in summary.groups]
+        yield Table(f"Cost of recourse by {summary.by}", "Mean distance of the best answer", bars)
+    if summary.slots:
+        yield Table("Slots changed", caption, [_change_bar(slot) for slot in summary.slots])
+    if summary.words:
+        bars = [_share_bar(w.word, w, f"{w.count:,} of {w.total:,}") for w in summary.words]
+        caption = "Share of the inputs holding the word that have it in an explanation"
+        yield Table("Words in explanations", caption, bars)
+
+
+def _share_bar(name: str, share: Share, detail: str) -> Bar:
+    low, high = share.interval
+    figure = f"{share.rate:.0%} ({low:.0%} to {high:.0%})"
+    return Bar(name, figure, detail, share.rate, share.interval)
+
+
+def _change_bar(change: ChangeSummary) -> Bar:
+    moves = {"up": change.raised, "down": change.lowered}
+    parts = [f"{count:,} {way}" for way, count in moves.items() if count]
+    if change.median_change is not None:
+        sign = "+" if change.median_change > 0 else ""
+        parts.append(f"median {sign}{wording.figure(change.median_change)}")
+    if change.commonest is not None:
+        parts.append(f"most often to {wording.shortened(change.commonest, 40)}")
+    return _share_bar(str(change.name), change, ", ".join(parts))
+
+
+def _group_bar(group: GroupSummary, longest: float) -> Bar:
+    detail = f"advice for {group.count:,} of {group.total:,}"
+    if group.changes is not None:
+        detail += f", {group.changes:.1f} changes"
+    figure, interval = "none" if group.cost is None else wording.figure(group.cost), None
+    if group.cost_interval:
+        low, high = group.cost_interval
+        figure += f" ({low:.2g} to {high:.2g})"
+        interval = (low / longest, high / longest)
+    return Bar(wording.value(group.group), figure, detail, (group.cost or 0) / longest, interval)
+
+
+def as_text(summary: Summary) -> str:
+    lines = [counts(summary)]
+    for table in tables(summary):
+        lines += ["", wording.printable(f"{table.title}. {table.caption} (95% interval):")]
+        shown = table.bars[:_MOST_IN_A_TERMINAL]
+        names = [wording.printable(wording.shortened(bar.name, 40)) for bar in shown]
+        width, figures = max(map(cell_len, names)), max(len(bar.figure) for bar in shown)
+        for name, bar in zip(names, shown, strict=True):
+            name += " " * (width - cell_len(name))
+            lines.append(f"  {name}  {bar.figure:>{figures}}  {wording.printable(bar.detail)}")
+        if len(table.bars) > len(shown):
+            lines.append(f"  and {len(table.bars) - len(shown):,} more")
+    return "\n".join(lines)

@@ -1,0 +1,103 @@
+import csv
+import dataclasses
+
+import pytest
+
+import butfor
+from tests.samples import ROW, decision_result, prompt_result, table_result, unanswered
+
+
+def test_advice_reads_as_a_sentence():
+    assert str(table_result(amount=4200, housing="own")).splitlines() == [
+        'The model says "bad"; the chance of "good" is 31%.',
+        "  1. Lower amount from 5,951 to 4,200 and change housing from rent to own"
+        ' (chance of "good": 31% to 72%)',
+    ]
+    assert 'Mask "awful" (trait: 0.75 to 0.25; 4 samples' in str(prompt_result())
+    assert "Change income from 900 to 1200" in str(decision_result())
+    assert str(unanswered()) == "None found: Every useful feature is fixed."
+
+
+def test_suggested_values_are_shown_in_full():
+    assert "to 1,234.56789 " in str(table_result(amount=1234.56789))
+
+
+def test_markup_and_control_codes_stay_text_in_the_terminal(cli, tmp_path):
+    nasty = "[red]x[/red]:smile:\x1b[2J\x07\u202e"
+    result = table_result({nasty: "a"}, **{nasty: "b"})
+    result.save(tmp_path / "run.jsonl")
+    for shown in (str(result), cli("report", tmp_path / "run.jsonl").out):
+        assert r"[red]x[/red]:smile:\x1b[2J\x07\u202e" in shown
+
+
+def test_the_frame_has_a_row_for_each_change_and_each_unanswered_input():
+    results = butfor.Explanations([table_result(amount=4200, housing="own"), unanswered()])
+    frame = results.to_frame()
+    assert frame.input.tolist() == [0, 0, 1]
+    assert frame.after.tolist() == [4200, "own", None]
+    assert frame.status.tolist() == ["found", "found", "none_found"]
+
+
+@pytest.mark.parametrize("formula", ["=1+1", "+1+1", "-1+1", "@SUM(A1)", "\t=1", " =1"])
+def test_formulas_stay_text_in_csv(tmp_path, formula):
+    table_result(housing=formula, amount=-5).to_csv(tmp_path / "out.csv")
+    with (tmp_path / "out.csv").open(encoding="utf-8-sig", newline="") as stream:
+        assert [row["after"] for row in csv.DictReader(stream)] == [f"'{formula}", "-5"]
+
+
+def test_the_summary_counts_direction_and_size():
+    results = [table_result(amount=n) for n in (5851, 5651, 6951)] + [table_result(housing="own")]
+    amount, housing = butfor.Explanations([*results, unanswered()]).summary().features
+    assert (amount.name, amount.rate, amount.raised, amount.lowered) == ("amount", 0.75, 1, 2)
+    assert (amount.median_change, amount.change_range) == (-100, (-300, 1000))
+    assert (housing.count, housing.commonest) == (1, "own")
+
+
+def test_the_cost_of_recourse_is_compared_by_group():
+    men = {**ROW, "sex": "m"}
+    results = [table_result(distance=d) for d in (0.2, 0.3, 0.4)] + [table_result(men, 0.1)]
+    results += [unanswered(row=men), unanswered("nothing_to_explain", row=men)]
+    women, men = butfor.Explanations(results).summary(by="sex").groups
+    assert (women.group, women.cost) == ("f", pytest.approx(0.3))
+    assert women.cost_interval == pytest.approx((0.0516, 0.5484), abs=1e-4)  # t(2) = 4.303
+    assert (men.count, men.total, men.cost_interval) == (1, 2, None)
+    with pytest.raises(butfor.InputError, match="Did you mean 'sex'"):
+        butfor.Explanations(results).summary(by="Sex")
+
+
+def test_many_numbers_are_grouped_in_quarters():
+    results = butfor.Explanations(table_result({**ROW, "age": age}) for age in range(21, 41))
+    groups = [group.group for group in results.summary(by="age").groups]
+    assert groups == ["21 to 25", "26 to 30", "31 to 35", "36 to 40"]
+
+
+def test_a_word_is_rated_against_how_often_it_occurs():
+    results = [prompt_result(f"My awful {thing}", "awful") for thing in ("trip", "job", "cat")]
+    results += [prompt_result("My Awful day", "My")]
+    words = butfor.Explanations(results).summary().words
+    assert [(word.word, word.count, word.total) for word in words] == [
+        ("awful", 3, 4),
+        ("my", 1, 4),
+    ]
+
+
+def test_slots_have_a_change_rate_that_leaves_derived_ones_out():
+    job = decision_result(before="clerk", after="nurse", slot="job")
+    derived = butfor.TextChange(0, 1, "I", "i", slot="echo", derived=True)
+    answer = job.counterfactuals[0]
+    answer = dataclasses.replace(answer, changes=(derived, *answer.changes))
+    job = dataclasses.replace(job, counterfactuals=[answer])
+    slots = butfor.Explanations([decision_result(), decision_result(), job]).summary().slots
+    assert [(s.name, s.count, s.median_change) for s in slots] == [
+        ("income", 2, 300),
+        ("job", 1, None),
+    ]
+
+
+def test_the_report_command_refuses_what_it_cannot_do(cli, tmp_path):
+    run = tmp_path / "run.jsonl"
+    cli("report", run).refused("run.jsonl", "No such file")
+    prompt_result().save(run)
+    cli("report", run, "--out", run).refused(".html or .csv")
+    cli("report", run, "--out", tmp_path / "a.html", "--by", "sex").refused("not about a table")
+    assert [path.name for path in tmp_path.iterdir()] == ["run.jsonl"]
