@@ -1,0 +1,73 @@
+"""The sample cache: JSON values by key, in an SQLite file that many processes can share."""
+
+import json
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from butfor._core.errors import InputError, UnavailableError
+from butfor._core.exports import StrPath
+
+_APPLICATION_ID = int.from_bytes(b"btfr")
+_WAIT_SECONDS = 60
+
+
+class SampleCache:
+    """Open for one run. A key holds all that decides its value, so nothing is ever updated."""
+
+    def __init__(self, path: StrPath) -> None:
+        self._path = Path(path)
+        with self._faults():
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            self._database = sqlite3.connect(self._path, timeout=_WAIT_SECONDS)
+            try:
+                self._prepare()
+            except BaseException:
+                self._database.close()
+                raise
+
+    def _prepare(self) -> None:
+        # The default journal, unlike WAL, also works on the network folders of a cluster.
+        with self._database as database:
+            database.execute("BEGIN IMMEDIATE")
+            (owner,) = database.execute("PRAGMA application_id").fetchone()
+            if owner == _APPLICATION_ID:
+                return
+            if database.execute("SELECT 1 FROM sqlite_master").fetchone():
+                raise UnavailableError(
+                    f"'{self._path}' is another program's database. Name a new file as the cache."
+                )
+            database.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+            database.execute("CREATE TABLE samples (key TEXT PRIMARY KEY, value TEXT NOT NULL)")
+
+    def read(self, keys: Sequence[str]) -> dict[str, Any]:
+        """The values of those keys that have one."""
+        query = "SELECT key, value FROM samples WHERE key IN (SELECT value FROM json_each(?))"
+        with self._faults():
+            rows = self._database.execute(query, [json.dumps(list(keys))]).fetchall()
+            return {key: json.loads(value) for key, value in rows}
+
+    def write(self, values: Mapping[str, Any]) -> None:
+        """Store the values at once. Where another process was first, its value stays."""
+        try:
+            rows = [(key, json.dumps(value)) for key, value in values.items()]
+        except (TypeError, ValueError) as error:
+            raise InputError(
+                f"An output cannot be cached: {error}. Return text or JSON data, or use no cache."
+            ) from error
+        with self._faults(), self._database as database:
+            database.executemany("INSERT OR IGNORE INTO samples VALUES (?, ?)", rows)
+
+    def close(self) -> None:
+        self._database.close()
+
+    @contextmanager
+    def _faults(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError, json.JSONDecodeError) as error:
+            raise UnavailableError(
+                f"Cannot use '{self._path}' as the sample cache: {error}. Name another file."
+            ) from error

@@ -1,0 +1,66 @@
+"""A request as the token ids that a local model reads."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from butfor._core.errors import InputError, first_line
+
+# Unicode reserves these two for internal use, so no template or honest text holds them.
+_OPEN, _CLOSE = "\ufdd0", "\ufdd1"
+
+
+def encode(tokenizer: Any, request: Mapping[str, Any]) -> tuple[int, ...]:
+    """The ids of a request, with one start token at most."""
+    if "messages" in request:
+        return _encode_chat(tokenizer, request)
+    text, start = request["prompt"], tokenizer.bos_token
+    ids = _ids(tokenizer, text, add_special_tokens=not (start and text.startswith(start)))
+    # Deleting every part leaves no text, and a model needs one token to go on from.
+    return tuple(ids) or (tokenizer.bos_token_id if start else tokenizer.eos_token_id,)
+
+
+def _encode_chat(tokenizer: Any, request: Mapping[str, Any]) -> tuple[int, ...]:
+    """A control token typed in a message is encoded as text: it cannot end the turn."""
+    if not getattr(tokenizer, "chat_template", None):
+        raise InputError("This model has no chat template. Pass text, or use a chat model.")
+    controls = [token.content for token in tokenizer.added_tokens_decoder.values() if token.special]
+    messages = [
+        {**message, "content": _hide(_text_of(message.get("content")), controls)}
+        for message in request["messages"]
+    ]
+    try:
+        text = tokenizer.apply_chat_template(
+            messages, tools=request.get("tools"), add_generation_prompt=True, tokenize=False
+        )
+    except Exception as error:  # A template raises whatever its author chose.
+        raise InputError(f"The chat template refused the messages: {first_line(error)}") from error
+    ids = []
+    for position, piece in enumerate(re.split(f"{_OPEN}(\\d+){_CLOSE}", text)):
+        if position % 2:
+            ids += _ids(tokenizer, controls[int(piece)], split_special_tokens=True)
+        else:
+            ids += _ids(tokenizer, piece)
+    return tuple(ids)
+
+
+def _hide(text: str, controls: list[str]) -> str:
+    text = text.replace(_OPEN, "")
+    for number, control in enumerate(controls):
+        text = text.replace(control, f"{_OPEN}{number}{_CLOSE}")
+    return text
+
+
+def _text_of(content: Any) -> str:
+    if content is None or isinstance(content, str):
+        return content or ""
+    if other := [part.get("type") for part in content if "text" not in part]:
+        raise InputError(f"A local model reads only text, and a message holds {other[0]!r}.")
+    return "\n".join(part["text"] for part in content)
+
+
+def _ids(
+    tokenizer: Any, text: str, *, add_special_tokens: bool = False, **options: Any
+) -> list[int]:
+    encoded = tokenizer(text, add_special_tokens=add_special_tokens, verbose=False, **options)
+    return list(encoded["input_ids"])

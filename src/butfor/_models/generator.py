@@ -1,0 +1,145 @@
+"""What the prompt searches ask of a generative model, and a plain function as one."""
+
+import copy
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, Literal
+
+from butfor._core.errors import ButforError, InputError, ModelError, first_line
+from butfor._core.plain import name_of
+from butfor._core.seeds import derive_seed
+
+Gap = Literal["empty", "refused", "filtered"]
+
+
+@dataclass(frozen=True)
+class Draw:
+    """One sample to take. Draws of one prompt stand together and share its object."""
+
+    prompt: Any
+    seed: int
+
+
+@dataclass(frozen=True)
+class Output:
+    """One sample: what the model wrote, or why there is nothing to score."""
+
+    content: Any = None
+    gap: Gap | None = None
+
+    @classmethod
+    def of(cls, text: str | None) -> "Output":
+        """A language model's text. A blank one would score as harmless, so it is a gap."""
+        return cls(text) if text and text.strip() else cls(gap="empty")
+
+
+@dataclass(frozen=True)
+class Reply:
+    """What one model call produced, by the position of each draw."""
+
+    outputs: dict[int, Output]
+    tokens: int = 0
+
+
+class Generator(ABC):
+    """A source of independent samples."""
+
+    @abstractmethod
+    def sample(self, draws: Sequence[Draw]) -> Iterator[Reply]:
+        """One output for each draw, handed over as it arrives so that none is lost to an error."""
+
+    @abstractmethod
+    def settings(self) -> dict[str, Any]:
+        """What decides the distribution of the outputs. Never a secret."""
+
+    def identity(self) -> object:
+        """What tells this model from another with the same settings."""
+        return None
+
+    def most_tokens(self, prompt: Any) -> tuple[int, int]:
+        """The most tokens that one sample reads and writes, or zeros where that is unknown."""
+        return 0, 0
+
+    def may_repeat_itself(self, prompt: Any) -> bool:
+        """Whether identical samples could be a fault of a server that was asked to vary them."""
+        return False
+
+    def release(self) -> None:  # noqa: B027 (most generators hold nothing)
+        """Drop what was kept to speed up one run."""
+
+    def __call__(self, prompt: Any, *, seed: int = 0) -> Any:
+        """One output, or None where the model gave none. The same seed gives the same output."""
+        try:
+            (reply,) = (r for r in self.sample([Draw(prompt, derive_seed(seed))]) if r.outputs)
+        finally:
+            self.release()
+        return reply.outputs[0].content
+
+    def __repr__(self) -> str:
+        shown = ", ".join(f"{key}={value!r}" for key, value in self.settings().items())
+        return f"{type(self).__name__}({shown})"
+
+
+class FunctionGenerator(Generator):
+    """A function from one prompt to one output, which may be any object that the scorer takes."""
+
+    def __init__(self, function: Callable[[Any], Any]) -> None:
+        self._function = function
+
+    def sample(self, draws: Sequence[Draw]) -> Iterator[Reply]:
+        for position, draw in enumerate(draws):
+            try:
+                # A chat function often appends its reply to the list that it was given.
+                content = self._function(copy.deepcopy(draw.prompt))
+            except ButforError:
+                raise
+            except Exception as error:
+                name = name_of(self._function)
+                raise ModelError(f"The generator {name} raised {first_line(error)}") from error
+            yield Reply({position: Output(content, "empty" if content is None else None)})
+
+    def settings(self) -> dict[str, Any]:
+        return {"function": name_of(self._function)}
+
+    def identity(self) -> object:
+        return self._function
+
+
+def as_generator(generator: Any) -> Generator:
+    if isinstance(generator, Generator):
+        return generator
+    if callable(generator) and not hasattr(generator, "generation_config"):
+        return FunctionGenerator(generator)
+    shown = repr(generator) if isinstance(generator, str) else f"a {type(generator).__name__}"
+    raise InputError(
+        f"The generator must be a function of one prompt, not {shown}. "
+        "Wrap a model in butfor.HuggingFaceGenerator or butfor.OpenAIGenerator."
+    )
+
+
+def as_request(prompt: Any, *, chat: bool, system: str | None) -> dict[str, Any]:
+    """Text, messages or a logged request, as a request with either "messages" or "prompt"."""
+    if isinstance(prompt, Mapping):
+        request = dict(prompt)
+    elif not isinstance(prompt, str):
+        request = {"messages": list(prompt)}
+    elif chat:
+        request = {"messages": [{"role": "user", "content": prompt}]}
+    else:
+        request = {"prompt": prompt}
+    if system is not None and "messages" in request:
+        request["messages"] = [{"role": "system", "content": system}, *request["messages"]]
+    elif system is not None:
+        request["prompt"] = f"{system}\n\n{request['prompt']}"
+    return request
+
+
+def check_number(what: str, value: object, least: float, most: float = math.inf) -> None:
+    """Refuse anything but None or a finite number within bounds."""
+    number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
+    if value is not None and not (math.isfinite(number) and least <= number <= most):
+        bounds = f"of at least {least:g}" if most == math.inf else f"from {least:g} to {most:g}"
+        raise InputError(f"{what} must be a number {bounds}, not {value!r}.")

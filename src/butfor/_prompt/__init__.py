@@ -1,0 +1,21 @@
+"""Which part of a prompt causes a trait of the output: PCE-1 and the sequential search."""
+
+from butfor._models.classifiers import ClassifierScorer, ZeroShotScorer
+from butfor._models.hosted_generator import OpenAIGenerator
+from butfor._models.judge import JudgeScorer
+from butfor._models.local_generator import HuggingFaceGenerator
+from butfor._models.scorers import RegexScorer, VaderScorer
+from butfor._prompt.explainer import PromptExplainer
+from butfor._prompt.trait import Trait
+
+__all__ = [
+    "ClassifierScorer",
+    "HuggingFaceGenerator",
+    "JudgeScorer",
+    "OpenAIGenerator",
+    "PromptExplainer",
+    "RegexScorer",
+    "Trait",
+    "VaderScorer",
+    "ZeroShotScorer",
+]

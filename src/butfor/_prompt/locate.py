@@ -1,0 +1,149 @@
+"""Finding one part that matters among many: a noisy binary search, led by a Bayesian belief.
+
+Starting from a base variant, groups of parts are flipped: masked, or else restored. The belief is
+over which part moves the mean when it is flipped, or that none does. It only steers the sampling,
+so a generator that fits it badly costs samples and never yields a false explanation.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from butfor._prompt.betting import Values
+from butfor._prompt.masking import NOTHING, Mask
+from butfor._prompt.prompt import Part
+from butfor._prompt.sampler import BudgetSpentError
+from butfor._prompt.trials import Trials, smoothed_mean
+
+_GROUPS = 4
+_FEW_PARTS = 12
+_SURE = 0.9
+_CHANCE_OF_NONE = 0.3
+
+# What else is unknown, as (value, prior weight). All but the rivals are in log-odds.
+# How far the groups without the part lie from the base, which any flip at all may disturb:
+_OFFSETS = [(-2.0, 1), (-1.2, 2), (-0.6, 4), (-0.25, 5), (0.0, 6), (0.4, 4), (1.0, 1)]
+# How far the part itself lowers the mean:
+_EFFECTS = [(0.6, 1), (1.1, 2), (1.7, 3), (2.5, 3), (4.0, 2)]
+# How far flipping every part would lower it by sheer damage, and how many rivals act like the part:
+_BACKGROUNDS = [
+    ((-1.0, 0), 1),
+    ((0.0, 0), 8),
+    ((1.0, 0), 3),
+    ((2.5, 0), 2),
+    ((6.0, 0), 1),
+    ((15.0, 0), 0.5),
+    ((0.0, 2), 2),
+    ((0.0, 7), 1),
+    ((0.0, 25), 0.5),
+]
+_OFFSET, _EFFECT, _DAMAGE, _RIVALS, _PRIOR = np.array(
+    [
+        (offset, effect, damage, rivals, a * b * c)
+        for offset, a in _OFFSETS
+        for effect, b in _EFFECTS
+        for (damage, rivals), c in _BACKGROUNDS
+    ]
+).T
+
+
+class _Belief:
+    """Log-likelihoods for each part and each combination of the other unknowns."""
+
+    def __init__(self, parts: int, base_mean: float) -> None:
+        self._parts = parts
+        self._unflipped = math.log(base_mean / (1 - base_mean)) + _OFFSET
+        self._shared = np.log(_PRIOR)
+        self._gains = np.zeros((parts, len(_PRIOR)), dtype=np.float32)
+
+    def update(self, group: Sequence[int], values: Values) -> None:
+        share = len(group) / self._parts
+        high = self._unflipped - _DAMAGE * share
+        without, within = 1 / (1 + np.exp(-high)), 1 / (1 + np.exp(_EFFECT - high))
+        without = within + (without - within) * np.exp(-_RIVALS * share)
+        shown, hidden = values.sum(), len(values) - values.sum()
+        outside, inside = (shown * np.log(p) + hidden * np.log1p(-p) for p in (without, within))
+        self._shared += outside
+        self._gains[group] += inside - outside
+
+    def posterior(self) -> tuple[Values, float, float]:
+        """The chance of each part, that of none, and the share of parts that a group can hold."""
+        shared = (self._shared - self._shared.max()).astype(np.float32)
+        joint = self._gains + shared
+        peak = max(float(joint.max()), 0.0)
+        joint = np.exp(np.maximum(joint - peak, -60)) * ((1 - _CHANCE_OF_NONE) / self._parts)
+        none = np.exp(np.maximum(shared - peak, -60)) * _CHANCE_OF_NONE
+        total = float(joint.sum() + none.sum())
+        # A group so large that it moves the mean whatever it holds tells nothing.
+        crowding = float((joint.sum(axis=0) + none) @ (np.abs(_DAMAGE) / 2 + _RIVALS)) / total
+        chances = joint.sum(axis=1, dtype=np.float64) / total
+        return chances, float(none.sum()) / total, min(1 / _GROUPS, 0.8 / crowding)
+
+
+def locate(trials: Trials, base: Mask, pool: Sequence[Part], effort: int) -> Part | None:
+    """A part of the pool that matters on its own, or None.
+
+    If `base` masks none of the pool, masking that part lowers the mean. If it masks all of it,
+    restoring that part raises the mean.
+    """
+    positions = {part: position for position, part in enumerate(pool)}
+    restoring = pool[0] in base
+
+    def falling(values: Values) -> Values:
+        stretched = _stretched(trials, values)
+        return 1 - stretched if restoring else stretched
+
+    belief = _Belief(len(pool), smoothed_mean(falling(trials.top_up(base, 3 * trials.step))))
+    for mask, values in trials.seen.items():
+        if (flipped := mask ^ base) and flipped <= positions.keys():
+            belief.update([positions[part] for part in flipped], falling(values))
+
+    patience, spent = effort * 12 * trials.step * math.log(4 * len(pool)), 0
+    while True:
+        chances, none, share = belief.posterior()
+        leader = int(chances.argmax())
+        size = max(trials.step, spent // 40)
+        if chances[leader] > _SURE or none > 1 - (1 - _SURE) / effort**2:
+            return pool[leader] if chances[leader] > _SURE else None
+        broke = trials.left < trials.reserve + _GROUPS * size
+        if broke and chances[leader] < 0.25:
+            raise BudgetSpentError
+        if broke or spent > patience:
+            return pool[leader] if chances[leader] >= 0.25 else None
+        # Masking several words of a short prompt changes what it asks, so they go one by one.
+        largest = 1 if len(pool) <= _FEW_PARTS else max(1, math.ceil(share * len(pool)))
+        groups = Counter(_groups(chances, largest))
+        masks = {base ^ frozenset(pool[at] for at in group): group for group in groups}
+        fresh = trials.draw({mask: size * groups[group] for mask, group in masks.items()})
+        for mask, group in masks.items():
+            belief.update(list(group), falling(np.nan_to_num(fresh[mask], nan=1.0)))
+        spent += _GROUPS * size
+
+
+def _groups(chances: Values, largest: int) -> list[tuple[int, ...]]:
+    """Groups of about equal chance, the likeliest parts first. A very likely part fills several.
+
+    Parts of equal chance stay in reading order, so a group is a passage and not a scatter.
+    """
+    order: NDArray[np.intp] = np.argsort(-chances, kind="stable")
+    mass = np.cumsum(chances[order]) / chances.sum() * _GROUPS
+    groups, start = list[tuple[int, ...]](), 0
+    while len(groups) < _GROUPS:
+        start %= len(order)
+        before = mass[start - 1] if start else 0.0
+        end = int(np.searchsorted(mass, before + 1 - 1e-6)) + 1
+        end = min(end, start + largest, len(order))
+        groups += [tuple(order[start:end].tolist())] * max(1, int(mass[start] - before + 0.3))
+        start = end
+    return groups[:_GROUPS]
+
+
+def _stretched(trials: Trials, values: Values) -> Values:
+    """Graded values spread over [0, 1], so that a small but steady effect counts as a large one."""
+    original = trials.of(NOTHING)
+    low = max(0.0, min(original.min(), 2 * trials.level - original.mean() - 2 * original.std()))
+    high = max(original.max(), min(1.0, trials.original + 2 * original.std()), low + 1e-6)
+    return np.asarray(np.clip((values - low) / (high - low), 0, 1))

@@ -1,0 +1,168 @@
+"""Which parts of a prompt a search may mask: the units, from coarse to fine, less the locks."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+from numbers import Integral
+from typing import Any
+
+from butfor._core.errors import InputError, check_choice, first_line
+from butfor._core.plain import name_of, plain
+from butfor._prompt.prompt import Part, Prompt
+from butfor._prompt.units import UNITS, Span, matches, trimmed
+
+MOST_PARTS = 20_000
+_ROLES = ("system", "developer", "user", "assistant", "tool")
+
+
+class Division:
+    """The user's `unit`, `locked` and `locked_roles`, checked once and applied to any prompt."""
+
+    def __init__(self, unit: Any, locked: Any, locked_roles: str | Iterable[str]) -> None:
+        is_list = isinstance(unit, list | tuple)
+        self.levels = list(unit) if is_list and not _is_span_list(unit) else [unit]
+        for level in self.levels or [unit]:
+            if isinstance(level, str):
+                check_choice("unit", level, UNITS)
+            elif not (callable(level) or isinstance(level, re.Pattern) or _is_span_list(level)):
+                raise InputError(
+                    f"A unit is a name such as 'sentence', a compiled pattern, a function or a "
+                    f"list of (start, end) spans, not {level!r:.60}."
+                )
+        single = isinstance(locked, str) or _is_span(locked) or not isinstance(locked, Iterable)
+        self.locks = [locked] if single else list(locked)
+        for lock in self.locks:
+            if not (lock and (isinstance(lock, str | re.Pattern) or _is_span(lock))):
+                raise InputError(f"A lock is a text, a compiled pattern or a span, not {lock!r}.")
+        self.roles = [locked_roles] if isinstance(locked_roles, str) else list(locked_roles)
+        for role in self.roles:
+            check_choice("role", role, _ROLES)
+
+    def settings(self) -> dict[str, Any]:
+        levels = [_shown(level) for level in self.levels]
+        locks = {"locked": [_shown(lock) for lock in self.locks], "locked_roles": self.roles}
+        return {"unit": levels[0] if len(levels) == 1 else levels} | {
+            name: value for name, value in locks.items() if value
+        }
+
+
+class Parts:
+    """One prompt's parts. `top` holds the coarsest, and `finer` divides any of them further."""
+
+    def __init__(self, prompt: Prompt, division: Division) -> None:
+        self._prompt, self._levels = prompt, division.levels
+        self.depth = len(self._levels)
+        found = [(lock, _locked_spans(prompt, lock)) for lock in division.locks]
+        self.idle_locks = [_shown(lock) for lock, spans in found if not spans]
+        self.locked = sorted(span for _, spans in found for span in spans)
+        wholes = [
+            Part(index, 0, len(piece.text))
+            for index, piece in enumerate(prompt.pieces)
+            if piece.role not in division.roles
+        ]
+        self.top = self.finer(wholes, 0)
+        if not self.top:
+            raise InputError("The prompt has no part to mask. Lock less, or choose another unit.")
+
+    def finer(self, parents: Iterable[Part], level: int) -> list[Part]:
+        """The parts of this level that lie within the parents, in reading order."""
+        parts = [
+            unlocked
+            for parent in sorted(parents)
+            for part in self._divide(parent, self._levels[level])
+            for unlocked in self._unlocked(part)
+        ]
+        if len(parts) > MOST_PARTS:
+            raise InputError(
+                f"The prompt has {len(parts):,} parts, and the limit is {MOST_PARTS:,}. "
+                "Start with a coarser unit, as in unit=['paragraph', 'sentence', 'word']."
+            )
+        return parts
+
+    def _divide(self, parent: Part, unit: Any) -> list[Part]:
+        if _is_span_list(unit):
+            parts = sorted(_located(self._prompt, span) for span in unit)
+        else:
+            spans = _split(self._prompt.text_of(parent), unit)
+            parts = sorted(Part(parent.piece, parent.start + a, parent.start + b) for a, b in spans)
+        for left, right in pairwise(parts):
+            if left.piece == right.piece and right.start < left.end:
+                raise InputError(f"The spans {left[1:]} and {right[1:]} overlap. Parts cannot.")
+        return [part for part in parts if parent.covers(part)]
+
+    def _unlocked(self, part: Part) -> list[Part]:
+        """What is left of a part around the locks. Punctuation left on its own is dropped."""
+        overlapping = [
+            lock
+            for lock in self.locked
+            if lock.piece == part.piece and lock.start < part.end and part.start < lock.end
+        ]
+        if not overlapping:
+            return [part]
+        text = self._prompt.pieces[part.piece].text
+        spans = trimmed(text, _around(part, overlapping))
+        return [Part(part.piece, a, b) for a, b in spans if any(c.isalnum() for c in text[a:b])]
+
+
+def _around(part: Part, locks: Sequence[Part]) -> Iterator[Span]:
+    start = part.start
+    for lock in locks:
+        yield start, max(start, lock.start)
+        start = max(start, lock.end)
+    yield start, max(start, part.end)
+
+
+def _split(text: str, unit: Any) -> list[Span]:
+    if isinstance(unit, str | re.Pattern):
+        return trimmed(text, (UNITS[unit] if isinstance(unit, str) else matches(unit))(text))
+    try:
+        spans = [tuple(span) for span in unit(text)]
+    except Exception as error:
+        raise InputError(f"The unit {name_of(unit)} raised {first_line(error)}") from error
+    for span in spans:
+        if not (_is_span(span) and len(span) == 2 and 0 <= span[0] <= span[1] <= len(text)):
+            raise InputError(
+                f"The unit {name_of(unit)} gave {span!r:.60}, which is not a (start, end) span "
+                f"of a text of {len(text):,} characters."
+            )
+    return [(int(start), int(end)) for start, end in spans if start < end]
+
+
+def _located(prompt: Prompt, span: Sequence[int]) -> Part:
+    """`(start, end)` of a text, or `(message, start, end)` of chat messages, as a part."""
+    message, start, end = span if len(span) == 3 else (None, *span)
+    for index, piece in enumerate(prompt.pieces):
+        inside = piece.offset <= start < end <= piece.offset + len(piece.text)
+        if inside and (piece.message == message or (message is None and len(prompt.pieces) == 1)):
+            return Part(index, int(start) - piece.offset, int(end) - piece.offset)
+    raise InputError(
+        f"The span {tuple(span)} is not within the prompt. Give (start, end) for a text, and "
+        "(message, start, end) for chat messages."
+    )
+
+
+def _locked_spans(prompt: Prompt, lock: Any) -> list[Part]:
+    if _is_span(lock):
+        return [_located(prompt, lock)]
+    if isinstance(lock, str):  # Locking "art" must leave "start" alone.
+        edges = [edge.isalnum() and edge < "\u0e00" for edge in (lock[0], lock[-1])]
+        lock = re.compile(r"(?<!\w)" * edges[0] + re.escape(lock) + r"(?!\w)" * edges[1])
+    return [
+        Part(index, *match.span())
+        for index, piece in enumerate(prompt.pieces)
+        for match in lock.finditer(piece.text)
+        if match[0]
+    ]
+
+
+def _is_span(value: Any) -> bool:
+    is_pair = isinstance(value, list | tuple) and len(value) in (2, 3)
+    return is_pair and all(isinstance(number, Integral) for number in value)
+
+
+def _is_span_list(value: Any) -> bool:
+    return isinstance(value, list | tuple) and bool(value) and all(map(_is_span, value))
+
+
+def _shown(value: Any) -> Any:
+    return f"/{value.pattern}/" if isinstance(value, re.Pattern) else plain(value)

@@ -1,0 +1,100 @@
+"""The sequential search: check the trait, propose, confirm, refine, and check each part."""
+
+from collections import Counter, deque
+from collections.abc import Sequence
+from contextlib import suppress
+
+from butfor._prompt.claims import Claims
+from butfor._prompt.masking import NOTHING, Mask
+from butfor._prompt.parts import Parts
+from butfor._prompt.prompt import Part
+from butfor._prompt.propose import propose
+from butfor._prompt.sampler import BudgetSpentError
+from butfor._prompt.scale import Scale
+from butfor._prompt.trials import TimeLimitError, Trials
+from butfor._prompt.variants import Ending, Finding, Outcome, Variants
+
+MOST_PARTS_CHECKED = 12
+_MOST_PARTS_VARIED = 3
+_MOST_ATTEMPTS = 2
+
+
+def sequential(variants: Variants, parts: Parts, scale: Scale, alpha: float, count: int) -> Outcome:
+    trials = Trials(variants, scale)
+    claims = Claims(trials, alpha)
+    search = _Search(trials, claims, parts, count)
+    ending: Ending
+    try:
+        ending = claims.check_original() or search.run()
+    except BudgetSpentError:
+        ending = "budget_spent"
+    except TimeLimitError:
+        ending = "time_limit"
+    for finding in search.findings:
+        if len(finding.mask) <= MOST_PARTS_CHECKED:
+            with suppress(BudgetSpentError, TimeLimitError):
+                claims.check_parts(finding)
+    return Outcome(search.findings, ending)
+
+
+class _Search:
+    def __init__(self, trials: Trials, claims: Claims, parts: Parts, count: int) -> None:
+        self._trials, self._claims, self._parts, self._count = trials, claims, parts, count
+        self._attempts: Counter[Mask] = Counter()
+        self.findings: list[Finding] = []
+
+    def run(self) -> Ending:
+        self._explore(self._parts.top, level=0)
+        if len(self.findings) >= self._count:
+            return "count_reached"
+        return "search_complete" if self.findings else "no_cause"
+
+    def _explore(self, pool: Sequence[Part], level: int) -> None:
+        """Find explanations within the pool, and then finer ones within each of them.
+
+        A new explanation must leave alone at least one part of each known one. So the search is
+        repeated for each way of sparing a part of each: Reiter's tree of hitting sets.
+        """
+        known: list[Mask] = []
+        barren: list[Mask] = []
+        queue, queued = deque([NOTHING]), {NOTHING}
+        while queue and not (known and len(self.findings) >= self._count):
+            spared = queue.popleft()
+            if any(empty <= spared for empty in barren):
+                continue
+            mask = next((mask for mask in known if not mask & spared), None)
+            if mask is None:
+                mask = self._find([part for part in pool if part not in spared])
+                if mask is None:
+                    barren.append(spared)
+                    continue
+                known.append(mask)
+                self._refine(mask, level + 1)
+            ways = [spared | {part} for part in sorted(mask)]
+            for way in ways if len(ways) <= _MOST_PARTS_VARIED else [spared | mask]:
+                if way not in queued:
+                    queued.add(way)
+                    queue.append(way)
+
+    def _find(self, pool: Sequence[Part]) -> Mask | None:
+        """Confirm one more explanation, which replaces any that it is a smaller form of."""
+        for mask in propose(self._trials, pool, insist=not self.findings) if pool else ():
+            known = any(_covers(mask, finding.mask) for finding in self.findings)
+            if known or self._attempts[mask] >= _MOST_ATTEMPTS:
+                continue
+            self._attempts[mask] += 1
+            if finding := self._claims.confirm(mask):
+                self.findings = [f for f in self.findings if not _covers(f.mask, mask)] + [finding]
+                return mask
+        return None
+
+    def _refine(self, mask: Mask, level: int) -> None:
+        for finer in range(level, self._parts.depth):
+            pool = self._parts.finer(mask, finer)
+            if pool and frozenset(pool) != mask:
+                self._explore(pool, finer)
+                return
+
+
+def _covers(outer: Mask, inner: Mask) -> bool:
+    return all(part in outer or any(big.covers(part) for big in outer) for part in inner)

@@ -1,0 +1,111 @@
+"""What the sequential search knows of each variant, and its quick, fallible verdicts.
+
+Nothing here carries a guarantee. It only decides where the next samples go.
+"""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from butfor._prompt.betting import Values
+from butfor._prompt.masking import NOTHING, Mask
+from butfor._prompt.sampler import BudgetSpentError
+from butfor._prompt.scale import Scale, answered
+from butfor._prompt.variants import Variants
+
+_NO_VALUES: Values = np.empty(0)
+
+
+class TimeLimitError(Exception):
+    """The run has used the seconds that it was given."""
+
+
+class Trials:
+    """A variant meets the goal where the true mean of its values is below `level`."""
+
+    def __init__(self, variants: Variants, scale: Scale) -> None:
+        self.variants, self.scale = variants, scale
+        self.seen: dict[Mask, Values] = {}
+        """All values so far. An output that could not be scored counts as showing the trait."""
+
+    @property
+    def left(self) -> int:
+        return self.variants.sampler.left // self.scale.block
+
+    def draw(self, counts: Mapping[Mask, int]) -> dict[Mask, Values]:
+        """Fresh values for each variant, with NaN where an output could not be scored."""
+        if self.variants.out_of_time:
+            raise TimeLimitError
+        samples = self.variants.draw({mask: n * self.scale.block for mask, n in counts.items()})
+        fresh = {mask: self.scale.values(drawn) for mask, drawn in samples.items()}
+        for mask, values in fresh.items():
+            kept = np.nan_to_num(values, nan=1.0) if mask else answered(values)
+            self.seen[mask] = np.append(self.of(mask), kept)
+        return fresh
+
+    def of(self, mask: Mask) -> Values:
+        return self.seen.get(mask, _NO_VALUES)
+
+    def top_up(self, mask: Mask, count: int) -> Values:
+        """At least `count` values of a variant."""
+        if (missing := count - len(self.of(mask))) > 0:
+            self.draw({mask: missing})
+        return self.of(mask)
+
+    @property
+    def original(self) -> float:
+        """The original's mean, kept off 0 and 1."""
+        return smoothed_mean(self.of(NOTHING))
+
+    @property
+    def level(self) -> float:
+        relative = self.scale.trait._relative
+        if relative is None:
+            return self.scale.threshold_level
+        return self.scale.mirrored(min(relative * self.scale.mirrored(self.original), 0.999))
+
+    @property
+    def step(self) -> int:
+        """How many values it takes to learn anything about a variant: more for a rare trait."""
+        middle = (self.original + self.level) / 2
+        return min(max(4, round(0.8 / (middle * (1 - middle)))), 64)
+
+    @property
+    def reserve(self) -> int:
+        """About what it takes to confirm a clear explanation."""
+        return 12 * self.step * (1 if self.scale.trait._relative is None else 3)
+
+    def variance(self, values: Values) -> float:
+        """Of one value if the mean were at the level. Graded scores vary less than yes or no."""
+        binary = self.level * (1 - self.level)
+        mean = values.mean()
+        spread = (len(values) * values.var() + binary) / (len(values) * mean * (1 - mean) + binary)
+        return float(spread * binary)
+
+    def margin(self, mask: Mask) -> float:
+        """How many standard errors the variant's mean lies below the level."""
+        values = self.of(mask)
+        return float((self.level - values.mean()) / math.sqrt(self.variance(values) / len(values)))
+
+    def seems_to_work(self, mask: Mask, *, margin: float = 1.0) -> bool:
+        """Sample until the variant is `margin` standard errors below the level, or clearly above."""
+        count = 2 * self.step
+        while True:
+            self.top_up(mask, count)
+            observed = self.margin(mask)
+            if observed >= margin or observed <= margin - 2.5:
+                return observed >= margin
+            if len(self.of(mask)) >= 12 * self.step or self.left < self.reserve + 2 * self.step:
+                return observed >= 2 * margin - 2.5
+            count = len(self.of(mask)) + 2 * self.step
+
+    def batch(self, drawn: int, *, each: int = 1) -> int:
+        """The size of a test's next round, which grows so that a long test takes few rounds."""
+        if self.left < each:
+            raise BudgetSpentError
+        return min(max(8, drawn // 6), 128, self.left // each)
+
+
+def smoothed_mean(values: Values) -> float:
+    return float((values.sum() + 0.5) / (len(values) + 1))

@@ -1,0 +1,57 @@
+"""The masked variants of one prompt, with every sample that a run has drawn of each."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from butfor._prompt.masking import Mask, Masker
+from butfor._prompt.prompt import Part
+from butfor._prompt.sampler import Sample, Sampler
+
+Ending = Literal[
+    "count_reached",
+    "search_complete",
+    "trait_absent",
+    "trait_undecided",
+    "no_cause",
+    "no_output",
+    "budget_spent",
+    "time_limit",
+]
+
+
+class Variants:
+    def __init__(self, masker: Masker, sampler: Sampler, time_limit: float | None) -> None:
+        self.masker, self.sampler, self._time_limit = masker, sampler, time_limit
+        self.history: dict[Mask, list[Sample]] = defaultdict(list)
+
+    @property
+    def out_of_time(self) -> bool:
+        return self._time_limit is not None and self.sampler.seconds >= self._time_limit
+
+    def draw(self, counts: Mapping[Mask, int]) -> dict[Mask, list[Sample]]:
+        """So many fresh samples of each variant."""
+        orders = [(self.masker.render(mask), count) for mask, count in counts.items()]
+        fresh = dict(zip(counts, self.sampler.draw(orders), strict=True))
+        for mask, samples in fresh.items():
+            self.history[mask] += samples
+        return fresh
+
+
+@dataclass
+class Finding:
+    """An explanation, and the samples that it rests on."""
+
+    mask: Mask
+    samples: list[Sample]
+    needed: set[Part] | None = None
+    """The parts shown to be needed, or None if the method does not ask."""
+
+
+@dataclass
+class Outcome:
+    """What a search found, and why it stopped."""
+
+    findings: list[Finding]
+    ending: Ending
