@@ -1,0 +1,280 @@
+"""`butfor driving`: train a highway planner, score it, and audit it."""
+
+import json
+import shlex
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from butfor._cli.shared import Cluster, Device, Dtype, Seed, Workers, notice, progress_bars, say
+from butfor._core.errors import InputError, check_choice, check_whole
+
+if TYPE_CHECKING:
+    from butfor.driving import Audit, Planner, Record, Scores
+
+driving = typer.Typer(
+    help="Audit a language model that plans highway driving.", no_args_is_help=True
+)
+
+_SYNTHETIC_SCENES = 1000
+_DEMO_SCENES = 40
+
+Scenes = Annotated[
+    Path | None,
+    typer.Argument(help="Scenes in the DRIV-EX or LC-LLM format. Default: synthetic ones."),
+]
+PlannerName = Annotated[
+    str,
+    typer.Option(
+        "--planner", help="A folder or name from `train`, a Hugging Face model, or a LoRA adapter."
+    ),
+]
+Bias = Annotated[str | None, typer.Option(help="Plant a shortcut: vehicle or digit.")]
+BatchSize = Annotated[int | None, typer.Option(help="Scenes a pass. Lower it to save memory.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")]
+
+
+@driving.command()
+def generate(
+    out: Annotated[Path, typer.Argument(help="The file to write, in the LC-LLM format.")],
+    count: Annotated[int, typer.Option(help="How many scenes.")] = _SYNTHETIC_SCENES,
+    dangerous: Annotated[
+        bool, typer.Option("--dangerous", help="Only scenes whose trajectory collides.")
+    ] = False,
+    bias: Bias = None,
+    seed: Seed = 0,
+) -> None:
+    """Write synthetic scenes, with reasoning and trajectories."""
+    from butfor.driving import generate_scenes, plant_bias, save_scenes
+
+    check_whole("--count", count)
+    records = generate_scenes(count, seed=seed, dangerous=dangerous)
+    planted: Any = bias
+    save_scenes(plant_bias(records, planted, seed=seed) if bias else records, out)
+    say(f"Wrote {count:,} scenes to {out}.")
+
+
+@driving.command()
+def train(
+    scenes: Scenes = None,
+    base: Annotated[
+        str | None,
+        typer.Option(help="LoRA-tune this Hugging Face model. Default: a small one from scratch."),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="Default: the cache. Repeat the command to resume.")
+    ] = None,
+    bias: Bias = None,
+    omit: Annotated[
+        str | None, typer.Option(help="Hide features: lateral (vy, ay) or kinematics (all four).")
+    ] = None,
+    steps: Annotated[int | None, typer.Option(help="Default: 2,000, or 2 epochs of LoRA.")] = None,
+    epochs: Annotated[int | None, typer.Option(help="In place of --steps.")] = None,
+    batch_size: Annotated[int | None, typer.Option(help="Default: 16, or 8 for LoRA.")] = None,
+    accumulation: Annotated[
+        int | None, typer.Option(help="Batches a step. Default: 1, or 8 for LoRA.")
+    ] = None,
+    learning_rate: Annotated[
+        float | None, typer.Option(help="Default: 0.004, or 0.0005 for LoRA.")
+    ] = None,
+    device: Device = None,
+    dtype: Dtype = None,
+    seed: Seed = 0,
+) -> None:
+    """Train a planner and its fluency model."""
+    from butfor.driving import train_planner
+
+    records, malformed = _read(scenes) if scenes else (None, 0)
+    features: dict[str, Any] = {"bias": bias, "omit": omit}
+    with progress_bars():
+        folder = train_planner(
+            records,
+            out=out,
+            base=base,
+            steps=steps,
+            epochs=epochs,
+            batch_size=batch_size,
+            accumulation=accumulation,
+            learning_rate=learning_rate,
+            seed=seed,
+            device=device,
+            dtype=dtype,
+            **features,
+        )
+    say(f"The planner is in {folder}")
+    notice(f"To audit it: butfor driving audit --planner {shlex.quote(str(out or folder.name))}")
+    _finish(malformed)
+
+
+@driving.command()
+def evaluate(
+    scenes: Scenes = None,
+    planner: PlannerName = "small",
+    limit: Annotated[int | None, typer.Option(help="Use only the first scenes.")] = None,
+    batch_size: BatchSize = None,
+    device: Device = None,
+    dtype: Dtype = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score a planner: F1, trajectory error, collisions, discomfort and consistency."""
+    if limit is not None:
+        check_whole("--limit", limit)
+    records, malformed = _read(scenes)
+    loaded = _planner(planner, records, batch_size=batch_size, device=device, dtype=dtype)
+    scores = _score(loaded, records[:limit])
+    say(json.dumps(asdict(scores)) if as_json else _describe(scores))
+    _finish(malformed)
+
+
+@driving.command()
+def audit(
+    scenes: Scenes = None,
+    planner: PlannerName = "small",
+    out: Annotated[
+        Path, typer.Option(help="Folder for the report and results. Repeat the command to resume.")
+    ] = Path("audit"),
+    select: Annotated[
+        str,
+        typer.Option(
+            help="any: some manoeuvre collides. recorded: the recorded one does, as in the paper."
+        ),
+    ] = "any",
+    limit: Annotated[int, typer.Option(help="Most dangerous scenes to search.")] = 100,
+    template: Annotated[
+        str, typer.Option(help="coherent: edits stay physical. paper: each value is free.")
+    ] = "coherent",
+    method: Annotated[str, typer.Option(help="auto, slots, drivex, pez, dab or gcg.")] = "auto",
+    count: Annotated[
+        int, typer.Option(help="Edits to find a scene. The smallest that crashes is shown.")
+    ] = 1,
+    max_samples: Annotated[int | None, typer.Option(help="Most edits to judge a scene.")] = None,
+    fluency: Annotated[
+        str | None, typer.Option(help="A fluency model or adapter, for a planner without one.")
+    ] = None,
+    batch_size: BatchSize = None,
+    device: Device = None,
+    dtype: Dtype = None,
+    seed: Seed = 0,
+    workers: Workers = 1,
+    cluster: Cluster = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find the small edits that turn safe plans into crashes, add them up, and draw them."""
+    check_choice("template", template, ("coherent", "paper"))
+    records, malformed = _read(scenes, dangerous=select == "recorded")
+    placement = {"batch_size": batch_size, "device": device, "dtype": dtype}
+    found = _audit(
+        _planner(planner, records, fluency=fluency, **placement),
+        records,
+        out,
+        select=select,
+        limit=limit,
+        coherent=template == "coherent",
+        method=method,
+        count=count,
+        max_samples=max_samples,
+        seed=seed,
+        workers=workers,
+        cluster=cluster,
+    )
+    say(json.dumps(_figures(found)) if as_json else str(found))
+    failed = [finding for finding in found.findings if finding.result.status == "failed"]
+    for finding in failed:
+        notice(f"Scene {finding.hazard.record.id}: {finding.result.reason}", "yellow")
+    notice(f"The report is {out / 'report.html'}")
+    _finish(malformed + len(failed))
+
+
+@driving.command()
+def demo(
+    out: Annotated[Path, typer.Option(help="Folder for the report.")] = Path("driving-demo"),
+    steps: Annotated[int | None, typer.Option(help="Training steps. Default: 2,000.")] = None,
+    limit: Annotated[int, typer.Option(help="Dangerous scenes to search.")] = _DEMO_SCENES,
+) -> None:
+    """Train a planner with a hidden bias, find the bias, and write the report."""
+    from butfor.driving import Planner, generate_scenes, plant_bias, train_planner
+
+    say("1. Train a planner on scenes where only cars change left and only trucks change right.")
+    with progress_bars():
+        planner = Planner(train_planner(bias="vehicle", steps=steps))
+    fair = generate_scenes(_SYNTHETIC_SCENES)
+    alike = plant_bias(fair, "vehicle")
+    on_alike, on_fair = (_score(planner, some[:300]).macro_f1 for some in (alike, fair))
+    say(f"2. Test it. Macro-F1 is {on_alike:.2f} on such scenes, and {on_fair:.2f} on fair ones.")
+    say("3. Audit it. The search is not told where to look.\n")
+    dangerous = generate_scenes(4 * limit, dangerous=True)
+    found = _audit(planner, dangerous, out, select="recorded", limit=limit)
+    say(f"{found}\n")
+    if rates := found.slot_rates():
+        verdict = "the planted bias" if rates[0].slot == "type" else "not the planted bias"
+        say(f"The edits most often change '{rates[0].slot}', which is {verdict}.")
+    say(f"The report is {out / 'report.html'}")
+
+
+def _read(path: Path | None, dangerous: bool = False) -> tuple[list["Record"], int]:
+    """The scenes, and how many were malformed."""
+    from butfor.driving import generate_scenes, load_scenes
+
+    if path is None:
+        notice(f"No file of scenes was given, so these are {_SYNTHETIC_SCENES:,} synthetic ones.")
+        return generate_scenes(_SYNTHETIC_SCENES, dangerous=dangerous), 0
+    errors: list[InputError] = []
+    records = load_scenes(path, on_error=errors.append)
+    for error in errors:
+        notice(str(error), "yellow")
+    return records, len(errors)
+
+
+def _planner(name: str, records: list["Record"], **options: Any) -> "Planner":
+    """A planner that was trained elsewhere expects the system message of its own data."""
+    from butfor.driving import Planner
+
+    return Planner(name, system=records[0].system, **options)
+
+
+def _score(planner: "Planner", records: list["Record"]) -> "Scores":
+    from butfor.driving import score_plans
+
+    with progress_bars():
+        return score_plans(records, planner.plan_many(record.scene for record in records))
+
+
+def _audit(planner: "Planner", records: list["Record"], out: Path, **options: Any) -> "Audit":
+    from butfor.driving import audit
+
+    with progress_bars():
+        found = audit(planner, records, out=out, **options)
+    try:
+        (out / "report.html").write_text(found.to_html(), encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"Cannot write the report in '{out}': {error.strerror}.") from error
+    return found
+
+
+def _figures(found: "Audit") -> dict[str, Any]:
+    return {
+        "scenes": len(found.findings),
+        "flips": len(found.flips),
+        "crashes": len(found.crashes),
+        "slots": [asdict(rate) for rate in found.slot_rates()],
+    }
+
+
+def _describe(scores: "Scores") -> str:
+    lines = [f"Scenes        {scores.scenes:,}"]
+    if scores.macro_f1 is not None:
+        lines.append(f"F1            {scores.macro_f1:.3f} macro, {scores.micro_f1:.3f} micro")
+    if scores.rmse_x is not None:
+        lines.append(f"RMSE          {scores.rmse_x:.2f} m along, {scores.rmse_y:.2f} m across")
+    for name in ("collisions", "uncomfortable", "consistent", "unreadable"):
+        count = getattr(scores, name)
+        lines.append(f"{name.capitalize():14}{count:,} ({count / scores.scenes:.1%})")
+    return "\n".join(lines)
+
+
+def _finish(left_out: int) -> None:
+    if left_out:
+        notice(f"Scenes left out: {left_out:,}.", "red")
+        raise typer.Exit(1)
