@@ -1,0 +1,155 @@
+"""`butfor decision`: the smallest edit that flips a language model's decision."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from butfor._cli.shared import (
+    AsJson,
+    Cluster,
+    Count,
+    Device,
+    Dtype,
+    Out,
+    Seed,
+    Workers,
+    check_one_source,
+    comma_list,
+    notice,
+    progress_bars,
+    show,
+)
+from butfor._core.errors import InputError
+
+
+def _option(panel: str, text: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel=panel, **more)
+
+
+def decision(
+    model: Annotated[
+        str, typer.Option(help="A Hugging Face name or folder, a hosted name, or module:function.")
+    ],
+    labels: Annotated[str, typer.Option(metavar="A,B", help="The decisions it can make.")],
+    text: Annotated[str | None, typer.Argument(help="The input that it decides on.")] = None,
+    target: Annotated[str, typer.Option(help="The label to reach.")] = "opposite",
+    file: Annotated[Path | None, typer.Option(help="Many inputs: .txt, .jsonl or a table.")] = None,
+    column: Annotated[str | None, typer.Option(help="The file's column of inputs.")] = None,
+    prompt: Annotated[
+        str | None, _option("Question", "The fixed text around one {input}. \\n is a new line.")
+    ] = None,
+    prompt_file: Annotated[Path | None, _option("Question", "The same, from a file.")] = None,
+    chat: Annotated[bool, _option("Question", "Use the model's chat template.", "--chat")] = False,
+    system: Annotated[str | None, _option("Question", "A system message; implies --chat.")] = None,
+    after: Annotated[str, _option("Question", "What the model writes just before the label.")] = "",
+    rule: Annotated[str, _option("Question", "What decides: auto, labels or output.")] = "auto",
+    template: Annotated[Path | None, _option("Search", "Slots: .toml, .yaml or .json.")] = None,
+    editable: Annotated[
+        list[str] | None, _option("Search", "Edit only this piece of the input. Repeatable.")
+    ] = None,
+    method: Annotated[str, _option("Search", "auto, drivex, pez, dab, gcg or slots.")] = "auto",
+    option: Annotated[
+        list[str] | None, _option("Search", "A method's setting. Repeatable.", metavar="NAME=VALUE")
+    ] = None,
+    max_samples: Annotated[int | None, _option("Search", "Most texts judged an input.")] = None,
+    time_limit: Annotated[float | None, _option("Search", "Most seconds an input.")] = None,
+    base_url: Annotated[str | None, _option("Model", "An OpenAI-compatible server.")] = None,
+    adapter: Annotated[str | None, _option("Model", "The LoRA adapter that decides.")] = None,
+    fluency_model: Annotated[str | None, _option("Model", "A model that judges fluency.")] = None,
+    fluency_adapter: Annotated[str | None, _option("Model", "The same, as an adapter.")] = None,
+    batch_size: Annotated[int, _option("Model", "Most texts in one pass.")] = 16,
+    max_new_tokens: Annotated[int, _option("Model", "The longest reasoning.")] = 256,
+    device: Device = None,
+    dtype: Dtype = None,
+    count: Count = 1,
+    seed: Seed = 0,
+    out: Out = None,
+    workers: Workers = 1,
+    cluster: Cluster = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find the smallest edit of an input that flips a language model's decision."""
+    from butfor._decision import DecisionExplainer
+    from butfor._files.texts import read_texts
+
+    check_one_source(text, file, "input")
+    inputs: list[Any] = [text] if file is None else read_texts(file, column=column, notice=notice)
+    decider = _model(model, base_url)
+    wording = _wording(prompt, prompt_file, isinstance(decider, str) and not (chat or system))
+    explainer = DecisionExplainer(
+        decider,
+        comma_list(labels),
+        _messages(system, wording) if chat or system else wording,
+        _unescaped(after),
+        template,
+        rule=rule,
+        adapter=adapter,
+        fluency_model=fluency_model,
+        fluency_adapter=fluency_adapter,
+        device=device,
+        dtype=dtype,
+        batch_size=batch_size,
+        max_new_tokens=max_new_tokens,
+    )
+    with progress_bars():
+        results = explainer.explain_many(
+            inputs,
+            out=out,
+            workers=workers,
+            cluster=cluster,
+            target=target,
+            count=count,
+            method=method,
+            seed=seed,
+            editable=editable or None,
+            max_samples=max_samples,
+            time_limit=time_limit,
+            options=dict(map(_setting, option or [])),
+        )
+    show(results, as_json=as_json, out=out)
+
+
+def _model(name: str, base_url: str | None) -> Any:
+    if base_url is not None:
+        from butfor._models.hosted_generator import OpenAIGenerator
+
+        return OpenAIGenerator(name, base_url)
+    if ":" in name and not Path(name).is_dir():
+        from butfor._files.models import import_object
+
+        return import_object(name)
+    return name
+
+
+def _wording(prompt: str | None, file: Path | None, is_bare_model: bool) -> str:
+    if prompt is not None and file is not None:
+        raise InputError("Give --prompt or --prompt-file, not both.")
+    if file is not None:
+        from butfor._files.decoding import read_text
+
+        # Editors end a file with a new line, which would move the label to the next line.
+        return read_text(file).replace("\r\n", "\n").removesuffix("\n")
+    if prompt is None and is_bare_model:
+        notice("No --prompt was given, so the label is read straight after the input.")
+    return _unescaped(prompt or "{input}")
+
+
+def _messages(system: str | None, wording: str) -> list[dict[str, str]]:
+    opening = [{"role": "system", "content": system}] if system else []
+    return [*opening, {"role": "user", "content": wording}]
+
+
+def _unescaped(text: str) -> str:
+    return "\\".join(piece.replace("\\n", "\n") for piece in text.split("\\\\"))
+
+
+def _setting(pair: str) -> tuple[str, Any]:
+    name, equals, value = (part.strip() for part in pair.partition("="))
+    if not equals:
+        raise InputError(f"--option takes NAME=VALUE, such as steps=30, not {pair!r}.")
+    try:
+        return name.replace("-", "_"), json.loads(value.lower())
+    except ValueError:
+        return name.replace("-", "_"), value

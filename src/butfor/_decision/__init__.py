@@ -1,0 +1,17 @@
+"""Decisions of language models: templates, DRIV-EX, its baselines and the slot search."""
+
+from butfor._decision.explainer import DecisionExplainer
+from butfor._decision.metrics import DecisionMetrics
+from butfor._decision.slots import Choice, Number, Text
+from butfor._decision.template import Derived, Repeated, Template
+
+__all__ = [
+    "Choice",
+    "DecisionExplainer",
+    "DecisionMetrics",
+    "Derived",
+    "Number",
+    "Repeated",
+    "Template",
+    "Text",
+]

@@ -1,0 +1,55 @@
+"""BERTScore (Zhang et al., 2020): how alike two texts are to an encoder."""
+
+from functools import lru_cache
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from butfor._core.errors import check_whole
+from butfor._models.huggingface import context_length, frozen, is_name, load_tokenizer, loading
+
+
+class BertScorer:
+    def __init__(self, encoder: Any, layer: int | None = None) -> None:
+        from transformers import AutoModel
+
+        self._model = encoder
+        if is_name(encoder):
+            # Not load_model, which would refuse a checkpoint that lacks the unused pooler.
+            with loading(f"encoder '{encoder}'", encoder):
+                self._model = AutoModel.from_pretrained(encoder, trust_remote_code=False)
+        self._tokenizer = load_tokenizer(encoder)
+        depth = self._model.config.num_hidden_layers
+        # The layers that BERTScore's authors found best lie about three quarters of the way up.
+        self._layer = round(0.8 * depth) if layer is None else layer
+        check_whole("layer", self._layer, least=0, most=depth)
+        self._longest = min(self._tokenizer.model_max_length, context_length(self._model) or 512)
+
+    def score(self, reference: str, candidate: str) -> float:
+        """The F1 of each token's best cosine in the other text, without idf weights."""
+        (left, left_words), (right, right_words) = self._embed(reference), self._embed(candidate)
+        cosines = left @ right.T
+        recall = cosines.max(1).values[left_words].mean()
+        precision = cosines.max(0).values[right_words].mean()
+        return float((2 * precision * recall / (precision + recall)).nan_to_num(0.0))
+
+    def _embed(self, text: str) -> tuple[Tensor, Tensor]:
+        batch = self._tokenizer(text.strip(), return_special_tokens_mask=True, verbose=False)
+        kept = (
+            slice(self._longest - 1),
+            slice(max(len(batch["input_ids"]), self._longest) - 1, None),
+        )
+        ids, special = (
+            torch.tensor([value for part in kept for value in batch[key][part]])
+            for key in ("input_ids", "special_tokens_mask")
+        )
+        with torch.no_grad(), frozen(self._model):
+            output = self._model(ids[None].to(self._model.device), output_hidden_states=True)
+        return normalize(output.hidden_states[self._layer][0].float(), dim=-1).cpu(), special == 0
+
+
+@lru_cache(maxsize=1)
+def load_scorer(name: str) -> BertScorer:
+    return BertScorer(name)

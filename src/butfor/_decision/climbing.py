@@ -1,0 +1,46 @@
+"""A beam search that adds one change at a time and stops at the first flip."""
+
+from collections.abc import Callable, Iterable
+
+from butfor._decision.form import Edit
+from butfor._decision.judge import Judge
+
+Proposer = Callable[[Edit], Iterable[Iterable[Edit | None]]]
+"""From an edit to rounds of edits with one more change, the most promising round first."""
+
+_NOISE = 1e-4
+
+
+def climb(
+    judge: Judge,
+    propose: Proposer,
+    *,
+    width: int,
+    depth: int,
+    suffices: Callable[[list[Edit]], bool] = bool,
+    prefer: Callable[[list[Edit]], list[Edit]] = list,
+) -> list[Edit]:
+    """The flips at the first depth that has any, smallest first.
+
+    A depth ends as soon as its flips so far `suffice`. `prefer` may reorder the best of the rest.
+    """
+    beam = [judge.form.original]
+    for _ in range(depth):
+        flips: list[Edit] = []
+        better: dict[str, Edit] = {}
+        for edit in beam:
+            floor = judge.margin(edit.text) + _NOISE
+            for proposed in propose(edit):
+                judged = judge.weigh(proposed)
+                flips = judge.flipping(flips + judged)
+                if flips and suffices(flips):
+                    return flips
+                better |= {e.text: e for e in judged if judge.margin(e.text) > floor}
+            if flips:
+                return flips
+        # One place for each kind of change, or the beam would fill with neighbouring values.
+        varied: dict[object, Edit] = {}
+        for edit in sorted(better.values(), key=lambda edit: -judge.margin(edit.text)):
+            varied.setdefault(judge.essence(edit), edit)
+        beam = prefer(list(varied.values())[: 3 * width])[:width]
+    return []

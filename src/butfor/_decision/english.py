@@ -1,0 +1,74 @@
+"""The little English that word edits need. It only proposes: the model judges every edit."""
+
+import re
+from functools import cache
+
+NEGATORS = frozenset(["not", "never", "no", "hardly", "barely", "without"])
+TAKES_NOT = frozenset(
+    re.findall(
+        r"\w+", "am is are was were has have had do does did can could will would should must"
+    )
+)
+
+# Each word on one side of a colon reverses those on the other, the likeliest first.
+_OPPOSITES = """
+good great fine nice: bad poor | excellent wonderful amazing fantastic superb: terrible awful
+brilliant perfect outstanding: horrible dreadful | best: worst | better: worse
+well: badly poorly | love like enjoy: hate dislike | loved liked enjoyed: hated disliked
+loves likes: hates | happy glad pleased: unhappy sad angry | satisfied: disappointed
+beautiful lovely: ugly | interesting exciting fun: boring dull
+friendly polite kind: rude hostile | helpful useful: useless | delicious tasty: bland disgusting
+fresh: stale | clean: dirty | comfortable: uncomfortable | easy simple: hard difficult
+fast quick: slow | quickly: slowly | cheap: expensive | quiet: noisy | strong: weak
+smart clever: stupid | safe: dangerous unsafe | reliable: unreliable | clear: unclear
+success: failure | successful: unsuccessful | works: fails | worked passed succeeded: failed
+pass succeed: fail | win: lose | won: lost | profit gain: loss | rich: poor | recommend: avoid
+right correct: wrong | true: false | real: fake | valid: invalid | legal: illegal
+honest: dishonest | yes: no | always often: never rarely | all: none | everything: nothing
+everyone: nobody | with: without | more: less | most: least | many: few | much: little | some: no
+before: after | high: low | higher: lower | large big: small | long: short | heavy: light
+hot warm: cold | new: old | young: old | early: late | full: empty | open: closed | up: down
+above over: below under | increase rise: decrease fall | increased rose: decreased fell
+rising: falling | improved: worsened | severe serious: mild minor | major: minor | urgent: routine
+acute: chronic | normal: abnormal | healthy: sick ill | stable steady: unstable | present: absent
+conscious: unconscious | positive: negative | accept approve: reject deny
+accepted approved: rejected denied | allow: forbid | agree: disagree | paid: unpaid
+employed: unemployed | permanent: temporary | public: private | possible: impossible
+likely: unlikely | able: unable | available: unavailable | calm: furious | is: isn't | are: aren't
+was: wasn't | were: weren't | do: don't | does: doesn't | did: didn't | can: cannot can't
+could: couldn't | will: won't | would: wouldn't | should: shouldn't | has: hasn't
+"""
+
+
+@cache
+def _table() -> dict[str, list[str]]:
+    table: dict[str, list[str]] = {}
+    for entry in re.split(r"[|\n]", _OPPOSITES.strip()):
+        left, right = (side.split() for side in entry.split(":"))
+        for words, others in ((left, right), (right, left)):
+            for word in words:
+                table.setdefault(word, []).extend(others)
+    return table
+
+
+STOCK_WORDS = [word for word in _table() if word not in TAKES_NOT and "'" not in word]
+"""What a search without gradients tries in the place of a word that matters."""
+
+
+def opposites(word: str) -> list[str]:
+    """For a number, others of a different size."""
+    if word.isascii() and word.isdigit() and len(word) < 10:
+        number = int(word)
+        return [str(n) for n in (number * 2, number // 2, number * 10, 0, 1) if n != number]
+    return _table().get(word.lower().replace("’", "'"), [])[:3]
+
+
+def with_article(before: str, rest: str) -> str:
+    """`before`, with a final "a" or "an" made to agree with the start of `rest`."""
+    article = re.search(r"(?<![\w'’-])(an?|An|(?:^|(?<=[.!?] ))A) $", before)
+    if not article or not rest[:1].isalpha():
+        return before
+    vowel = re.match(
+        r"(?!uni[^mn]|us[eu]|eu|one\b|once)[aeiou]|hour|hono|honest|heir", rest.lower()
+    )
+    return f"{before[: article.start()]}{article[1][0]}{'n' if vowel else ''} "
