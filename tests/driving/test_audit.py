@@ -93,7 +93,7 @@ def test_rates_count_each_scene_once_and_give_direction_and_range():
         "Left side speed": 0.5,
         "Back side speed": 0.5,
     }
-    assert "From keep lane to a crash by left lane change" in str(audit)
+    assert "Crashes where 'Keep lane' becomes 'Left lane change'" in str(audit)
 
 
 def test_the_drawing_puts_left_up_and_the_impact_on_the_path():
@@ -108,7 +108,7 @@ def test_the_drawing_puts_left_up_and_the_impact_on_the_path():
     assert former[-1][1] == former[0][1] > new[-1][1]
     place = after.find(f"{SVG}path[@class='impact']").get("transform")
     assert new[2][0] < float(place.removeprefix("translate(").split()[0]) < new[3][0]
-    assert "← 150 m" in [text.text for text in before.iter(f"{SVG}text")]
+    assert "← car at 150 m" in [text.text for text in before.iter(f"{SVG}text")]
 
 
 def test_the_report_draws_every_scene_and_escapes_text():

@@ -11,7 +11,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 import butfor
 from butfor import InputError, ModelError, driving
 from butfor.driving import _training
-from tests.driving.examples import LC_LLM_TEXT, TEXT
+from tests.driving.examples import LC_LLM_TEXT, STRAIGHT, TEXT, among
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -169,8 +169,9 @@ def test_adapters_trained_elsewhere_are_audited_on_one_base(
 
 
 @pytest.mark.llm
-def test_lora_takes_real_steps_on_smollm2(tmp_path, cli, dangerous):
-    driving.save_scenes(dangerous[:1], tmp_path / "scenes.json")
+def test_lora_takes_real_steps_on_smollm2(tmp_path, cli):
+    record = driving.Record(among(), 0, STRAIGHT, "  - Potential behavior: Keep.", system="Plan.")
+    driving.save_scenes([record], tmp_path / "scenes.json")
     folder, steps = tmp_path / "lora", ("--epochs", 2, "--batch-size", 1, "--accumulation", 1)
     run = cli("driving", "train", tmp_path / "scenes.json", "--base", SMOL, "--out", folder, *steps)
     assert run.status == 0, run.err
@@ -181,8 +182,10 @@ def test_lora_takes_real_steps_on_smollm2(tmp_path, cli, dangerous):
         moved = [tensor.any() for name, tensor in tensors.items() if "lora_B" in name]
         assert len(moved) == 30 * 7 and all(moved)
     planner = driving.Planner(folder)
-    assert planner.prompt.endswith("user\n{input}<|im_end|>\n<|im_start|>assistant\n")
-    question = planner.prompt.replace("{input}", planner.text(dangerous[0].scene))
+    assert planner.prompt.endswith(
+        "Plan.<|im_end|>\n<|im_start|>user\n{input}<|im_end|>\n<|im_start|>assistant\n"
+    )
+    question = planner.prompt.replace("{input}", planner.text(record.scene))
     answer = json.loads((tmp_path / "scenes.json").read_text())[0]["text"].split("[/INST]")[1]
     ids = planner.tokenizer(question + answer, return_tensors="pt").input_ids
     labels = ids.clone()

@@ -153,10 +153,11 @@ def _near(view: _View, scene: Scene, former: Scene) -> Iterator[tuple[int, Box]]
 def _far(view: _View, scene: Scene) -> Iterator[tuple[Point, str]]:
     for other in scene.neighbours:
         x, y = place(other)
+        label = f"{other.type} at {other.distance:.0f} m"
         if x <= view.first:
-            yield view.at((view.first, y)), f"← {other.distance:.0f} m"
+            yield view.at((view.first, y)), f"← {label}"
         elif x >= view.last:
-            yield view.at((view.last, y)), f"{other.distance:.0f} m →"
+            yield view.at((view.last, y)), f"{label} →"
 
 
 def _path(view: _View, plan: Plan) -> list[Point]:

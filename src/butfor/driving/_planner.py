@@ -52,7 +52,8 @@ class Planner:
     by name or folder, or a loaded model. By default it is the cached small planner. A planner from
     `train_planner` knows its own prompt, fluency model and omitted features. Any other gets the
     `system` message and the scene through its chat template, or else `prompt`, which is the whole
-    text with one `{input}`. `fluency` is a model or adapter that was trained on scene text.
+    text with one `{input}`. `fluency` is a model or adapter that was trained on scene text, or its
+    name within a loaded `PeftModel`.
     """
 
     def __init__(
@@ -141,6 +142,8 @@ class Planner:
                 )
         if fluency is None:
             return {}
+        if isinstance(fluency, str) and fluency in getattr(self.model, "peft_config", ()):
+            return {"fluency_adapter": fluency}
         if planner is None or _base_of(fluency) is None:
             return {"fluency_model": load_model(fluency, **self._placement)}
         with loading(f"adapter '{fluency}'", fluency):

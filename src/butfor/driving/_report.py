@@ -64,7 +64,7 @@ def _tables(audit: "Audit") -> Iterator[Table]:
         crashes[finding.hazard.plan.intention or 0, finding.hazard.target].append(finding)
     for (source, target), group in sorted(crashes.items(), key=lambda item: -len(item[1])):
         yield Table(
-            f"From {INTENTIONS[source].lower()} to a crash by {INTENTIONS[target].lower()}",
+            f"Crashes where {INTENTIONS[source]!r} becomes {INTENTIONS[target]!r}",
             "Share of these crashes whose edit changes the slot",
             list(map(_bar, slot_rates(group, by_position=True)[:_MOST_BARS])),
         )
@@ -81,7 +81,8 @@ def _detail(rate: SlotRate) -> str:
     direction = f"{rate.raised:,} up, {rate.lowered:,} down"
     if not rate.raised or not rate.lowered:
         direction = "up" if rate.raised else "down"
-    return f"{direction} by about {rate.median_step:g}: {_span(rate.before)} to {_span(rate.after)}"
+    ranges = f"from {_span(rate.before)} to {_span(rate.after)}"
+    return f"{direction}, {ranges}, median step {rate.median_step:g}"
 
 
 def _span(bounds: tuple[float, float]) -> str:

@@ -24,6 +24,7 @@ POSITIONS = (
     "Right front",
     "Right rear",
 )
+ALONGSIDE = ("Left side", "Right side")
 VEHICLES = ("car", "truck")
 LANES = ("left", "middle", "right")
 LANE_COUNTS = {2: "two", 3: "three", 4: "four"}

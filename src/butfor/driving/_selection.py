@@ -34,7 +34,7 @@ def find_hazards(
 
     "recorded" is the paper's choice (Section 4.1): the recorded trajectory collides, and the target
     is the recorded intention. "any" adds the scenes where another manoeuvre collides when driven in
-    the usual way. It needs no recorded answers, and finds about a hundred times as many.
+    the usual way. It needs no recorded answers, and finds far more.
     """
     check_choice("selection", select, ("any", "recorded"))
     if limit is not None:

@@ -24,7 +24,7 @@ from butfor.driving._answers import (
     write_reasoning,
 )
 from butfor.driving._safety import LANE_WIDTH, SIZES, collides, is_consistent, lane_offset
-from butfor.driving._scene import HISTORY_TIMES, KMH, POSITIONS, Neighbour, Point, Scene
+from butfor.driving._scene import ALONGSIDE, HISTORY_TIMES, KMH, POSITIONS, Neighbour, Point, Scene
 
 Curve = Callable[[float], float]
 """A coordinate in metres, as a function of seconds from now."""
@@ -159,7 +159,7 @@ def _draw_neighbour(
 ) -> Neighbour | None:
     side = lane_offset(position)
     lane, in_the_way = road.lane + side, side != 0 and side == SIDEWAYS[intention]
-    alongside = position in ("Left side", "Right side")
+    alongside = position in ALONGSIDE
     presence = (0.07 if in_the_way else 0.2) if alongside else 0.62 if in_the_way else 0.8
     if not 0 <= lane < len(road.speeds) or random.random() > presence:
         return None
@@ -195,7 +195,7 @@ def _in_chosen_lane(
     random: Random, position: str, side: int, vx: float, speed: float, gap: float
 ) -> tuple[float, float]:
     """Most drivers wait for a gap. The few who count on others to adapt are the dangerous ones."""
-    if position.endswith("side"):
+    if position in ALONGSIDE:
         return vx + side * abs(random.gauss(0.14 * vx, 0.08 * vx)), gap
     closing = (vx - speed if position.endswith("front") else speed - vx) / KMH
     return speed, gap + max(0.0, closing) * random.uniform(1, 6)

@@ -9,6 +9,7 @@ from typing import Any
 from butfor._decision import Choice, Derived, Number, Repeated, Template, Text
 from butfor.driving._safety import LANE_WIDTH, SIZES, has_lane, lane_offset, place
 from butfor.driving._scene import (
+    ALONGSIDE,
     HISTORY_TIMES,
     KMH,
     LANE_COUNTS,
@@ -123,7 +124,7 @@ def _shifted_history(history: str, vx: float, vy: float, ax: float) -> str:
     if not (vx or vy or ax):
         return history
     points = read_points(history, "history")
-    times = HISTORY_TIMES
+    times: tuple[float, ...] = HISTORY_TIMES
     if len(points) != len(times):
         times = tuple(0.4 * step for step in range(1 - len(points), 1))
     return write_history(
@@ -140,33 +141,37 @@ def _change(values: Any, name: str) -> float:
 
 def traffic_is_coherent(values: Any) -> bool:
     """Whether the edit adds no fault. Those of the recorded scene are not the edit's doing."""
-    before = values.original
-    if values["neighbours"] == before["neighbours"] and values["length"] == before["length"]:
-        return True
-    return _faults(values) <= _faults(before)
+    return _faults(*_layout(values)) <= _faults(*_layout(values.original))
 
 
-def _faults(values: Mapping[str, Any]) -> set[tuple[object, ...]]:
-    others = [Neighbour(**other) for other in values["neighbours"]]
-    counts = Counter(other.position for other in others)
-    faults: set[tuple[object, ...]] = set()
-    for index, other in enumerate(others):
-        side, along = lane_offset(other.position), abs(place(other)[0])
-        touching = (values["length"] + SIZES[other.type][1]) / 2
-        alongside = side != 0 and other.position.endswith("side")
+def _layout(values: Mapping[str, Any]) -> tuple[str, float, tuple[tuple[str, str, float], ...]]:
+    """What the faults depend on. Most edits leave it alone, and so hit the cache."""
+    others = tuple((one["position"], one["type"], one["distance"]) for one in values["neighbours"])
+    return values["lane"], values["length"], others
+
+
+@lru_cache(maxsize=256)
+def _faults(
+    lane: str, length: float, layout: tuple[tuple[str, str, float], ...]
+) -> set[tuple[int, str, str]]:
+    bodies = [
+        (lane_offset(position), place(Neighbour(position, vehicle, 0, far))[0], SIZES[vehicle][1])
+        for position, vehicle, far in layout
+    ]
+    taken = Counter(position for position, _, _ in layout)
+    faults = set()
+    for index, ((position, _, distance), (side, x, size)) in enumerate(
+        zip(layout, bodies, strict=True)
+    ):
+        clearance = abs(x) - (length + size) / 2
+        same_lane = [body for i, body in enumerate(bodies) if body[0] == side and i != index]
         found = {
-            "off the road": not has_lane(values["lane"], side),
-            "in a taken position": counts[other.position] > 1,
-            "inside the vehicle": side == 0 and along < touching,
-            "not in its lane": side != 0 and other.distance < LANE_WIDTH - 1,
-            "not alongside": alongside and along > touching + _ALONGSIDE_SLACK,
-            "inside another": any(_overlap(other, each) for each in others if each is not other),
+            "off the road": not has_lane(lane, side),
+            "in a taken position": taken[position] > 1,
+            "inside the vehicle": side == 0 and clearance < 0,
+            "inside another": any(abs(x - at) < (size + other) / 2 for _, at, other in same_lane),
+            "not in its lane": side != 0 and distance < LANE_WIDTH - 1,
+            "not alongside": position in ALONGSIDE and clearance > _ALONGSIDE_SLACK,
         }
-        faults |= {(index, other.position, name) for name, holds in found.items() if holds}
+        faults |= {(index, position, name) for name, holds in found.items() if holds}
     return faults
-
-
-def _overlap(one: Neighbour, other: Neighbour) -> bool:
-    if lane_offset(one.position) != lane_offset(other.position):
-        return False
-    return abs(place(one)[0] - place(other)[0]) < (SIZES[one.type][1] + SIZES[other.type][1]) / 2

@@ -83,8 +83,8 @@ def train_planner(
     examples = None if records is None else _answered(records)
     _check(base, bias, omit, steps, epochs, learning_rate)
     recipe = _Recipe(
-        base=base and str(Path(base).resolve() if Path(base).is_dir() else base),
-        scenes=examples and fingerprint([repr(replace(one, id=None)) for one in examples]),
+        base=str(Path(base).resolve() if Path(base).is_dir() else base) if base else None,
+        scenes=fingerprint([repr(one) for one in examples]) if examples else None,
         bias=bias,
         omit=omit,
         steps=0,
