@@ -17,8 +17,27 @@ from butfor._core.results import (
 )
 
 if TYPE_CHECKING:
-    from butfor._decision import Choice, DecisionExplainer, Number, Template
-    from butfor._prompt import HuggingFaceGenerator, OpenAIGenerator, PromptExplainer, Trait
+    from butfor._decision import (
+        Choice,
+        DecisionExplainer,
+        DecisionMetrics,
+        Derived,
+        Number,
+        Repeated,
+        Template,
+        Text,
+    )
+    from butfor._prompt import (
+        ClassifierScorer,
+        HuggingFaceGenerator,
+        JudgeScorer,
+        OpenAIGenerator,
+        PromptExplainer,
+        RegexScorer,
+        Trait,
+        VaderScorer,
+        ZeroShotScorer,
+    )
     from butfor._tabular import Constraints, TabularExplainer
 
 __version__ = "0.1.0"
@@ -26,38 +45,65 @@ __version__ = "0.1.0"
 __all__ = [
     "ButforError",
     "Choice",
+    "ClassifierScorer",
     "Constraints",
     "Counterfactual",
     "DecisionExplainer",
+    "DecisionMetrics",
+    "Derived",
     "Evidence",
     "Explanations",
     "FeatureChange",
     "HuggingFaceGenerator",
     "InputError",
+    "JudgeScorer",
     "ModelError",
     "Number",
     "OpenAIGenerator",
     "Progress",
     "PromptExplainer",
+    "RegexScorer",
+    "Repeated",
     "Result",
     "SimilarCase",
     "TabularExplainer",
     "Template",
+    "Text",
     "TextChange",
     "Trait",
     "Usage",
+    "VaderScorer",
+    "ZeroShotScorer",
     "load",
     "on_progress",
 ]
 
-# The explainers load on first use, so that `butfor --help` does not wait for scikit-learn.
-_LAZY = {
-    "_tabular": ["Constraints", "TabularExplainer"],
-    "_prompt": ["HuggingFaceGenerator", "OpenAIGenerator", "PromptExplainer", "Trait"],
-    "_decision": ["Choice", "DecisionExplainer", "Number", "Template"],
-}
-
 if not TYPE_CHECKING:
+    # The explainers load on first use, so that `butfor --help` does not wait for scikit-learn.
+    _LAZY = {
+        "_decision": [
+            "Choice",
+            "DecisionExplainer",
+            "DecisionMetrics",
+            "Derived",
+            "Number",
+            "Repeated",
+            "Template",
+            "Text",
+        ],
+        "_prompt": [
+            "ClassifierScorer",
+            "HuggingFaceGenerator",
+            "JudgeScorer",
+            "OpenAIGenerator",
+            "PromptExplainer",
+            "RegexScorer",
+            "Trait",
+            "VaderScorer",
+            "ZeroShotScorer",
+        ],
+        "_tabular": ["Constraints", "TabularExplainer"],
+    }
 
     def __getattr__(name: str) -> Any:
         for package, names in _LAZY.items():

@@ -15,7 +15,8 @@ from tests.samples import decision_result, prompt_result, table_result, unanswer
 
 scalars = st.one_of(
     st.none(), st.booleans(), st.integers(), st.floats(), st.text(st.characters()), st.binary(),
-    st.dates(), st.datetimes().map(lambda time: time.replace(fold=0)), st.timedeltas(), st.decimals(allow_nan=False),
+    st.dates(), st.datetimes().map(lambda time: time.replace(fold=0)),
+    st.timedeltas(), st.decimals(allow_nan=False),
 )  # fmt: skip
 keys = st.one_of(st.text(), st.integers(), st.sampled_from(["$float", "$pairs"]))
 values = st.recursive(scalars, lambda inner: st.lists(inner) | st.dictionaries(keys, inner))

@@ -76,6 +76,7 @@ def test_settings_read_the_same_in_every_format(file, name, content):
         ("a.toml", "a = ", "not valid TOML"),
         pytest.param("a.json", "[" * 5000, "nested", id="deep"),
         ("a.json", "[1]", "names with their values"),
+        ("a.toml", "\n", "is empty"),
         ("a.ini", "", ".toml, .yaml or .json"),
     ],
 )

@@ -16,6 +16,8 @@ _GAPS = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", 
 _BOOLEANS = {"true": True, "false": False}
 _UNIT = re.compile(r"^([-+]?)\s*([$€£¥₹])\s*|\s*([$€£¥₹%])$")
 _SPACES = " \u00a0\u202f\u2009'’"
+_ASCII = str.maketrans("０１２３４５６７８９．，－−", "0123456789.,--")
+_SPREADSHEET_ERROR = re.compile(r"#(DIV/0!|NAME\?|NULL!|NUM!|REF!|VALUE!|##+)")
 _OTHER_MARK = {".": ",", ",": "."}
 
 
@@ -64,7 +66,11 @@ class Column:
         return None
 
     def line_of(self, text: str) -> int:
-        return next(n for n, cell in zip(self.lines, self.cells, strict=True) if text in str(cell))
+        return next(
+            n
+            for n, cell in zip(self.lines, self.cells, strict=True)
+            if text in _bare(str(cell))[0] or text == cell
+        )
 
     def typed(self, decimal: str, where: str, notice: Notice) -> pd.Series:
         """Booleans, numbers or text, whichever all the cells are."""
@@ -80,7 +86,12 @@ class Column:
                     )
                 return self._mapped(numbers)
         stray = self.non_numbers(decimal)
-        if len(self._values) > 10 and 0 < len(stray) <= len(self._values) / 10:
+        if broken := next(filter(_SPREADSHEET_ERROR.fullmatch, stray), None):
+            raise InputError(
+                f"Line {self.line_of(broken)} of {where} holds the spreadsheet error {broken} in "
+                f"column {self.name!r}. Mend the cell, or empty it."
+            )
+        if 0 < len(stray) < len(self._values) / 3 and not any(map(str.isdigit, stray)):
             notice(
                 f"{where}: column {self.name!r} is read as categories, not numbers, because line "
                 f"{self.line_of(stray[0])} holds {stray[0]!r}."
@@ -109,7 +120,7 @@ class Column:
 
 def _bare(text: str) -> tuple[str, str | None]:
     """A cell's digits, and its currency or percent sign."""
-    text = text.replace("\u2212", "-")
+    text = text.translate(_ASCII)
     if unit := _UNIT.search(text):
         return text.replace(unit[0], unit[1] or "", 1), unit[2] or unit[3]
     return text, None

@@ -15,6 +15,7 @@ from butfor._files.decoding import Notice
 
 MOST_COLUMNS = 10_000
 _DELIMITERS = ",;\t|"
+_UNIT = re.compile(r"[-–$€£¥%]?|\(\D+\)|\[\D+\]")
 _SAMPLE_ROWS = 200
 _MOST_ROWS_ABOVE_HEADER = 20
 
@@ -131,7 +132,13 @@ def _grid(rows: list[Row], path: StrPath, notice: Notice) -> Grid:
     used = [i for i in range(width) if header[i] or any(cells[i] != "" for _, cells in rows)]
     names = [header[i] for i in used]
     body = [(line, [cells[i] for i in used]) for line, cells in rows]
+    if body and len(names) > 1 and _holds_units(body[0][1]):
+        notice(f"'{path}': skipped line {body.pop(0)[0]}, which holds units.")
     return Grid(names, [row for row in body if row[1] != names or len(names) == 1])
+
+
+def _holds_units(cells: list[Any]) -> bool:
+    return all(isinstance(cell, str) and _UNIT.fullmatch(cell) for cell in cells)
 
 
 def _filled(cells: list[Any]) -> int:

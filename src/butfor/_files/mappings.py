@@ -18,6 +18,8 @@ def read_mapping(path: StrPath) -> dict[str, Any]:
     parse = parsers.get(Path(path).suffix.lower())
     if parse is None:
         raise InputError(f"Cannot tell the format of {where}. Name it .toml, .yaml or .json.")
+    if not text.strip():
+        raise InputError(f"{where} is empty.")
     try:
         value = parse(text, where)
     except RecursionError:

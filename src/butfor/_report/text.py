@@ -22,6 +22,8 @@ def describe(result: Result) -> Text:
         lines.append([(f"     Typical output: {wording.quoted(output.strip(), 200)}", "dim")])
     for number, counterfactual in enumerate(result.counterfactuals, 1):
         lines += _counterfactual(result, counterfactual, f"{number:>3}. ")
+    if guarantee := wording.guarantee(result):
+        lines.append([(guarantee, "dim")])
     if result.status != "found":
         status = wording.STATUS[result.status].capitalize()
         lines.append([(f"{status}: ", "name"), (result.reason or "", "")])

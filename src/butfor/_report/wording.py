@@ -7,9 +7,12 @@ from typing import Any
 
 from butfor._core.plain import is_gap
 from butfor._core.results import Counterfactual, Evidence, FeatureChange, Result, TextChange
+from butfor._report.diffs import texts_of
 
 # Control codes, and the marks that reorder the text around them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+_MOST_CLAUSES = 8
 
 STATUS = {
     "found": "explained",
@@ -125,21 +128,30 @@ def _from_to(action: str, name: str, before: Any, after: Any) -> list[tuple[str,
 
 
 def _text_clause(result: Result, change: TextChange) -> list[tuple[str, str]]:
-    before, after = quoted(change.before.strip()), quoted(change.after.strip())
-    if change.slot is not None:
+    old, new = change.before.strip(), change.after.strip()
+    if change.slot is not None and old and new:
         return _from_to("change", change.slot, change.before, change.after)
-    if not change.before.strip():
-        return [("add ", ""), (after, "after")]
-    if not change.after.strip():
-        return [("remove ", ""), (before, "before")]
-    if result.kind == "prompt" and change.after == result.settings.get("mask"):
-        return [("mask ", ""), (before, "before")]
-    return [("replace ", ""), (before, "before"), (" with ", ""), (after, "after")]
+    before, after = (quoted(old), "before"), (quoted(new), "after")
+    if not old:
+        pieces = [("add ", ""), after]
+    elif not new:
+        pieces = [("remove ", ""), before]
+    elif result.kind == "prompt" and change.after == result.settings.get("mask"):
+        pieces = [("mask ", ""), before]
+    else:
+        pieces = [("replace ", ""), before, (" with ", ""), after]
+    if change.slot is not None:
+        return [*pieces, (" in ", ""), (change.slot, "name")]
+    if change.message is not None and len(messages := texts_of(result.original)) > 1:
+        return [*pieces, (f" in message {change.message + 1} ({messages[change.message][0]})", "")]
+    return pieces
 
 
 def instruction(result: Result, counterfactual: Counterfactual) -> list[tuple[str, str]]:
     """All the changes as one sentence, in the pieces of `clauses`."""
     parts = list(clauses(result, counterfactual))
+    if result.kind != "tabular" and len(parts) > _MOST_CLAUSES:
+        parts[_MOST_CLAUSES - 1 :] = [[(f"{len(parts) - _MOST_CLAUSES + 1:,} more parts", "")]]
     pieces: list[tuple[str, str]] = []
     for index, part in enumerate(parts):
         if index:
@@ -170,3 +182,15 @@ def unproven(answer: Counterfactual) -> str:
     """A caveat for the parts of an explanation that may be needless, if there are any."""
     parts = [c.before for c in answer.changes if isinstance(c, TextChange) and c.needed is False]
     return f"Not shown to be needed: {', '.join(quoted(p, 40) for p in parts)}" if parts else ""
+
+
+def guarantee(result: Result) -> str:
+    """What the sequential search promises of the explanations that it found."""
+    confidence = result.settings.get("confidence")
+    answers = [answer.evidence for answer in result.counterfactuals]
+    if not (confidence and answers and all(e and e.low is not None for e in answers)):
+        return ""
+    confirmed = result.settings.get("method") == "auto"
+    return (
+        f"Confirmed on fresh samples, with {confidence * 100:g}% confidence." if confirmed else ""
+    )
