@@ -1,0 +1,252 @@
+"""`TabularExplainer`: what should this row change?"""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from butfor._batch import Job, object_fingerprint, run_many
+from butfor._core.errors import InputError, check_choice, check_whole, first_line
+from butfor._core.explanations import Explanations
+from butfor._core.exports import StrPath
+from butfor._core.plain import name_of, plain
+from butfor._core.results import Result
+from butfor._core.seeds import fingerprint
+from butfor._tabular.answers import Question
+from butfor._tabular.constraints import Constraints, stated
+from butfor._tabular.fidelity import fidelity_from
+from butfor._tabular.metrics import TableMetrics, measure
+from butfor._tabular.reference import Reference
+from butfor._tabular.rows import Row, as_row, count_rows, each_row
+from butfor._tabular.rulebook import Rulebook
+from butfor._tabular.search import PREFERENCES
+from butfor._tabular.solving import pose, solve
+
+RowRules = Constraints | Callable[[Row], Constraints | None] | None
+"""Rules, or a function from a row (as a dict) to its rules."""
+
+_LETTERS = dict(zip("abcde", list(PREFERENCES)[1:], strict=True))
+_MOST_ANSWERS = 100
+_CHUNK_CELLS = 25_000
+"""Rows a chunk, times features, times answers: what a search's memory grows with."""
+
+
+class TabularExplainer:
+    """Finds the changes to a row that give it a target outcome.
+
+    Args:
+        model: Has `predict_proba` or `predict`, or is a function from a DataFrame to class
+            probabilities (to predictions, if the target is a range).
+        data: The reference rows, features only: pandas, Polars or NumPy.
+        target: A class label, "opposite", or `(low, high)` for a regressor.
+        labels: The true outcomes of `data`, used to judge what survives retraining.
+        constraints: Rules for all rows, or a function from a row to its rules.
+        threshold: The least probability of the target that counts. Default: `predict` decides.
+        categorical: Columns whose numbers are codes for categories.
+    """
+
+    def __init__(
+        self,
+        model: Any,
+        data: Any,
+        target: Any = "opposite",
+        *,
+        labels: Any = None,
+        constraints: RowRules = None,
+        threshold: float | None = None,
+        categorical: Sequence[Any] = (),
+    ) -> None:
+        _check_rules(constraints)
+        rules = constraints if isinstance(constraints, Constraints) else Constraints()
+        categorical = [categorical] if isinstance(categorical, str) else list(categorical)
+        moving = (
+            rules.ranges,
+            rules.allowed,
+            rules.steps,
+            rules.only_increase,
+            rules.only_decrease,
+        )
+        self._reference = Reference(
+            model,
+            data,
+            labels,
+            target,
+            threshold,
+            categorical=[*categorical, *rules.ordered],
+            named={*categorical, *rules.ordered, *(name for rule in moving for name in rule)},
+            groups=rules.one_hot,
+        )
+        self._constraints = constraints
+        self._groups = rules.one_hot
+        self._book = Rulebook(self._reference.schema, [rules])
+        self._settings = {"target": target, "threshold": threshold, "categorical": categorical}
+
+    def explain(
+        self,
+        row: Any,
+        *,
+        prefer: str = "balanced",
+        count: int = 5,
+        method: str = "auto",
+        seed: int = 0,
+        constraints: RowRules = None,
+        fidelity: bool | Sequence[Any] = False,
+        depth: int = 3,
+    ) -> Result:
+        """Explain one row: a Series, a dict, a one-row frame or an array.
+
+        Args:
+            prefer: balanced, few_changes, easiest, safest, similar_cases or typical.
+            count: The most answers.
+            method: "auto", or "tcol" for the paper's method.
+            constraints: Rules that hold besides the explainer's own.
+            fidelity: Report each answer's data fidelity: True for the built-in judges, or a
+                list of other fitted models.
+            depth: The depth of T-COL's local greedy trees, from 3 to 9.
+        """
+        job = self._job(prefer, count, method, seed, constraints, fidelity, depth)
+        return job.explain([row])[0]
+
+    def explain_many(
+        self,
+        inputs: Any,
+        *,
+        out: StrPath | None = None,
+        workers: int = 1,
+        cluster: Any = None,
+        prefer: str = "balanced",
+        count: int = 5,
+        method: str = "auto",
+        seed: int = 0,
+        constraints: RowRules = None,
+        fidelity: bool | Sequence[Any] = False,
+        depth: int = 3,
+    ) -> Explanations:
+        """Explain each row of a table or an iterable, far faster than one by one.
+
+        With `out`, results are appended to that file, and the same call resumes a killed run.
+        """
+        job = self._job(prefer, count, method, seed, constraints, fidelity, depth)
+        total = count_rows(inputs)
+        rows = each_row(inputs)
+        return run_many(job, rows, out=out, workers=workers, cluster=cluster, total=total)
+
+    def measure(
+        self, row: Any, answers: Any, *, fidelity: bool | Sequence[Any] = False
+    ) -> TableMetrics:
+        """Measure a row's counterfactuals: a `Result`, or any tool's changed rows as a table."""
+        if isinstance(answers, Result):
+            answers = [counterfactual.input for counterfactual in answers.counterfactuals]
+        elif isinstance(answers, dict | pd.Series):
+            answers = [answers]
+        count_rows(answers)
+        reference, judge = self._reference, fidelity_from(self._reference, fidelity)
+        rows = [as_row(item, reference.schema.columns) for item in [row, *each_row(answers)]]
+        problem = pose(reference, rows, [self._book] * len(rows))
+        first = problem.ask(problem.origins[:1], np.zeros(1, np.intp), predict=True)
+        problem = replace(problem, wanted=np.repeat(reference.goal.wanted(first), len(rows)))
+        points, owner = problem.origins[1:], np.arange(1, len(rows))
+        return measure(problem, points, judge(problem, points, owner) if judge else None)
+
+    def _job(
+        self,
+        prefer: str,
+        count: int,
+        method: str,
+        seed: int,
+        constraints: RowRules,
+        fidelity: bool | Sequence[Any],
+        depth: int,
+    ) -> Job:
+        prefer = _LETTERS.get(prefer, prefer) if isinstance(prefer, str) else prefer
+        check_choice("preference", prefer, PREFERENCES)
+        check_choice("method", method, ["auto", "tcol"])
+        check_whole("count", count, most=_MOST_ANSWERS)
+        check_whole("seed", seed, least=0)
+        check_whole("depth", depth, least=3, most=9)
+        _check_rules(constraints)
+        sources = [rules for rules in (self._constraints, constraints) if rules is not None]
+        settings = self._settings | {"prefer": prefer, "count": count, "method": method}
+        settings |= {"depth": depth} if method == "tcol" else {}
+        settings["constraints"] = [
+            stated(rules) if isinstance(rules, Constraints) else name_of(rules) for rules in sources
+        ]
+        judge = fidelity_from(self._reference, fidelity)
+        settings = plain(settings | ({"fidelity": fidelity} if judge else {}))
+        question = Question(prefer, int(count), method, int(seed), int(depth), settings, judge)
+        shared = None if any(map(callable, sources)) else self._rulebook(sources, {})
+
+        def explain(inputs: Sequence[Any]) -> list[Result]:
+            rows = [as_row(item, self._reference.schema.columns) for item in inputs]
+            books = [shared or self._rulebook(sources, row) for row in rows]
+            return solve(pose(self._reference, rows, books), question)
+
+        width = len(self._reference.schema.features) * max(count, 5)
+        return Job(
+            "tabular",
+            explain,
+            settings,
+            int(seed),
+            lambda: self._fingerprints(sources),
+            chunk_size=int(np.clip(_CHUNK_CELLS // width, 1, 256)),
+            original=self._original,
+        )
+
+    def _rulebook(self, sources: Sequence[RowRules], row: Row) -> Rulebook:
+        rule_sets = [rules for source in sources if (rules := _rules_for(source, row))]
+        if len(rule_sets) == 1 and rule_sets[0] is self._constraints:
+            return self._book
+        for rules in rule_sets:
+            if not all(self._groups.get(name) == group for name, group in rules.one_hot.items()):
+                raise InputError(
+                    "one_hot describes the table, so it cannot differ by row or by call. "
+                    "Put it in the Constraints that the explainer is made with."
+                )
+        return Rulebook(self._reference.schema, rule_sets)
+
+    def _original(self, item: Any) -> Any:
+        try:
+            return as_row(item, self._reference.schema.columns)
+        except InputError:
+            return plain(item)
+
+    def _fingerprints(self, sources: Sequence[RowRules]) -> dict[str, str]:
+        reference = self._reference
+        points = hashlib.blake2b(reference.points.tobytes(), digest_size=12).hexdigest()
+        features = [(f.name, f.levels, f.low, f.high) for f in reference.schema.features]
+        functions = [
+            function
+            for rules in sources
+            for function in (rules.checks if isinstance(rules, Constraints) else [rules])
+        ]
+        return {
+            "data": fingerprint(reference.size, points, features),
+            "labels": fingerprint(reference.labels),
+            "model": fingerprint([f"{value:.6g}" for value in reference.model.probe_outputs.flat]),
+            "rules": fingerprint([object_fingerprint(function) for function in functions]),
+        }
+
+
+def _check_rules(rules: Any) -> None:
+    if not (rules is None or isinstance(rules, Constraints) or callable(rules)):
+        raise InputError(
+            "constraints must be butfor.Constraints(...) or a function from a row to them, "
+            f"not a {type(rules).__name__}."
+        )
+
+
+def _rules_for(source: RowRules, row: Row) -> Constraints | None:
+    if not callable(source):
+        return source
+    try:
+        rules = source(dict(row))
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"The constraints function failed with {first_line(error)}") from error
+    if not (rules is None or isinstance(rules, Constraints)):
+        raise InputError(f"The constraints function must return Constraints, not {rules!r}.")
+    return rules

@@ -1,0 +1,165 @@
+"""What each column of the reference data is: a number, a category, or something never changed."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from butfor._core.errors import InputError
+from butfor._core.plain import plain
+from butfor._tabular.arrays import Bools, Floats
+
+OWN = -1.0
+"""The code of a value that only its own row knows: an unseen category, an identifier, a date."""
+
+_ID_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|uuid|key|index|idx|no|nr|number|ref)$|^id[\W_]|^unnamed: \d+$)|[a-z](Id|ID)$"
+)
+_DATE_TEXT = re.compile(r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d){1,2})([ T].*)?")
+_NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal")
+_TIMES = ("datetime64", "datetime", "date", "time", "timedelta64", "timedelta", "period")
+_QUANTILES = np.linspace(0, 1, 33)
+
+
+@dataclass(frozen=True, eq=False)
+class Feature:
+    """One column, or one group of one-hot columns. In a point, it is a single float."""
+
+    name: Any
+    kind: Literal["number", "category", "carried"]
+    """A number is itself and a category its position in `levels`; a gap in either is NaN."""
+    columns: tuple[Any, ...]
+    frozen: bool = False
+    """Whether it identifies, dates or is unknown to the model, and so is never changed."""
+    has_gaps: bool = False
+    low: float = 0.0
+    high: float = 1.0
+    unit: float = 0.0
+    """The last decimal place that the data uses; 0 where it uses them all."""
+    quantiles: Floats = field(default_factory=lambda: np.zeros(1))
+    levels: tuple[Any, ...] = ()
+    seen: Bools = field(default_factory=lambda: np.zeros(0, bool))
+    """Which levels occur in the data: a pandas category can have unused ones."""
+    ordered: bool = False
+    one_hot: bool = False
+
+    @property
+    def span(self) -> float:
+        """What a difference is divided by in the Gower distance."""
+        return self.high - self.low or max(abs(self.high), 1.0)
+
+
+def carried(name: Any) -> Feature:
+    return Feature(name, "carried", (name,), frozen=True)
+
+
+def describe(column: pd.Series, sample: pd.Series, *, category: bool, named: bool) -> Feature:
+    """A column's feature. One that the user has `named` in a rule is never an identifier."""
+    name, known = column.name, sample.dropna()
+    content = types.infer_dtype(known)
+    if content in _TIMES or column.isna().all() or not types.is_hashable(next(iter(known), 0)):
+        return carried(name)
+    if content in _NUMBERS and not category:
+        frozen = not named and _is_serial_number(column, known)
+        # A float cannot tell such long identifiers apart.
+        if content == "integer" and max(-int(column.min()), int(column.max())) > 2**53:
+            return carried(name)
+        return _number(column, known, frozen)
+    if not named and content in ("string", "categorical", "mixed") and _is_id_or_date(known):
+        return carried(name)
+    return _category(column)
+
+
+def _is_serial_number(column: pd.Series, known: pd.Series) -> bool:
+    name = str(column.name)
+    if len(known) < 10 or not (bool(_ID_NAME.search(name)) or len(column) >= 200):
+        return False
+    if _ID_NAME.search(name):
+        return bool((known % 1 == 0).all() and known.nunique() > min(0.5 * len(known), 1000))
+    counts_up = types.is_integer_dtype(column) and (column.diff().iloc[1:] == 1).all()
+    return bool(counts_up and len(name) > 2)
+
+
+def _is_id_or_date(known: pd.Series) -> bool:
+    distinct = known.unique()
+    if len(distinct) and all(_DATE_TEXT.fullmatch(str(text)) for text in distinct[:200]):
+        return True
+    least = 10 if _ID_NAME.search(str(known.name)) else 30
+    return len(distinct) >= least and len(distinct) > 0.5 * len(known)
+
+
+def _number(column: pd.Series, known: pd.Series, frozen: bool) -> Feature:
+    everything = column.to_numpy(dtype=float, na_value=np.nan)
+    finite = everything[np.isfinite(everything)]
+    if not len(finite):
+        return carried(column.name)
+    values = known.to_numpy(dtype=float)
+    values = values[np.isfinite(values)] if np.isfinite(values).any() else finite
+    return Feature(
+        column.name,
+        "number",
+        (column.name,),
+        frozen=frozen,
+        has_gaps=bool(np.isnan(everything).any()),
+        low=float(finite.min()),
+        high=float(finite.max()),
+        unit=_last_place(values[:2000], single=is_single_precision(column.dtype)),
+        quantiles=np.quantile(values, _QUANTILES),
+    )
+
+
+def is_single_precision(dtype: Any) -> bool:
+    return bool(types.is_float_dtype(dtype) and getattr(dtype, "itemsize", 8) < 8)
+
+
+def _last_place(values: Floats, *, single: bool) -> float:
+    noise = np.abs(values) * (2e-7 if single else 1e-14)
+    for decimals in range(13):
+        if (np.abs(values.round(decimals) - values) <= noise).all():
+            return float(10.0**-decimals)
+    return 0.0
+
+
+def _category(column: pd.Series) -> Feature:
+    present = plain(list(column.dropna().unique()))
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        levels, ordered = plain(list(column.dtype.categories)), bool(column.dtype.ordered)
+    elif types.is_bool_dtype(column):
+        levels, ordered = [False, True], True
+        present = levels
+    else:
+        levels, ordered = sorted(present, key=_sort_key), False
+    if not all(map(types.is_hashable, levels)):
+        return carried(column.name)
+    occurs = set(present)
+    return Feature(
+        column.name,
+        "category",
+        (column.name,),
+        has_gaps=bool(column.isna().any()),
+        levels=tuple(levels),
+        seen=np.array([level in occurs for level in levels], bool),
+        ordered=ordered,
+    )
+
+
+def _sort_key(level: Any) -> tuple[int, float, str]:
+    return (0, level, "") if isinstance(level, int | float) else (1, 0, str(level))
+
+
+def describe_group(name: Any, block: pd.DataFrame) -> Feature:
+    """One-hot columns as one category, whose levels are their names and None for "none set"."""
+    if not block.isin([0, 1, False, True]).all(axis=None) or (block.sum(axis=1) > 1).any():
+        raise InputError(
+            f"Columns {list(block.columns)} are not one-hot: each must hold 0 or 1, "
+            "with at most one set in a row."
+        )
+    levels = list(block.columns)
+    if (block.sum(axis=1) == 0).any():
+        levels.append(None)
+    seen = np.array([level is None or bool(block[level].any()) for level in levels])
+    columns = tuple(block.columns)
+    return Feature(name, "category", columns, levels=tuple(levels), seen=seen, one_hot=True)

@@ -1,0 +1,196 @@
+"""What counts as reaching the target, and how far an output is from it."""
+
+import math
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from butfor._core.errors import InputError, suggest
+from butfor._core.plain import plain
+from butfor._tabular.arrays import Bools, Floats, Ints
+from butfor._tabular.model import Model
+
+_TINY = 1e-9
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """What a model made of some rows."""
+
+    outputs: Floats
+    predicted: Ints | None = None
+    """The classes that `predict` gave, where it was asked."""
+
+
+@dataclass(frozen=True)
+class ClassGoal:
+    """A class must win outright, or reach a threshold. `wanted` is each row's class position."""
+
+    classes: list[Any]
+    position: int | None
+    """None for "opposite"."""
+    threshold: float | None
+    softening: float
+    """Added to probabilities before their logarithm: forests give exact zeros."""
+
+    def wanted(self, verdicts: Verdicts) -> Ints:
+        if self.position is None:
+            return 1 - _likeliest(verdicts)
+        return np.full(len(verdicts.outputs), self.position)
+
+    def score(self, outputs: Floats, wanted: Ints) -> Floats:
+        return np.asarray(outputs[np.arange(len(outputs)), wanted])
+
+    def _rivals(self, outputs: Floats, wanted: Ints) -> Floats:
+        return np.where(np.arange(outputs.shape[1]) == wanted[:, None], -1.0, outputs)
+
+    def _best_rival(self, outputs: Floats, wanted: Ints) -> Floats:
+        if outputs.shape[1] == 2:
+            return self.score(outputs, 1 - wanted)
+        return np.asarray(self._rivals(outputs, wanted).max(axis=1))
+
+    def accepts(self, verdicts: Verdicts, wanted: Ints) -> Bools:
+        score = self.score(verdicts.outputs, wanted)
+        if self.threshold is not None:
+            return score >= self.threshold
+        if verdicts.predicted is not None:
+            return np.asarray(verdicts.predicted == wanted)
+        return score > self._best_rival(verdicts.outputs, wanted)
+
+    def margin(self, verdicts: Verdicts, wanted: Ints) -> Floats:
+        """Above 0 exactly where accepted: the share of the way from the boundary to certainty.
+
+        Below 0 it follows the log-odds, which still show progress where a probability is tiny.
+        """
+        score = self.score(verdicts.outputs, wanted)
+        if self.threshold is None:
+            bar = self._best_rival(verdicts.outputs, wanted)
+            ahead = score - bar
+        else:
+            bar = np.full_like(score, self.threshold)
+            ahead = (score - self.threshold) / max(min(1 - self.threshold, 0.5), _TINY)
+        behind = np.log((score + self.softening) / (bar + self.softening)) / 2
+        return _signed(np.where(ahead > 0, ahead, behind), self.accepts(verdicts, wanted))
+
+    def outcomes(self, verdicts: Verdicts, wanted: Ints) -> list[Any]:
+        """The label given; under a threshold, the one that the threshold gives."""
+        given = _likeliest(verdicts)
+        if self.threshold is not None:
+            rival = self._rivals(verdicts.outputs, wanted).argmax(axis=1)
+            given = np.where(self.accepts(verdicts, wanted), wanted, rival)
+        return [self.classes[position] for position in given]
+
+    def target(self, wanted: int) -> Any:
+        return self.classes[wanted]
+
+    def holds_for(self, labels: np.ndarray[Any, Any], wanted: int) -> Bools:
+        """Which true outcomes are the target."""
+        return np.array([label == self.classes[wanted] for label in plain(labels)], bool)
+
+    def describe(self, wanted: int) -> str:
+        if self.threshold is None:
+            return f'"{self.classes[wanted]}"'
+        return f'a chance of {self.threshold:g} or more for "{self.classes[wanted]}"'
+
+
+@dataclass(frozen=True)
+class RangeGoal:
+    """A prediction must lie between `low` and `high`, both included."""
+
+    low: float
+    high: float
+    scale: float
+    """How far inside the range counts as certain."""
+
+    def wanted(self, verdicts: Verdicts) -> Ints:
+        return np.zeros(len(verdicts.outputs), np.intp)
+
+    def score(self, outputs: Floats, wanted: Ints) -> Floats:
+        return outputs[:, 0]
+
+    def accepts(self, verdicts: Verdicts, wanted: Ints) -> Bools:
+        return (verdicts.outputs[:, 0] >= self.low) & (verdicts.outputs[:, 0] <= self.high)
+
+    def margin(self, verdicts: Verdicts, wanted: Ints) -> Floats:
+        prediction = verdicts.outputs[:, 0]
+        inside = np.minimum(prediction - self.low, self.high - prediction) / self.scale
+        return _signed(np.minimum(inside, 1), self.accepts(verdicts, wanted))
+
+    def outcomes(self, verdicts: Verdicts, wanted: Ints) -> list[Any]:
+        return [None] * len(wanted)
+
+    def target(self, wanted: int) -> Any:
+        return [self.low, self.high]
+
+    def holds_for(self, labels: np.ndarray[Any, Any], wanted: int) -> Bools:
+        try:
+            values = labels.astype(float)
+        except (TypeError, ValueError) as error:
+            raise InputError("With a target range, labels must be numbers.") from error
+        return np.asarray((values >= self.low) & (values <= self.high))
+
+    def describe(self, wanted: int) -> str:
+        return f"a prediction from {self.low:g} to {self.high:g}"
+
+
+Goal = ClassGoal | RangeGoal
+
+
+def _likeliest(verdicts: Verdicts) -> Ints:
+    return verdicts.outputs.argmax(axis=1) if verdicts.predicted is None else verdicts.predicted
+
+
+def _signed(margin: Floats, accepted: Bools) -> Floats:
+    # A model's last digits can depend on the size of its batch; the search must not.
+    margin = margin.round(9)
+    return np.where(accepted, np.maximum(margin, _TINY), np.minimum(margin, -_TINY))
+
+
+def is_range(target: Any) -> bool:
+    return isinstance(target, tuple | list)
+
+
+def goal_for(model: Model, target: Any, threshold: float | None) -> Goal:
+    """Check the target and the threshold against the model."""
+    if is_range(target):
+        if threshold is not None:
+            raise InputError("A threshold is for classifiers. With a target range, leave it out.")
+        return _range_goal(target, model.probe_outputs)
+    if threshold is not None:
+        if isinstance(threshold, bool) or not isinstance(threshold, Real) or not 0 < threshold <= 1:
+            raise InputError(f"threshold must be above 0 and at most 1, not {threshold!r}.")
+        if not model.gives_probabilities:
+            raise InputError("A threshold needs probabilities, and the model gives only labels.")
+    softening = 0.05 if (model.probe_outputs <= 0).any() else _TINY
+    position = _class_position(model, plain(target))
+    return ClassGoal(model.classes, position, threshold and float(threshold), softening)
+
+
+def _class_position(model: Model, target: Any) -> int | None:
+    classes = model.classes
+    if len(classes) < 2:
+        raise InputError(f"The model knows only the class {classes}. Fit it on two or more.")
+    if target in classes:
+        return classes.index(target)
+    if target == "opposite":
+        if len(classes) > 2:
+            raise InputError(f'"opposite" needs two classes. Name one of {classes}.')
+        return None
+    hint = suggest(target, classes)
+    if not hasattr(model.estimator, "classes_") and classes == list(range(len(classes))):
+        hint += " To name a function's classes, give labels or return a DataFrame."
+    raise InputError(f"The model has no class {target!r}. {hint}")
+
+
+def _range_goal(target: Any, outputs: Floats) -> RangeGoal:
+    ends = plain(target)
+    if len(ends) != 2 or not all(end is None or isinstance(end, Real) for end in ends):
+        raise InputError(f"A target range must be two numbers, (low, high), not {target!r}.")
+    low = -math.inf if ends[0] is None else float(ends[0])
+    high = math.inf if ends[1] is None else float(ends[1])
+    if not low <= high:
+        raise InputError(f"The target range runs from {low:g} down to {high:g}. Swap its ends.")
+    spread = float(outputs.std()) / 2 or 1.0
+    return RangeGoal(low, high, min(spread, (high - low) / 2) or spread)

@@ -1,0 +1,173 @@
+"""A batch of rows to explain: their rules, their targets, and the model's view of any change."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from butfor._tabular.arrays import Bools, Floats, Ints, least_of_each
+from butfor._tabular.checks import Check, passes
+from butfor._tabular.goal import Verdicts
+from butfor._tabular.limits import Limits
+from butfor._tabular.reference import Reference
+from butfor._tabular.rows import Row
+from butfor._tabular.trees import Forest
+
+_MOST_CELLS = 4_000_000
+"""The largest frame that a model is given at once."""
+
+
+@dataclass(frozen=True)
+class Lanes:
+    """Many one-feature changes: lane i sets `feature[i]` of point `point[i]` to `values[i]`.
+
+    Lanes are sorted by point and feature. Their values rise, and NaN pads the end.
+    """
+
+    point: Ints
+    feature: Ints
+    values: Floats
+
+    def expanded(self, points: Floats) -> Iterator[tuple[Ints, Ints, Floats]]:
+        """The changed points themselves, in blocks, each with its lanes and slots."""
+        lane, slot = np.nonzero(~np.isnan(self.values))
+        size = max(1, _MOST_CELLS // points.shape[1])
+        for start in range(0, len(lane), size):
+            lanes, slots = lane[start : start + size], slot[start : start + size]
+            changed = points[self.point[lanes]]
+            changed[np.arange(len(lanes)), self.feature[lanes]] = self.values[lanes, slots]
+            yield lanes, slots, changed
+
+
+@dataclass
+class Meter:
+    """What the user's own model was asked, for each row of a batch."""
+
+    calls: Ints
+    samples: Ints
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Candidates are points with an `owner`: the position of the row that they would change."""
+
+    reference: Reference
+    forest: Forest | None
+    """Stands in for the model while searching."""
+    rows: Sequence[Row]
+    meter: Meter
+    source: Ints
+    """Each owner's place in `rows` and in the meter."""
+    limits: Limits
+    wanted: Ints
+
+    @property
+    def origins(self) -> Floats:
+        return self.limits.origins
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    def take(self, owners: Ints) -> "Problem":
+        """The problem of some of the rows, which may repeat."""
+        source, wanted = self.source[owners], self.wanted[owners]
+        return replace(self, source=source, limits=self.limits.take(owners), wanted=wanted)
+
+    def frame(self, points: Floats, owner: Ints) -> pd.DataFrame:
+        return self.reference.schema.frame(points, self.rows, self.source[owner])
+
+    def ask(self, points: Floats, owner: Ints, *, predict: bool = False) -> Verdicts:
+        """What the user's own model says. `predict` has its `predict` consulted too."""
+        model = self.reference.model
+        predict = model.has_predict and (predict or not model.follows_probabilities)
+        outputs, predicted = [model.probe_outputs[:0]], [np.zeros(0, np.intp)]
+        size = max(1, _MOST_CELLS // points.shape[1])
+        for start in range(0, len(points), size):
+            frame = self.frame(points[start : start + size], owner[start : start + size])
+            outputs.append(model.outputs(frame))
+            if predict:
+                predicted.append(model.predicted(frame))
+        samples = np.bincount(self.source[owner], minlength=len(self.rows))
+        self.meter.samples += samples
+        self.meter.calls += (samples > 0) * (1 + predict)
+        return Verdicts(np.vstack(outputs), np.concatenate(predicted) if predict else None)
+
+    def judge(self, points: Floats, owner: Ints) -> Verdicts:
+        return Verdicts(self.forest.outputs(points)) if self.forest else self.ask(points, owner)
+
+    def margins(self, points: Floats, owner: Ints) -> Floats:
+        """Above 0 exactly for the points that reach the target and pass the user's checks."""
+        margins = self.reference.goal.margin(self.judge(points, owner), self.wanted[owner])
+        return self._checked(margins, points, owner)
+
+    def sweep(self, points: Floats, owner: Ints, lanes: Lanes) -> Floats:
+        """The margin of each of the lanes' values; arbitrary for the padding."""
+        margins = np.full(lanes.values.shape, -1.0)
+        if self.forest is None:
+            for lane, slot, changed in lanes.expanded(points):
+                margins[lane, slot] = self.margins(changed, owner[lanes.point[lane]])
+            return margins
+        outputs = self.forest.sweep(points, lanes.point, lanes.feature, lanes.values)
+        wanted = np.repeat(self.wanted[owner[lanes.point]], margins.shape[1])
+        margins = self.reference.goal.margin(Verdicts(outputs), wanted).reshape(margins.shape)
+        if self.has_checks:
+            valid = replace(lanes, values=np.where(margins > 0, lanes.values, np.nan))
+            for lane, slot, changed in valid.expanded(points):
+                rows = owner[lanes.point[lane]]
+                margins[lane, slot] = self._checked(margins[lane, slot], changed, rows)
+        return margins
+
+    @property
+    def has_checks(self) -> bool:
+        return any(book.checks for book in self.limits.books)
+
+    def _checked(self, margins: Floats, points: Floats, owner: Ints) -> Floats:
+        """A point that fails a check just misses, so that the search tries to repair it."""
+        if self.has_checks:
+            valid = np.flatnonzero(margins > 0)
+            margins[valid[~self.passes_checks(points[valid], owner[valid])]] = -1e-3
+        return margins
+
+    def passes_checks(self, points: Floats, owner: Ints) -> Bools:
+        books_of: dict[Check | int, tuple[Check, list[int]]] = {}
+        for number, book in enumerate(self.limits.books):
+            for check in book.checks:
+                key = check if isinstance(check, str) else id(check)
+                books_of.setdefault(key, (check, []))[1].append(number)
+        passed = np.ones(len(points), bool)
+        for check, books in books_of.values():
+            subject = np.flatnonzero(np.isin(self.limits.book[owner], books))
+            if len(subject):
+                passed[subject] &= passes(check, self.frame(points[subject], owner[subject]))
+        return passed
+
+
+@dataclass(frozen=True)
+class Proposals:
+    """What a search hands over to be confirmed: each row's candidates, best first."""
+
+    owner: Ints
+    points: Floats
+    is_miss: Bools
+    """Marks the closest miss of a row that has no answer."""
+
+
+class Misses:
+    """For each row, the candidate within its rules that came nearest to the target."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._margin = np.full(len(problem), -np.inf)
+        self._points = problem.origins.copy()
+
+    def note(self, owner: Ints, points: Floats, margins: Floats) -> None:
+        best = least_of_each(owner, np.where(margins > 0, np.inf, -margins), 1)
+        best = best[(margins[best] > self._margin[owner[best]]) & (margins[best] <= 0)]
+        self._margin[owner[best]], self._points[owner[best]] = margins[best], points[best]
+
+    def beside(self, owner: Ints, answers: Floats) -> Proposals:
+        """The answers, and a miss for each row that has none."""
+        unanswered = np.bincount(owner, minlength=len(self._margin)) == 0
+        missed = np.flatnonzero(unanswered & (self._margin > -np.inf))
+        points = np.vstack([answers, self._points[missed]])
+        return Proposals(np.append(owner, missed), points, np.arange(len(points)) >= len(owner))

@@ -1,0 +1,46 @@
+"""Choosing each row's answers so that they differ in what they change."""
+
+import numpy as np
+
+from butfor._tabular.arrays import Floats, least_of_each
+from butfor._tabular.search.candidates import Appraiser, Candidates
+
+
+def choose(appraiser: Appraiser, settled: Candidates, count: int) -> Candidates:
+    """Up to `count` answers a row, best first.
+
+    They change different sets of features, after different real cases where they follow one.
+    Only if those run out may two share a set, and then neither is just more of the other.
+    """
+    settled = settled[(appraiser.excess(settled) <= 0) & (settled.loss < np.inf)]
+    ranked = settled[least_of_each(settled.owner, settled.loss, len(settled))]
+    keys, anchors = appraiser.set_keys(ranked).tolist(), ranked.anchor.tolist()
+    edges = np.searchsorted(ranked.owner, np.arange(len(appraiser.problem) + 1)).tolist()
+    chosen: list[int] = []
+    for row, origin in enumerate(appraiser.problem.origins):
+        options = range(edges[row], edges[row + 1])
+        picked: list[int] = []
+        for new_anchor in (True, False):
+            for option in options:
+                if len(picked) < count and not any(
+                    keys[option] == keys[other]
+                    or (new_anchor and anchors[option] == anchors[other])
+                    for other in picked
+                ):
+                    picked.append(option)
+        for option in options if len(picked) < count else ():
+            points = ranked.points[[option, *picked]]
+            if len(picked) < count and not _repeats(appraiser, origin, points):
+                picked.append(option)
+        chosen += sorted(picked)
+    return ranked[np.array(chosen, np.intp)]
+
+
+def _repeats(appraiser: Appraiser, origin: Floats, points: Floats) -> bool:
+    """Whether the first point makes the same changes as another, only as far or further."""
+    moves = np.nan_to_num(points) - np.nan_to_num(origin)
+    new, old = moves[0], moves[1:]
+    # It must spare a real part of some change to count as another answer.
+    further = (np.sign(new) == np.sign(old)) & (np.abs(new) >= 0.8 * np.abs(old))
+    alike = np.where(appraiser.problem.reference.schema.is_number, further, new == old)
+    return bool(alike.all(axis=1).any())

@@ -1,0 +1,115 @@
+"""The search as its stages: propose, refine, widen where answers are short, choose."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from butfor._tabular.arrays import Ints, least_of_each
+from butfor._tabular.neighbours import core_of, nearest_cases
+from butfor._tabular.problem import Problem, Proposals
+from butfor._tabular.search import starts
+from butfor._tabular.search.candidates import Appraiser, Candidates
+from butfor._tabular.search.choosing import choose
+from butfor._tabular.search.growth import grow, grow_from_rows
+from butfor._tabular.search.ladder import ladder_for
+from butfor._tabular.search.optimum import optimum
+from butfor._tabular.search.preferences import PREFERENCES, WIDER, Effort, Preference
+from butfor._tabular.search.refining import approach, loosened, prune, shrink, without_each
+from butfor._tabular.search.witnesses import witnesses_for
+
+
+def search(problem: Problem, prefer: str, count: int, seed: int) -> Proposals:
+    """Up to `count` answers for each row. The rows must be refused, and share one target."""
+    preference, wanted = PREFERENCES[prefer], int(problem.wanted[0])
+    if preference.anchor != "none" and len(problem.reference.cases(wanted)):
+        return _towards_anchors(problem, preference, count, seed)
+    preference = preference if preference.anchor == "none" else PREFERENCES["balanced"]
+    witnesses = witnesses_for(problem.reference, wanted, preference.witnesses)
+    appraiser = Appraiser(problem, preference, witnesses)
+    answers = _away_from_rows(appraiser, np.arange(len(problem)), count, seed)
+    return appraiser.misses.beside(answers.owner, answers.points)
+
+
+def _short(appraiser: Appraiser, answers: Candidates, rows: Ints, count: int) -> Ints:
+    """The rows with fewer than `count` different sets of changes."""
+    return rows[appraiser.bar(appraiser.best(answers, count), count)[rows] == np.inf]
+
+
+def _away_from_rows(appraiser: Appraiser, rows: Ints, count: int, seed: int) -> Candidates:
+    preference, forest = appraiser.preference, appraiser.problem.forest
+    effort = preference.tree_effort if forest else preference.effort
+    settled = _attempt(appraiser, rows, effort, count, seed)
+    answers = choose(appraiser, settled, count)
+    short = _short(appraiser, answers, rows, count)
+    if len(short):
+        settled += _attempt(appraiser, short, WIDER, count, seed)
+    if forest and preference.is_minimal:
+        settled += prune(appraiser, optimum(appraiser, choose(appraiser, settled, 1), rows))
+    return choose(appraiser, settled, count) if len(short) or preference.is_minimal else answers
+
+
+def _attempt(appraiser: Appraiser, rows: Ints, effort: Effort, count: int, seed: int) -> Candidates:
+    """Valid candidates that hold no needless change."""
+    keep = count + effort.spare
+    ladder = ladder_for(appraiser.problem, effort.rungs, appraiser.preference.fineness)
+    whole_ladder = replace(ladder, values=ladder.values.copy())
+    pool = grow_from_rows(appraiser, rows, ladder, effort, keep)
+    if effort.prototypes:
+        others = starts.from_prototypes(appraiser, rows, effort.prototypes)
+        if effort.random_starts:
+            others += starts.at_random(appraiser, rows, whole_ladder, effort.random_starts, seed)
+        appraiser.note_misses(others)
+        pool += prune(appraiser, appraiser.best(others, effort.prototypes))
+    settled = _refined(appraiser, appraiser.best(pool, keep))
+    for _ in range(effort.swaps):
+        best = appraiser.best(settled, keep)
+        beam = loosened(appraiser, best[least_of_each(best.owner, best.loss, 2)])
+        beam = beam[least_of_each(beam.owner, beam.shortfall, effort.beam)]
+        grown = grow(appraiser, beam, best[:0], ladder, replace(effort, depth=3, beam=3), 4)
+        settled += _refined(appraiser, grown)
+    return settled
+
+
+def _refined(appraiser: Appraiser, candidates: Candidates) -> Candidates:
+    return prune(appraiser, shrink(appraiser, candidates))
+
+
+def _towards_anchors(problem: Problem, preference: Preference, count: int, seed: int) -> Proposals:
+    """Start at the anchors, as far as the rules allow, and give up only what matters little."""
+    reference, wanted, rows = problem.reference, int(problem.wanted[0]), np.arange(len(problem))
+    core = core_of(reference, wanted)
+    assert core is not None
+    follows_cases = preference.anchor == "case"
+    anchors = reference.points if follows_cases else core.centre[None]
+    appraiser = Appraiser(problem, preference, anchors=anchors)
+    if follows_cases:
+        cases = starts.prototypes_for(problem, rows, 4 * count + 10, few=False)
+        real, anchor = reference.points[cases.ravel()], cases.ravel()
+    else:
+        middle = np.vstack([core.centre, reference.points[core.rows]])
+        real = np.tile(middle, (len(rows), 1))
+        anchor = np.zeros(len(real), np.intp)
+    owner = np.repeat(rows, len(real) // len(rows))
+    first = appraiser.appraise(
+        owner, problem.limits.project(owner, real, preference.fineness), anchor
+    )
+    settled = _settle(appraiser, first, count)
+    plain = Appraiser(problem, replace(PREFERENCES["balanced"], witnesses="none"))
+    if len(short := _short(appraiser, choose(appraiser, settled, count), rows, count)):
+        found = _away_from_rows(plain, short, count, seed)
+        anchor = nearest_cases(reference, wanted, found.points, 1)[:, 0] * follows_cases
+        second = appraiser.appraise(found.owner, found.points, anchor)
+        settled += _settle(appraiser, second, count) + prune(appraiser, second)
+    answers = choose(appraiser, settled, count)
+    return plain.misses.beside(answers.owner, answers.points)
+
+
+def _settle(appraiser: Appraiser, first: Candidates, count: int) -> Candidates:
+    """The best starts brought near their anchors, and variants of them with one change fewer."""
+    first = first[first.loss < np.inf]
+    nearest = prune(appraiser, first[least_of_each(first.owner, first.loss, 2 * count)])
+    nearest = prune(appraiser, approach(appraiser, nearest[appraiser.excess(nearest) <= 0]))
+    parents = nearest[least_of_each(nearest.owner, nearest.loss, count)]
+    variants, parent, _ = without_each(appraiser, parents)
+    few = least_of_each(parent, variants.loss, count)
+    return nearest + prune(appraiser, variants[few[variants.loss[few] < np.inf]])

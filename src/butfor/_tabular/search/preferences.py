@@ -1,0 +1,73 @@
+"""Each preference as a loss to minimise among valid answers, and the effort spent on it.
+
+    loss = distance * nearness + changes * per_change + shortfall * caution + distance to an anchor
+
+Distances are Gower's, weighted by the user's costs. The shortfall is how far the model's margin,
+and the witnesses', stay below their aims.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Effort:
+    rungs: int
+    """Values tried for a number, in each direction."""
+    beam: int
+    """Unfinished candidates that a row grows at once."""
+    depth: int
+    """Rounds of growth."""
+    spare: int
+    """Candidates refined beyond the number of answers wanted."""
+    prototypes: int = 0
+    """Real rows that serve as starting points, each also stitched by T-COL."""
+    swaps: int = 0
+    """Rounds in which the best answers give up part of a change and grow again."""
+    random_starts: int = 0
+
+
+@dataclass(frozen=True)
+class Preference:
+    effort: Effort
+    """On the general path, where every value tried is a row for the model."""
+    tree_effort: Effort
+    nearness: float = 1.0
+    per_change: float = 0.0
+    """In whole features: 0.05 is like moving one by 5% of its range."""
+    caution: float = 0.0
+    aim: float = 0.0
+    """The margin past which more is not worth any change; 0.6 is a chance of 80%."""
+    witnesses: Literal["none", "retraining", "other_models"] = "none"
+    anchor: Literal["none", "case", "centre"] = "none"
+    fineness: float = 1 / 20
+    """A number is rounded to a unit of at most this share of its change."""
+    fewest_first: bool = False
+
+    @property
+    def is_minimal(self) -> bool:
+        """Whether it asks for the cheapest valid change, and nothing else."""
+        return not self.caution and self.anchor == "none"
+
+
+WIDER = Effort(rungs=8, beam=12, depth=10, spare=25, prototypes=24, random_starts=150)
+"""For the rows that the first pass leaves with too few answers."""
+
+_QUICK = Effort(rungs=4, beam=3, depth=6, spare=2)
+_QUICK_TREES = Effort(rungs=6, beam=3, depth=6, spare=2)
+_CAREFUL = Effort(rungs=5, beam=4, depth=10, spare=3, prototypes=4)
+_THOROUGH = Effort(rungs=10, beam=5, depth=6, spare=6, prototypes=6, swaps=2)
+_THOROUGH_TREES = Effort(rungs=24, beam=8, depth=7, spare=8, prototypes=8, swaps=3)
+
+PREFERENCES = {
+    "balanced": Preference(
+        _QUICK, _QUICK_TREES, per_change=0.04, caution=0.5, aim=0.6, witnesses="retraining"
+    ),
+    "few_changes": Preference(_THOROUGH, _THOROUGH_TREES, fewest_first=True),
+    "easiest": Preference(_THOROUGH, _THOROUGH_TREES, per_change=1e-5, fineness=1 / 60),
+    "safest": Preference(
+        _CAREFUL, _CAREFUL, per_change=0.04, caution=1.5, aim=0.8, witnesses="other_models"
+    ),
+    "similar_cases": Preference(_QUICK, _QUICK, nearness=0.15, per_change=0.015, anchor="case"),
+    "typical": Preference(_QUICK, _QUICK, nearness=0.02, per_change=0.015, anchor="centre"),
+}

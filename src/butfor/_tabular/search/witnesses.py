@@ -1,0 +1,111 @@
+"""Small models of our own that foretell whether an answer will outlive the user's model."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from butfor._tabular.arrays import Bools, Floats
+from butfor._tabular.encoding import encoding_for
+from butfor._tabular.fidelity import Embedding
+from butfor._tabular.problem import Lanes
+from butfor._tabular.reference import Reference
+from butfor._tabular.trees import Forest, compile_estimator
+from butfor._tabular.trees.readers import read
+
+_ROWS = 2000
+_LEAST_ROWS = 10
+"""With fewer reference rows than this on either side of the target, no witness is fitted."""
+
+FOREST_AIM, COMMITTEE_AIM, COMMITTEE_WEIGHT, FOREST_WEIGHT = 0.65, 0.8, 1.0, 1.0
+
+
+@dataclass(frozen=True)
+class Witness:
+    """Its shortfall is how far its members' chances of the target stay below their aims."""
+
+    chances: Callable[[Floats], Floats]
+    aims: Floats
+    weight: float
+    forest: Forest | None = None
+
+    def shortfall(self, points: Floats) -> Floats:
+        return self._below_aim(self.chances(points)) if len(points) else np.zeros(0)
+
+    def sweep(self, points: Floats, lanes: Lanes) -> Floats:
+        if self.forest is not None:
+            outputs = self.forest.sweep(points, lanes.point, lanes.feature, lanes.values)
+            return self._below_aim(outputs[:, 1:]).reshape(lanes.values.shape)
+        shortfall = np.zeros(lanes.values.shape)
+        for lane, slot, changed in lanes.expanded(points):
+            shortfall[lane, slot] = self.shortfall(changed)
+        return shortfall
+
+    def _below_aim(self, chances: Floats) -> Floats:
+        # Rounded, because the last digits of a matrix product depend on the size of the batch.
+        return np.round(2 * self.weight * np.maximum(self.aims - chances, 0).mean(axis=1), 7)
+
+
+def witnesses_for(reference: Reference, wanted: int, kind: str) -> list[Witness]:
+    """The witnesses of one kind. A random forest is its own witness to retraining."""
+
+    def fit() -> list[Witness]:
+        is_bagged = reference.forest is not None and reference.forest.is_bagged
+        if kind == "none" or (kind == "retraining" and is_bagged):
+            return []
+        truths = reference.truths(wanted, _ROWS)
+        if min(truths.sum(), (~truths).sum()) < _LEAST_ROWS:
+            return []
+        with warnings.catch_warnings(action="ignore"):
+            witnesses = [] if is_bagged else [_forest(reference, wanted, truths)]
+            return witnesses + ([_committee(reference, truths)] if kind == "other_models" else [])
+
+    return reference.kept(("witnesses", wanted, kind), fit)
+
+
+def _aims(chances: Floats, truths: Bools, most: float) -> Floats:
+    """No member is asked for more than it gives to a good many of the real successes."""
+    return np.minimum(most, np.quantile(chances[truths], 0.75, axis=0))
+
+
+def _forest(reference: Reference, wanted: int, truths: Bools) -> Witness:
+    from sklearn.ensemble import RandomForestClassifier
+
+    points, encode = reference.points[:_ROWS], encoding_for(reference, wanted, few=True).z_scores
+    fitted = RandomForestClassifier(16, min_samples_leaf=max(2, len(points) // 200), random_state=0)
+    ensemble = read(fitted.fit(encode(points), truths))
+    assert ensemble is not None
+    forest = compile_estimator(ensemble, encode, reference.schema, points[0])
+
+    def chances(points: Floats) -> Floats:
+        return forest.outputs(points)[:, 1:]
+
+    return Witness(chances, _aims(chances(points), truths, FOREST_AIM), FOREST_WEIGHT, forest)
+
+
+def _committee(reference: Reference, truths: Bools) -> Witness:
+    """Models that draw smooth boundaries, each in its own way."""
+    from sklearn.kernel_approximation import Nystroem
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.naive_bayes import GaussianNB
+    from sklearn.neural_network import MLPClassifier
+    from sklearn.pipeline import make_pipeline
+
+    embed = Embedding(reference)
+    table = embed(reference.points[:_ROWS])
+    kernel = Nystroem(gamma=1 / table.var(axis=0).sum(), n_components=80, random_state=0)
+    members = [
+        make_pipeline(kernel, LogisticRegression(C=10)),
+        MLPClassifier((24,), alpha=0.3, learning_rate_init=0.01, max_iter=60, random_state=1),
+        GaussianNB(var_smoothing=1e-2),
+    ]
+    for member in members:
+        member.fit(table, truths)
+
+    def chances(points: Floats) -> Floats:
+        embedded = embed(points)
+        return np.column_stack([member.predict_proba(embedded)[:, 1] for member in members])
+
+    aims = _aims(chances(reference.points[:_ROWS]), truths, COMMITTEE_AIM)
+    return Witness(chances, aims, COMMITTEE_WEIGHT)
