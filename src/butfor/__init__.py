@@ -38,7 +38,7 @@ if TYPE_CHECKING:
         VaderScorer,
         ZeroShotScorer,
     )
-    from butfor._tabular import Constraints, TabularExplainer
+    from butfor._tabular import Constraints, TableMetrics, TabularExplainer, recheck
 
 __version__ = "0.1.0"
 
@@ -66,6 +66,7 @@ __all__ = [
     "Repeated",
     "Result",
     "SimilarCase",
+    "TableMetrics",
     "TabularExplainer",
     "Template",
     "Text",
@@ -76,6 +77,7 @@ __all__ = [
     "ZeroShotScorer",
     "load",
     "on_progress",
+    "recheck",
 ]
 
 if not TYPE_CHECKING:
@@ -102,7 +104,7 @@ if not TYPE_CHECKING:
             "VaderScorer",
             "ZeroShotScorer",
         ],
-        "_tabular": ["Constraints", "TabularExplainer"],
+        "_tabular": ["Constraints", "TableMetrics", "TabularExplainer", "recheck"],
     }
 
     def __getattr__(name: str) -> Any:
