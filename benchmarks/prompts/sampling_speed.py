@@ -57,8 +57,8 @@ def main():
 
     def ours():
         repeated = [prompt for prompt in prompts for _ in range(SAMPLES)]
-        list(generator.sample([Draw(prompt, seed) for seed, prompt in enumerate(repeated)]))
-        generator.release()
+        list(generator._sample([Draw(prompt, seed) for seed, prompt in enumerate(repeated)]))
+        generator._release()
 
     generator(PROMPT)  # Reads the weights into memory, which neither side should pay for.
     times = [(seconds(stock), seconds(ours)) for _ in range(options.repeats)]

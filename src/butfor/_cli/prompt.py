@@ -34,6 +34,7 @@ def prompt(
     ] = None,
     whole: Annotated[bool, typer.Option("--whole", help="--file is one prompt.")] = False,
     column: Annotated[str | None, typer.Option(help="The column of --file to read.")] = None,
+    sheet: Annotated[str | None, typer.Option(help="The sheet of --file to read.")] = None,
     model: Annotated[
         str, _option("Model", "Hugging Face name or folder, a server's model, or module:name.")
     ],
@@ -98,7 +99,7 @@ def prompt(
 ) -> None:
     """Find the part of a prompt that causes a trait of a model's output."""
     shared.check_one_source(text, file, "prompt")
-    prompts = [text] if file is None else _read_prompts(file, whole, column)
+    prompts = [text] if file is None else _read_prompts(file, whole, column, sheet)
     hardware = {"device": device, "dtype": dtype}
     decoding = {
         "max_tokens": max_tokens,
@@ -146,13 +147,13 @@ def prompt(
     shared.notice(_used(results))
 
 
-def _read_prompts(file: Path, whole: bool, column: str | None) -> list[Any]:
+def _read_prompts(file: Path, whole: bool, column: str | None, sheet: str | None) -> list[Any]:
     from butfor._files.decoding import read_text
     from butfor._files.texts import read_texts
 
     if whole:
         return [read_text(file, notice=shared.notice).rstrip("\n")]
-    prompts = read_texts(file, column=column, notice=shared.notice)
+    prompts = read_texts(file, column=column, sheet=sheet, notice=shared.notice)
     if len(prompts) > 1 and file.suffix.lower() in (".txt", ".md", ""):
         shared.notice(f"Reading {len(prompts):,} prompts, one a line. For a single one: --whole.")
     return prompts

@@ -31,12 +31,12 @@ class HostedDecider:
     def __init__(
         self, generator: OpenAIGenerator, question: Question, budget: Budget, max_new_tokens: int
     ) -> None:
-        self.batch_size = generator.concurrency
+        self.batch_size = generator._concurrency
         self.notes: list[str] = []
         self._generator, self._question, self._budget = generator, question, budget
         self._names = [str(label).strip() for label in question.labels]
-        self._is_chat = generator.settings()["chat"]
-        self._limit = generator.settings().get("max_tokens") or (
+        self._is_chat = generator._settings()["chat"]
+        self._limit = generator._settings().get("max_tokens") or (
             max_new_tokens if question.after else max(map(len, self._names)) + 8
         )
         self._by_output = question.rule != "labels"
@@ -89,7 +89,7 @@ class HostedDecider:
             fields |= {"logprobs": True, "top_logprobs": self._alternatives}
         elif self._alternatives:
             fields["logprobs"] = self._alternatives
-        return self._generator.post(self._question.fill(text), **fields)
+        return self._generator._post(self._question.fill(text), **fields)
 
     def _counted(self, reply: dict[str, Any]) -> dict[str, Any]:
         tokens = (reply.get("usage") or {}).get("total_tokens")

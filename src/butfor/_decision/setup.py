@@ -56,7 +56,7 @@ class Setup:
     def describe(self) -> dict[str, Any]:
         """What affects the answers, for a result's settings."""
         if self.kind == "hosted model":
-            return {**self.model.settings(), "max_new_tokens": self.max_new_tokens}
+            return {**self.model._settings(), "max_new_tokens": self.max_new_tokens}
         if self.kind == "function":
             return {"model": name_of(self.model)}
         named = {

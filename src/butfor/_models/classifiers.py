@@ -26,7 +26,7 @@ class _Classifier(Scorer):
         self._pretrained = Pretrained(model, tokenizer, auto_class, device, dtype)
         self._batch_size = batch_size
 
-    def identity(self) -> object:
+    def _identity(self) -> object:
         return self._pretrained.fingerprint()
 
     def _label_index(self, label: str) -> int:
@@ -94,10 +94,10 @@ class ClassifierScorer(_Classifier):
         super().__init__(model, tokenizer, batch_size, device, dtype)
         self._label = label
 
-    def check(self) -> None:
+    def _check(self) -> None:
         self._label_index(self._label)
 
-    def score(self, outputs: Sequence[Any]) -> Sequence[float]:
+    def _score(self, outputs: Sequence[Any]) -> Sequence[float]:
         from scipy.special import expit, softmax
 
         column = self._label_index(self._label)
@@ -108,7 +108,7 @@ class ClassifierScorer(_Classifier):
         probabilities = expit(logits) if independent else softmax(logits, axis=1)
         return _highest(probabilities[:, column], owners, len(outputs))
 
-    def settings(self) -> dict[str, Any]:
+    def _settings(self) -> dict[str, Any]:
         return {"classifier": self._pretrained.name, "label": self._label}
 
 
@@ -139,10 +139,10 @@ class ZeroShotScorer(_Classifier):
         self._labels = [label, *([against] if isinstance(against, str) else against)]
         self._hypothesis = hypothesis
 
-    def check(self) -> None:
+    def _check(self) -> None:
         self._label_index("entailment")
 
-    def score(self, outputs: Sequence[Any]) -> Sequence[float]:
+    def _score(self, outputs: Sequence[Any]) -> Sequence[float]:
         from scipy.special import softmax
 
         entails = self._label_index("entailment")
@@ -158,7 +158,7 @@ class ZeroShotScorer(_Classifier):
             rivals = logits[0][:, [entails, self._label_index("contradiction")]]
         return _highest(softmax(rivals, axis=1)[:, 0], owners, len(outputs))
 
-    def settings(self) -> dict[str, Any]:
+    def _settings(self) -> dict[str, Any]:
         return {
             "classifier": self._pretrained.name,
             "label": self._labels[0],

@@ -2,6 +2,7 @@
 
 import copy
 import math
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -38,48 +39,49 @@ class Output:
 
 @dataclass(frozen=True)
 class Reply:
-    """What one model call produced, by the position of each draw."""
+    """What the model produced, by the position of each draw."""
 
     outputs: dict[int, Output]
     tokens: int = 0
+    calls: int = 1
 
 
 class Generator(ABC):
     """A source of independent samples."""
 
     @abstractmethod
-    def sample(self, draws: Sequence[Draw]) -> Iterator[Reply]:
+    def _sample(self, draws: Sequence[Draw]) -> Iterator[Reply]:
         """One output for each draw, handed over as it arrives so that none is lost to an error."""
 
     @abstractmethod
-    def settings(self) -> dict[str, Any]:
+    def _settings(self) -> dict[str, Any]:
         """What decides the distribution of the outputs. Never a secret."""
 
-    def identity(self) -> object:
+    def _identity(self) -> object:
         """What tells this model from another with the same settings."""
         return None
 
-    def most_tokens(self, prompt: Any) -> tuple[int, int]:
+    def _most_tokens(self, prompt: Any) -> tuple[int, int]:
         """The most tokens that one sample reads and writes, or zeros where that is unknown."""
         return 0, 0
 
-    def may_repeat_itself(self, prompt: Any) -> bool:
+    def _may_repeat_itself(self, prompt: Any) -> bool:
         """Whether identical samples could be a fault of a server that was asked to vary them."""
         return False
 
-    def release(self) -> None:  # noqa: B027 (most generators hold nothing)
+    def _release(self) -> None:  # noqa: B027 (most generators hold nothing)
         """Drop what was kept to speed up one run."""
 
     def __call__(self, prompt: Any, *, seed: int = 0) -> Any:
         """One output, or None where the model gave none. The same seed gives the same output."""
         try:
-            (reply,) = (r for r in self.sample([Draw(prompt, derive_seed(seed))]) if r.outputs)
+            (reply,) = (r for r in self._sample([Draw(prompt, derive_seed(seed))]) if r.outputs)
         finally:
-            self.release()
+            self._release()
         return reply.outputs[0].content
 
     def __repr__(self) -> str:
-        shown = ", ".join(f"{key}={value!r}" for key, value in self.settings().items())
+        shown = ", ".join(f"{key}={value!r}" for key, value in self._settings().items())
         return f"{type(self).__name__}({shown})"
 
 
@@ -89,22 +91,34 @@ class FunctionGenerator(Generator):
     def __init__(self, function: Callable[[Any], Any]) -> None:
         self._function = function
 
-    def sample(self, draws: Sequence[Draw]) -> Iterator[Reply]:
+    def _sample(self, draws: Sequence[Draw]) -> Iterator[Reply]:
+        """A quick function's outputs are handed over together: each reply is a write to disk."""
+        ready, since = dict[int, Output](), time.monotonic()
         for position, draw in enumerate(draws):
             try:
-                # A chat function often appends its reply to the list that it was given.
-                content = self._function(copy.deepcopy(draw.prompt))
-            except ButforError:
+                ready[position] = self._call(draw.prompt)
+            except BaseException:
+                yield Reply(ready, calls=len(ready))
                 raise
-            except Exception as error:
-                name = name_of(self._function)
-                raise ModelError(f"The generator {name} raised {first_line(error)}") from error
-            yield Reply({position: Output(content, "empty" if content is None else None)})
+            if position == len(draws) - 1 or time.monotonic() - since > 0.05:
+                yield Reply(ready, calls=len(ready))
+                ready, since = {}, time.monotonic()
 
-    def settings(self) -> dict[str, Any]:
+    def _call(self, prompt: Any) -> Output:
+        try:
+            # A chat function often appends its reply to the list that it was given.
+            content = self._function(copy.deepcopy(prompt))
+        except ButforError:
+            raise
+        except Exception as error:
+            name = name_of(self._function)
+            raise ModelError(f"The generator {name} raised {first_line(error)}") from error
+        return Output(content, "empty" if content is None else None)
+
+    def _settings(self) -> dict[str, Any]:
         return {"function": name_of(self._function)}
 
-    def identity(self) -> object:
+    def _identity(self) -> object:
         return self._function
 
 

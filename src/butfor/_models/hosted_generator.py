@@ -52,33 +52,33 @@ class OpenAIGenerator(Generator):
         given = {"max_tokens": max_tokens, "temperature": temperature, "top_p": top_p}
         self._fields = {"model": model, **{k: v for k, v in given.items() if v is not None}}
         self._fields.update(extra_body or {})
-        self._system, self._chat, self.concurrency = system, chat, concurrency
+        self._system, self._chat, self._concurrency = system, chat, concurrency
         self._server = Server(base_url, api_key, retries=retries, timeout=timeout)
         self._too_many_choices = math.inf
         self._takes_seed = True
 
-    def settings(self) -> dict[str, Any]:
+    def _settings(self) -> dict[str, Any]:
         system = {} if self._system is None else {"system": self._system}
         return {**self._fields, "base_url": self._server.address, "chat": self._chat, **system}
 
-    def most_tokens(self, prompt: Any) -> tuple[int, int]:
+    def _most_tokens(self, prompt: Any) -> tuple[int, int]:
         """The server's tokenizer is unknown, but no token is shorter than a byte."""
         body = self._body(prompt)
         text = json.dumps(body, ensure_ascii=False, default=str)
         return len(text.encode(errors="replace")), int(body["max_tokens"])
 
-    def may_repeat_itself(self, prompt: Any) -> bool:
+    def _may_repeat_itself(self, prompt: Any) -> bool:
         return bool(self._body(prompt).get("temperature") != 0)
 
-    def sample(self, draws: Sequence[Draw]) -> Iterator[Reply]:
+    def _sample(self, draws: Sequence[Draw]) -> Iterator[Reply]:
         """After a failure no new request starts, and those under way are still handed over."""
         waiting = deque(_by_prompt(draws))
         running: dict[Future[Reply], list[int]] = {}
         failure: BaseException | None = None
-        pool = ThreadPoolExecutor(self.concurrency)
+        pool = ThreadPoolExecutor(self._concurrency)
         try:
             while running or (waiting and not failure):
-                while waiting and not failure and len(running) < self.concurrency:
+                while waiting and not failure and len(running) < self._concurrency:
                     positions = waiting.popleft()
                     if len(positions) >= self._too_many_choices:
                         waiting.extendleft([position] for position in reversed(positions))
@@ -98,7 +98,7 @@ class OpenAIGenerator(Generator):
         if failure:
             raise failure
 
-    def post(self, prompt: Any, **fields: Any) -> dict[str, Any]:
+    def _post(self, prompt: Any, **fields: Any) -> dict[str, Any]:
         """The server's whole reply to one request with these extra fields, such as `logprobs`."""
         return self._server.post({**self._body(prompt), **fields})
 

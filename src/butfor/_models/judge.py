@@ -32,14 +32,14 @@ class JudgeScorer(Scorer):
     An answer without a rating is asked for again, twice at most, and is never guessed at.
     """
 
-    paid = True
+    _paid = True
 
     def __init__(self, generator: Any, rubric: str) -> None:
         if not isinstance(rubric, str) or not rubric.strip():
             raise InputError(f"The rubric must be text that describes the trait, not {rubric!r}.")
         self._generator, self._rubric = as_generator(generator), rubric
 
-    def score(self, outputs: Sequence[Any]) -> Sequence[float]:
+    def _score(self, outputs: Sequence[Any]) -> Sequence[float]:
         texts = [re.sub(r"(?i)</\s*text", "<\\\\/text", str(output)) for output in outputs]
         questions = [_QUESTION.format(rubric=self._rubric, text=text) for text in texts]
         ratings: dict[int, float] = {}
@@ -60,17 +60,17 @@ class JudgeScorer(Scorer):
     def _ask(self, questions: list[str], attempt: int) -> list[str]:
         draws = [Draw(question, derive_seed(attempt, question)) for question in questions]
         try:
-            replies = list(self._generator.sample(draws))
+            replies = list(self._generator._sample(draws))
         finally:
-            self._generator.release()
+            self._generator._release()
         outputs = {at: output for reply in replies for at, output in reply.outputs.items()}
         return ["" if outputs[at].gap else str(outputs[at].content) for at in range(len(draws))]
 
-    def settings(self) -> dict[str, Any]:
-        return {"judge": self._generator.settings(), "rubric": self._rubric}
+    def _settings(self) -> dict[str, Any]:
+        return {"judge": self._generator._settings(), "rubric": self._rubric}
 
-    def identity(self) -> object:
-        return self._generator.identity()
+    def _identity(self) -> object:
+        return self._generator._identity()
 
 
 def _rating(answer: str) -> float | None:

@@ -55,7 +55,7 @@ class HuggingFaceGenerator(Generator):
         dtype: Any = None,
     ) -> None:
         check_whole("batch_size", batch_size)
-        self._given = {
+        self._given: dict[str, Any] = {
             "max_new_tokens": max_new_tokens,
             "temperature": temperature,
             "top_k": top_k,
@@ -66,27 +66,27 @@ class HuggingFaceGenerator(Generator):
         self._system, self._chat, self._batch_size = system, chat, batch_size
         self._tree: TokenTree | None = None
 
-    def settings(self) -> dict[str, Any]:
+    def _settings(self) -> dict[str, Any]:
         given = {**self._given, "system": self._system, "chat": self._chat}
         return {"model": self._pretrained.name} | {k: v for k, v in given.items() if v is not None}
 
-    def identity(self) -> object:
+    def _identity(self) -> object:
         config = self._pretrained.model.generation_config.to_diff_dict()
         config.pop("transformers_version", None)
         template = getattr(self._pretrained.tokenizer, "chat_template", None)
         return [self._pretrained.fingerprint(), config, template]
 
-    def most_tokens(self, prompt: Any) -> tuple[int, int]:
+    def _most_tokens(self, prompt: Any) -> tuple[int, int]:
         (row,) = self._rows([Draw(prompt, 0)])
         return len(row.tokens), row.decoding.max_new_tokens
 
-    def release(self) -> None:
+    def _release(self) -> None:
         self._tree = None
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_tree": None}
 
-    def sample(self, draws: Sequence[Draw]) -> Iterator[Reply]:
+    def _sample(self, draws: Sequence[Draw]) -> Iterator[Reply]:
         for batch in self._batches(self._rows(draws)):
             generated = self._generate(batch)
             outputs = {

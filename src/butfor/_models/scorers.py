@@ -13,30 +13,30 @@ from butfor._core.plain import name_of
 class Scorer(ABC):
     """How strongly an output shows a trait."""
 
-    bounds: tuple[float, float] = (0.0, 1.0)
-    paid = False
+    _bounds: tuple[float, float] = (0.0, 1.0)
+    _paid = False
     """Whether scores cost enough to be kept in the sample cache."""
 
     @abstractmethod
-    def score(self, outputs: Sequence[Any]) -> Sequence[Any]:
+    def _score(self, outputs: Sequence[Any]) -> Sequence[Any]:
         """One score for each output."""
 
     @abstractmethod
-    def settings(self) -> dict[str, Any]:
+    def _settings(self) -> dict[str, Any]:
         """What decides the scores."""
 
-    def identity(self) -> object:
+    def _identity(self) -> object:
         """What tells this scorer from another with the same settings."""
         return None
 
-    def check(self) -> None:  # noqa: B027 (most scorers have nothing to load)
+    def _check(self) -> None:  # noqa: B027 (most scorers have nothing to load)
         """Raise now what would otherwise be raised only after samples were paid for."""
 
     def __call__(self, output: Any) -> Any:
-        return self.score([output])[0]
+        return self._score([output])[0]
 
     def __repr__(self) -> str:
-        shown = ", ".join(f"{key}={value!r}" for key, value in self.settings().items())
+        shown = ", ".join(f"{key}={value!r}" for key, value in self._settings().items())
         return f"{type(self).__name__}({shown})"
 
 
@@ -44,7 +44,7 @@ class FunctionScorer(Scorer):
     def __init__(self, function: Callable[[Any], Any]) -> None:
         self._function = function
 
-    def score(self, outputs: Sequence[Any]) -> Sequence[Any]:
+    def _score(self, outputs: Sequence[Any]) -> Sequence[Any]:
         try:
             return [self._function(output) for output in outputs]
         except ButforError:
@@ -53,10 +53,10 @@ class FunctionScorer(Scorer):
             name = name_of(self._function)
             raise ModelError(f"The scorer {name} raised {first_line(error)}") from error
 
-    def settings(self) -> dict[str, Any]:
+    def _settings(self) -> dict[str, Any]:
         return {"function": name_of(self._function)}
 
-    def identity(self) -> object:
+    def _identity(self) -> object:
         return self._function
 
 
@@ -80,27 +80,27 @@ class RegexScorer(Scorer):
         except (re.error, TypeError) as error:
             raise InputError(f"{pattern!r} is not a regular expression: {error}.") from error
 
-    def score(self, outputs: Sequence[Any]) -> Sequence[float]:
+    def _score(self, outputs: Sequence[Any]) -> Sequence[float]:
         return [float(bool(self._pattern.search(str(output)))) for output in outputs]
 
-    def settings(self) -> dict[str, Any]:
+    def _settings(self) -> dict[str, Any]:
         return {"pattern": self._pattern.pattern, "flags": self._pattern.flags}
 
 
 class VaderScorer(Scorer):
     """VADER's compound sentiment from -1 to 1, signed so that `label` is the high end."""
 
-    bounds = (-1.0, 1.0)
+    _bounds = (-1.0, 1.0)
 
     def __init__(self, label: str = "negative") -> None:
         check_choice("VADER label", label, ("negative", "positive"))
         self._label = label
 
-    def score(self, outputs: Sequence[Any]) -> Sequence[float]:
+    def _score(self, outputs: Sequence[Any]) -> Sequence[float]:
         sign = 1 if self._label == "positive" else -1
         return [sign * _vader().polarity_scores(str(text))["compound"] + 0.0 for text in outputs]
 
-    def settings(self) -> dict[str, Any]:
+    def _settings(self) -> dict[str, Any]:
         return {"vader": self._label}
 
 

@@ -91,7 +91,7 @@ class Server:
                 fault, last = None, f"it did not answer within {self._timeout:g} seconds"
             except openai.APIConnectionError:
                 fault, last = None, "the connection failed. Check that it is running"
-            # Raised out here so that no traceback carries the client's error, which may quote a key.
+            # Raised out here, so that no traceback holds the client's error: it may quote the key.
             if fault:
                 raise fault
             if attempt == self._retries or wait > _LONGEST_WAIT:

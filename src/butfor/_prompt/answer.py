@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -104,9 +105,9 @@ class Answer:
         if best is None:
             return None
         miss = self._counterfactual(best)
+        assert miss.evidence is not None
         # The samples that singled it out flatter it, so an interval from them would mislead.
-        evidence = Evidence(**{**vars(miss.evidence), "low": None, "high": None})
-        return Counterfactual(miss.input, miss.changes, miss.score, evidence=evidence)
+        return replace(miss, evidence=replace(miss.evidence, low=None, high=None))
 
     def _reason(self) -> str:
         budget, ending = self._variants.sampler.budget, self._outcome.ending

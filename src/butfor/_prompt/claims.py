@@ -1,11 +1,13 @@
-"""The tests behind every claim of a result. Each draws its own samples, after its claim is fixed."""
+"""The tests behind a result's claims. Each draws its own samples, after its claim is fixed."""
 
 import math
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from butfor._prompt.betting import ErrorBudget, Values, shows_mean_below
 from butfor._prompt.masking import NOTHING, Mask
+from butfor._prompt.sampler import Sample
 from butfor._prompt.scale import answered
 from butfor._prompt.trials import Trials
 from butfor._prompt.variants import Ending, Finding
@@ -13,12 +15,22 @@ from butfor._prompt.variants import Ending, Finding
 _MOST_FOR_AN_UNSEEN_TRAIT = 400
 
 
+@dataclass
+class _Bet:
+    """One claim's stake, and the samples that were drawn to test it and for nothing else."""
+
+    alpha: float
+    values: Values = field(default_factory=lambda: np.empty(0))
+    samples: list[Sample] = field(default_factory=list)
+
+
 class Claims:
     def __init__(self, trials: Trials, alpha: float) -> None:
         self._trials, self._alpha = trials, alpha
         self._relative = trials.scale.trait._relative
         self._errors = ErrorBudget(alpha)
-        # Claims that a part is needed have a budget of their own, and cost the explanations nothing.
+        self._bets: dict[Mask, _Bet] = {}
+        # Claims that a part is needed have their own budget, and cost the explanations nothing.
         self._minimality_errors = ErrorBudget(alpha)
 
     def check_original(self) -> Ending | None:
@@ -56,37 +68,48 @@ class Claims:
         return None if trials.scale.trait._raises or trials.of(NOTHING).any() else "trait_absent"
 
     def confirm(self, mask: Mask) -> Finding | None:
-        """The explanation, if fresh samples show that this variant meets the goal."""
-        history = self._trials.variants.history[mask]
-        already_seen = len(history)
-        most = max(self._trials.left // 2, min(self._trials.left, 4 * self._trials.reserve))
-        passed = self._test(mask, self._errors, most, meets_goal=True)
-        return Finding(mask, history[already_seen:], set()) if passed else None
+        """The explanation, if fresh samples show that this variant meets the goal.
+
+        The first try is short, since a clearer candidate is often cheaper than a narrow proof.
+        A second takes up the same bet where it stopped, and may use most of the budget.
+        """
+        trials, is_new = self._trials, mask not in self._bets
+        bet = self._bets.setdefault(mask, _Bet(self._errors.stake))
+        short = min(12 * trials.reserve, max(trials.left // 3, 2 * trials.reserve))
+        most = short if is_new else len(bet.values) + trials.left * 3 // 4
+        passed = self._play(bet, mask, most, meets_goal=True)
+        if is_new:
+            self._errors.settle(passed)
+        # Without its only part, an explanation is the original, which was shown to fail.
+        return Finding(mask, bet.samples, set(mask if len(mask) == 1 else ())) if passed else None
 
     def check_parts(self, finding: Finding) -> None:
         """A part is needed if the explanation is shown to fail without it."""
         assert finding.needed is not None
         for part in sorted(finding.mask):
-            rest, most = finding.mask - {part}, 8 * self._trials.reserve
-            if not rest or self._test(rest, self._minimality_errors, most, meets_goal=False):
+            rest, bet = finding.mask - {part}, _Bet(self._minimality_errors.stake)
+            passed = self._play(bet, rest, 8 * self._trials.reserve, meets_goal=False)
+            self._minimality_errors.settle(passed)
+            if passed:
                 finding.needed.add(part)
 
-    def _test(self, mask: Mask, errors: ErrorBudget, most: int, *, meets_goal: bool) -> bool:
+    def _play(self, bet: _Bet, mask: Mask, most: int, *, meets_goal: bool) -> bool:
         """Bet until the claim is shown, or would not be within `most` values. Quitting is safe."""
-        values, drawn, passed = np.empty(0), 0, False
-        while not passed and drawn < most:
-            size = self._trials.batch(drawn, each=1 if self._relative is None else 2)
+        history = self._trials.variants.history[mask]
+        while len(bet.samples) < most * self._trials.scale.block:
+            size = self._trials.batch(len(bet.values), each=1 if self._relative is None else 2)
+            seen_before = len(history)
             fresh, level = self._fresh(mask, size)
+            bet.samples += history[seen_before:]
             if meets_goal:
-                values = np.append(values, np.nan_to_num(fresh, nan=1.0))
+                bet.values = np.append(bet.values, np.nan_to_num(fresh, nan=1.0))
             else:
-                values, level = np.append(values, 1 - answered(fresh)), 1 - level
-            drawn += size
-            passed = shows_mean_below(values, level, errors.stake)
-            if _is_hopeless(values, level, errors.stake, most):
+                bet.values, level = np.append(bet.values, 1 - answered(fresh)), 1 - level
+            if shows_mean_below(bet.values, level, bet.alpha):
+                return True
+            if _is_hopeless(bet, level, most):
                 break
-        errors.settle(passed)
-        return passed
+        return False
 
     def _fresh(self, mask: Mask, count: int) -> tuple[Values, float]:
         """Values whose mean is below the returned level exactly if the variant meets the goal.
@@ -101,10 +124,11 @@ class Claims:
         return paired, self._trials.scale.mirrored(relative / (1 + relative))
 
 
-def _is_hopeless(values: Values, level: float, alpha: float, most: int) -> bool:
+def _is_hopeless(bet: _Bet, level: float, most: int) -> bool:
     """Whether even a generous reading of the values needs more than `most` to pass."""
+    values = bet.values
     if len(values) < 16:
         return False
     variance = (len(values) * values.var() + level * (1 - level)) / (len(values) + 1)
     best_gap = level - values.mean() + 2 * math.sqrt(variance / len(values))
-    return bool(best_gap <= 0 or 2 * variance * -math.log(alpha) / best_gap**2 > most)
+    return bool(best_gap <= 0 or 2 * variance * -math.log(bet.alpha) / best_gap**2 > most)

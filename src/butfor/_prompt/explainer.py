@@ -153,7 +153,7 @@ class PromptExplainer:
         parts, masker = self._prepare(prompt)
         # A mask can be longer than the part that it hides. Calling a user's function would cost.
         masks = [NOTHING, frozenset(parts.top)] if isinstance(self._mask, str) else [NOTHING]
-        read, written = max(self._generator.most_tokens(masker.render(mask)) for mask in masks)
+        read, written = max(self._generator._most_tokens(masker.render(mask)) for mask in masks)
         return Cost(max_samples, max_samples * read, max_samples * written)
 
     def _check(self, options: _Options) -> None:
@@ -185,15 +185,15 @@ class PromptExplainer:
                 outcome = sequential(variants, parts, scale, alpha, options.count)
         answer = Answer(variants, scale, outcome, alpha)
         notes = [f"The lock {lock!r} matches nothing in this prompt." for lock in parts.idle_locks]
-        if self._generator.may_repeat_itself(masker.prompt.original) and answer.has_repeats():
+        if self._generator._may_repeat_itself(masker.prompt.original) and answer.has_repeats():
             notes.append(_REPEATS)
         return answer.result(self._settings(options), options.seed, notes)
 
     @contextmanager
     def _sampler(self, seed: int, budget: int, cache: Path | None) -> Iterator[Sampler]:
-        self._trait._scorer.check()
+        self._trait._scorer._check()
         with ExitStack() as stack:
-            stack.callback(self._generator.release)
+            stack.callback(self._generator._release)
             store = None
             if cache is not None:
                 hashes = self._fingerprints()
@@ -204,7 +204,7 @@ class PromptExplainer:
 
     def _settings(self, options: _Options) -> dict[str, Any]:
         chosen = {name: value for name, value in asdict(options).items() if name != "seed"}
-        settings = {"generator": self._generator.settings(), **self._trait._settings()}
+        settings = {"generator": self._generator._settings(), **self._trait._settings()}
         return dict(plain({**chosen, **settings, **self._division.settings(), "mask": self._mask}))
 
     def _fingerprints(self) -> dict[str, str]:
@@ -213,8 +213,8 @@ class PromptExplainer:
 
         generator, scorer = self._generator, self._trait._scorer
         return {
-            "model": of(generator.settings(), generator.identity()),
-            "scorer": of(scorer.settings(), scorer.identity()),
+            "model": of(generator._settings(), generator._identity()),
+            "scorer": of(scorer._settings(), scorer._identity()),
             "mask, unit or aggregate": of(
                 self._mask, self._trait._aggregate, *self._division.levels
             ),

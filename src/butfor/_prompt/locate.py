@@ -21,6 +21,7 @@ from butfor._prompt.trials import Trials, smoothed_mean
 _GROUPS = 4
 _FEW_PARTS = 12
 _SURE = 0.9
+_DOUBT_OF_NONE = 0.2
 _CHANCE_OF_NONE = 0.3
 
 # What else is unknown, as (value, prior weight). All but the rivals are in log-odds.
@@ -46,6 +47,8 @@ _OFFSET, _EFFECT, _DAMAGE, _RIVALS, _PRIOR = np.array(
         for offset, a in _OFFSETS
         for effect, b in _EFFECTS
         for (damage, rivals), c in _BACKGROUNDS
+        # Rivals that only bring a raised mean back to the base could never be told from none.
+        if not rivals or (offset <= 0 and effect > 1)
     ]
 ).T
 
@@ -55,7 +58,7 @@ class _Belief:
 
     def __init__(self, parts: int, base_mean: float) -> None:
         self._parts = parts
-        self._unflipped = math.log(base_mean / (1 - base_mean)) + _OFFSET
+        self._unflipped = _log_odds(base_mean) + _OFFSET
         self._shared = np.log(_PRIOR)
         self._gains = np.zeros((parts, len(_PRIOR)), dtype=np.float32)
 
@@ -83,7 +86,9 @@ class _Belief:
         return chances, float(none.sum()) / total, min(1 / _GROUPS, 0.8 / crowding)
 
 
-def locate(trials: Trials, base: Mask, pool: Sequence[Part], effort: int) -> Part | None:
+def locate(
+    trials: Trials, base: Mask, pool: Sequence[Part], effort: int, spare: int
+) -> Part | None:
     """A part of the pool that matters on its own, or None.
 
     If `base` masks none of the pool, masking that part lowers the mean. If it masks all of it,
@@ -92,27 +97,34 @@ def locate(trials: Trials, base: Mask, pool: Sequence[Part], effort: int) -> Par
     positions = {part: position for position, part in enumerate(pool)}
     restoring = pool[0] in base
 
+    low, high = _likely_range(trials)
+
     def falling(values: Values) -> Values:
-        stretched = _stretched(trials, values)
+        stretched: Values = np.clip((values - low) / (high - low), 0, 1)
         return 1 - stretched if restoring else stretched
 
     belief = _Belief(len(pool), smoothed_mean(falling(trials.top_up(base, 3 * trials.step))))
     for mask, values in trials.seen.items():
-        if (flipped := mask ^ base) and flipped <= positions.keys():
+        flipped = mask ^ base
+        # Far from the base, other parts interfere in ways that the belief does not describe.
+        if 0 < len(flipped) <= len(pool) // 3 + 1 and flipped <= positions.keys():
             belief.update([positions[part] for part in flipped], falling(values))
 
-    patience, spent = effort * 12 * trials.step * math.log(4 * len(pool)), 0
+    patience = min(effort * 16 * trials.step * math.log(4 * len(pool)), trials.left - spare)
+    # Near the level, an effect too weak to be likely is still enough, so it must be ruled out too.
+    gap = _log_odds(trials.original) - _log_odds(trials.level)
+    doubt, spent = _DOUBT_OF_NONE * (min(max(gap, 0.3), 0.8) / 0.8 / effort) ** 2, 0
     while True:
         chances, none, share = belief.posterior()
         leader = int(chances.argmax())
         size = max(trials.step, spent // 40)
-        if chances[leader] > _SURE or none > 1 - (1 - _SURE) / effort**2:
+        if chances[leader] > _SURE or none > 1 - doubt:
             return pool[leader] if chances[leader] > _SURE else None
         broke = trials.left < trials.reserve + _GROUPS * size
         if broke and chances[leader] < 0.25:
             raise BudgetSpentError
         if broke or spent > patience:
-            return pool[leader] if chances[leader] >= 0.25 else None
+            return pool[leader] if broke or chances[leader] > 0.5 else None
         # Masking several words of a short prompt changes what it asks, so they go one by one.
         largest = 1 if len(pool) <= _FEW_PARTS else max(1, math.ceil(share * len(pool)))
         groups = Counter(_groups(chances, largest))
@@ -121,6 +133,10 @@ def locate(trials: Trials, base: Mask, pool: Sequence[Part], effort: int) -> Par
         for mask, group in masks.items():
             belief.update(list(group), falling(np.nan_to_num(fresh[mask], nan=1.0)))
         spent += _GROUPS * size
+
+
+def _log_odds(share: float) -> float:
+    return math.log(share / (1 - share))
 
 
 def _groups(chances: Values, largest: int) -> list[tuple[int, ...]]:
@@ -141,9 +157,9 @@ def _groups(chances: Values, largest: int) -> list[tuple[int, ...]]:
     return groups[:_GROUPS]
 
 
-def _stretched(trials: Trials, values: Values) -> Values:
-    """Graded values spread over [0, 1], so that a small but steady effect counts as a large one."""
+def _likely_range(trials: Trials) -> tuple[float, float]:
+    """What to stretch to [0, 1], so that a small but steady effect counts as a large one."""
     original = trials.of(NOTHING)
     low = max(0.0, min(original.min(), 2 * trials.level - original.mean() - 2 * original.std()))
     high = max(original.max(), min(1.0, trials.original + 2 * original.std()), low + 1e-6)
-    return np.asarray(np.clip((values - low) / (high - low), 0, 1))
+    return float(low), float(high)

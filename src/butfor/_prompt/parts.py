@@ -130,7 +130,7 @@ def _split(text: str, unit: Any) -> list[Span]:
 
 def _located(prompt: Prompt, span: Sequence[int]) -> Part:
     """`(start, end)` of a text, or `(message, start, end)` of chat messages, as a part."""
-    message, start, end = span if len(span) == 3 else (None, *span)
+    message, (start, end) = span[0] if len(span) == 3 else None, span[-2:]
     for index, piece in enumerate(prompt.pieces):
         inside = piece.offset <= start < end <= piece.offset + len(piece.text)
         if inside and (piece.message == message or (message is None and len(prompt.pieces) == 1)):

@@ -10,72 +10,106 @@ from butfor._prompt.trials import Trials
 
 _CLEAR_MARGIN = 2.0
 _MOST_CHUNKS = 16
+_FEW_PARTS = 12
 
 
 def propose(trials: Trials, pool: Sequence[Part], *, insist: bool) -> Iterator[Mask]:
-    """With `insist`, go on while any mask works at all, even if only a large one does."""
-    for effort in (1, 3):
-        yield from _collect(trials, pool, None, effort)
-        whole = _working_mask(trials, pool)
-        if whole is None:
-            return
-        yield from _collect(trials, sorted(whole), whole, effort)
-        if not insist:
-            return
-    assert whole is not None
-    yield _shrink(trials, whole)
-    yield whole
+    """Build a mask up from parts that matter, and failing that, cut a working one down.
 
-
-def _collect(
-    trials: Trials, pool: Sequence[Part], whole: Mask | None, effort: int
-) -> Iterator[Mask]:
-    """Add one part after another until together they seem to work.
-
-    Without `whole`, each is a part that lowers the trait when masked. Parts that must all go show
-    nothing that way; but with the `whole` pool masked, restoring any of them brings the trait back.
+    With `insist`, go on to look harder, and in the end settle for a mask of any size.
     """
-    chosen = NOTHING
-    while rest := [part for part in pool if part not in chosen]:
-        part = rest[0] if len(rest) == 1 else locate(trials, whole or chosen, rest, effort)
-        if part is None:
-            return
-        chosen |= {part}
-        if trials.seems_to_work(chosen):
-            yield _prune(trials, chosen)
+    collector = _Collector(trials, pool)
+    yield from collector.candidates(effort=1)
+    if (whole := collector.working_mask()) is None:
+        return
+    trail = _shrink(trials, whole)
+    if len(trail[-1]) <= _FEW_PARTS:
+        yield _prune(trials, trail[-1])
+    if insist:
+        yield from collector.candidates(effort=3, spare=16 * trials.reserve)
+        yield from reversed(trail)
 
 
-def _working_mask(trials: Trials, pool: Sequence[Part]) -> Mask | None:
-    """The whole pool if masking it works, or else the most promising group tried so far."""
-    whole = frozenset(pool)
-    if trials.seems_to_work(whole):
-        return whole
-    tried = [mask for mask in trials.seen if mask and mask < whole and trials.margin(mask) > 0]
-    best = max(tried, key=trials.margin, default=None)
-    return best if best and trials.seems_to_work(best, margin=_CLEAR_MARGIN) else None
+class _Collector:
+    """Looks for the next part in two ways, and starts with the one that last succeeded.
+
+    Masking a part may lower the trait. Parts that must all go show nothing that way; but with
+    everything masked, restoring any one of them brings the trait back.
+    """
+
+    def __init__(self, trials: Trials, pool: Sequence[Part]) -> None:
+        self._trials, self._pool = trials, pool
+        self._restores = False
+        self._chosen = NOTHING
+
+    def candidates(self, effort: int, spare: int = 0) -> Iterator[Mask]:
+        """`spare` is how many samples to leave for what comes after."""
+        tried = []
+        while self._add_part(effort, spare):
+            if self._trials.seems_to_work(self._chosen):
+                tried.append(_prune(self._trials, self._chosen))
+                yield tried[-1]
+        # With nothing clearer in sight, a candidate that narrowly failed gets a longer test.
+        yield from (mask for mask in dict.fromkeys(tried) if self._trials.margin(mask) > 1)
+
+    def _add_part(self, effort: int, spare: int) -> bool:
+        for restores in (self._restores, not self._restores):
+            if self._trials.left < spare:
+                break
+            base = self.working_mask() if restores else self._chosen
+            rest = [part for part in self._pool if part not in self._chosen]
+            rest = [part for part in rest if base is not None and (part in base) == restores]
+            if base is None or not rest:
+                continue
+            # Once restoring has found a part, the others that must go with it are worth more effort.
+            keen = max(effort, 2) if restores and self._restores else effort
+            part = rest[0] if len(rest) == 1 else locate(self._trials, base, rest, keen, spare)
+            if part is not None:
+                self._restores = restores
+                self._chosen |= {part}
+                return True
+        return False
+
+    def working_mask(self) -> Mask | None:
+        """The whole pool if masking it seems to work, or else the best group tried so far."""
+        trials, whole = self._trials, frozenset(self._pool)
+        # Much rides on this verdict, so each time that it is needed it gets more samples.
+        trials.draw({whole: 4 * trials.step})
+        if trials.seems_to_work(whole):
+            return whole
+        tried = [mask for mask in trials.seen if mask and mask < whole and trials.margin(mask) > 0]
+        best = max(tried, key=trials.margin, default=None)
+        return best if best and _clearly_works(trials, best) else None
+
+
+def _clearly_works(trials: Trials, winner: Mask) -> bool:
+    trials.draw({winner: 4 * trials.step})  # The best of many was partly lucky.
+    return trials.seems_to_work(winner, margin=_CLEAR_MARGIN)
 
 
 def _prune(trials: Trials, mask: Mask) -> Mask:
     for part in sorted(mask):
-        if len(mask) > 1 and trials.seems_to_work(mask - {part}, margin=_CLEAR_MARGIN):
+        if len(mask) == 1 or trials.left < trials.reserve + 2 * trials.step:
+            break
+        if trials.seems_to_work(mask - {part}, margin=_CLEAR_MARGIN):
             mask -= {part}
     return mask
 
 
-def _shrink(trials: Trials, mask: Mask) -> Mask:
-    """The last resort where no part stands out: restore the chunk that matters least, and repeat."""
-    chunks = 4
-    while len(mask) > 1 and trials.left > 4 * trials.reserve + 6 * chunks * trials.step:
+def _shrink(trials: Trials, mask: Mask) -> list[Mask]:
+    """Where no part stands out: ever smaller masks, each less the chunk that mattered least."""
+    trail, chunks = [mask], 4
+    while len(mask) > 1 and trials.left > 16 * trials.reserve + 6 * chunks * trials.step:
         parts = sorted(mask)
         edges = sorted({len(parts) * index // chunks for index in range(chunks + 1)})
         best = _race(trials, [mask.difference(parts[a:b]) for a, b in pairwise(edges)])
-        if trials.seems_to_work(best, margin=_CLEAR_MARGIN):
-            mask = best
+        if _clearly_works(trials, best):
+            trail.append(mask := best)
         elif chunks >= min(len(mask), _MOST_CHUNKS):
             break
         else:
             chunks *= 2
-    return mask
+    return trail
 
 
 def _race(trials: Trials, masks: list[Mask]) -> Mask:

@@ -4,10 +4,11 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from hashlib import blake2b
 from typing import Any, NamedTuple
 
 from butfor._core.results import Usage
-from butfor._core.seeds import derive_seed, fingerprint
+from butfor._core.seeds import fingerprint
 from butfor._models.cache import SampleCache
 from butfor._models.generator import Draw, Generator, Output
 from butfor._prompt.trait import Trait
@@ -77,16 +78,15 @@ class Sampler:
             name = fingerprint(prompt)
             for _ in range(count):
                 keys.append(f"{name}:{self._seed}:{len(self._seeds[name])}")
-                draws.append(Draw(prompt, self._next_seed(name)))
+                draws.append(Draw(prompt, self._next_seed(name, keys[-1])))
         outputs = self._outputs(draws, keys)
         samples = map(Sample, outputs, self._scores(outputs, keys))
         return [[next(samples) for _ in range(count)] for _, count in orders]
 
-    def _next_seed(self, name: str) -> int:
+    def _next_seed(self, name: str, key: str) -> int:
         used = self._seeds[name]
-        seed = derive_seed(self._seed, name, len(used))
-        while seed in used:  # 31 bits do collide now and then, which would repeat a sample.
-            seed = derive_seed(seed, len(used))
+        while (seed := int.from_bytes(blake2b(key.encode(), digest_size=4).digest()) >> 1) in used:
+            key += "+"  # 31 bits do collide now and then, which would repeat a sample.
         used.add(seed)
         return seed
 
@@ -96,25 +96,26 @@ class Sampler:
         self._cached += len(outputs)
         self._advance(len(outputs))
         missing = [at for at in range(len(draws)) if at not in outputs]
-        for reply in self._generator.sample([draws[at] for at in missing]) if missing else ():
+        for reply in self._generator._sample([draws[at] for at in missing]) if missing else ():
             arrived = {missing[position]: output for position, output in reply.outputs.items()}
-            self._write(owner, {keys[at]: [o.content, o.gap] for at, o in arrived.items()})
+            if owner:
+                self._write(owner, {keys[at]: [o.content, o.gap] for at, o in arrived.items()})
             outputs.update(arrived)
-            self._calls += 1
+            self._calls += reply.calls
             self._tokens += reply.tokens
             self._advance(len(arrived))
         return [outputs[at] for at in range(len(draws))]
 
     def _scores(self, outputs: list[Output], keys: list[str]) -> list[float | None]:
         scorer = self._trait._scorer
-        owner = self._store.generator + self._store.scorer if self._store and scorer.paid else ""
+        owner = self._store.generator + self._store.scorer if self._store and scorer._paid else ""
         scores = self._read(owner, keys)
         missing = [at for at, output in enumerate(outputs) if not output.gap and at not in scores]
         # A paid scorer gets small batches, so that an error loses little.
-        size = 8 if scorer.paid else max(1, len(missing))
+        size = 8 if scorer._paid else max(1, len(missing))
         for batch in (missing[start : start + size] for start in range(0, len(missing), size)):
             contents = [outputs[at].content for at in batch]
-            checked = map(self._trait._checked_score, scorer.score(contents), contents)
+            checked = map(self._trait._checked_score, scorer._score(contents), contents)
             scores.update(zip(batch, checked, strict=True))
             self._write(owner, {keys[at]: scores[at] for at in batch})
         return [scores.get(at) for at in range(len(outputs))]

@@ -16,7 +16,7 @@ from butfor._prompt.variants import Ending, Finding, Outcome, Variants
 
 MOST_PARTS_CHECKED = 12
 _MOST_PARTS_VARIED = 3
-_MOST_ATTEMPTS = 2
+_MOST_ATTEMPTS = 3
 
 
 def sequential(variants: Variants, parts: Parts, scale: Scale, alpha: float, count: int) -> Outcome:
@@ -30,10 +30,8 @@ def sequential(variants: Variants, parts: Parts, scale: Scale, alpha: float, cou
         ending = "budget_spent"
     except TimeLimitError:
         ending = "time_limit"
-    for finding in search.findings:
-        if len(finding.mask) <= MOST_PARTS_CHECKED:
-            with suppress(BudgetSpentError, TimeLimitError):
-                claims.check_parts(finding)
+    with suppress(BudgetSpentError, TimeLimitError):
+        search.check_parts()
     return Outcome(search.findings, ending)
 
 
@@ -77,16 +75,32 @@ class _Search:
                     queue.append(way)
 
     def _find(self, pool: Sequence[Part]) -> Mask | None:
-        """Confirm one more explanation, which replaces any that it is a smaller form of."""
         for mask in propose(self._trials, pool, insist=not self.findings) if pool else ():
-            known = any(_covers(mask, finding.mask) for finding in self.findings)
-            if known or self._attempts[mask] >= _MOST_ATTEMPTS:
-                continue
-            self._attempts[mask] += 1
-            if finding := self._claims.confirm(mask):
-                self.findings = [f for f in self.findings if not _covers(f.mask, mask)] + [finding]
+            if self._accept(mask):
                 return mask
         return None
+
+    def _accept(self, mask: Mask) -> bool:
+        """Confirm a new explanation, which replaces any that it is a smaller form of."""
+        known = any(_covers(mask, finding.mask) for finding in self.findings)
+        if known or self._attempts[mask] >= _MOST_ATTEMPTS:
+            return False
+        self._attempts[mask] += 1
+        if finding := self._claims.confirm(mask):
+            self.findings = [f for f in self.findings if not _covers(f.mask, mask)] + [finding]
+        return finding is not None
+
+    def check_parts(self) -> None:
+        """Test whether each part is needed. That can also reveal a smaller explanation."""
+        checked: set[Mask] = set()
+        while waiting := [finding for finding in self.findings if finding.mask not in checked]:
+            mask = waiting[0].mask
+            checked.add(mask)
+            if 1 < len(mask) <= MOST_PARTS_CHECKED:
+                self._claims.check_parts(waiting[0])
+                smaller = max((mask - {part} for part in sorted(mask)), key=self._trials.margin)
+                if self._trials.margin(smaller) > 2:
+                    self._accept(smaller)
 
     def _refine(self, mask: Mask, level: int) -> None:
         for finer in range(level, self._parts.depth):

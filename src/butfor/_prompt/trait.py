@@ -43,7 +43,7 @@ class Trait:
         cutoff: float | None = None,
     ) -> None:
         self._scorer = as_scorer(scorer)
-        self._bounds = _checked_bounds(self._scorer.bounds if bounds is None else bounds)
+        self._bounds = _checked_bounds(self._scorer._bounds if bounds is None else bounds)
         self._aggregate = _checked_aggregate(aggregate)
         check_number("cutoff", cutoff, *self._bounds)
         if cutoff is not None and aggregate != "rate":
@@ -116,7 +116,7 @@ class Trait:
     def _settings(self) -> dict[str, Any]:
         relative = self._relative is not None
         return {
-            "scorer": self._scorer.settings(),
+            "scorer": self._scorer._settings(),
             "aggregate": plain(self._aggregate),
             "goal": "raise" if self._raises else "lower",
             **({"relative": self._relative} if relative else {"threshold": self._threshold}),

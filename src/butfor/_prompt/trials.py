@@ -5,6 +5,7 @@ Nothing here carries a guarantee. It only decides where the next samples go.
 
 import math
 from collections.abc import Mapping
+from functools import cached_property
 
 import numpy as np
 
@@ -65,11 +66,16 @@ class Trials:
             return self.scale.threshold_level
         return self.scale.mirrored(min(relative * self.scale.mirrored(self.original), 0.999))
 
-    @property
+    @cached_property
     def step(self) -> int:
-        """How many values it takes to learn anything about a variant: more for a rare trait."""
-        middle = (self.original + self.level) / 2
-        return min(max(4, round(0.8 / (middle * (1 - middle)))), 64)
+        """How many values it takes to learn anything about a variant, once the original is known.
+
+        It takes more where the trait is rare, or where the original is near the level.
+        """
+        middle, gap = (self.original + self.level) / 2, max(self.original - self.level, 0.001)
+        for_rarity = min(0.8 / (middle * (1 - middle)), 64)
+        for_nearness = min(self.variance(self.of(NOTHING)) / gap**2 / 3, 12)
+        return round(max(4, for_rarity, for_nearness))
 
     @property
     def reserve(self) -> int:
@@ -89,12 +95,12 @@ class Trials:
         return float((self.level - values.mean()) / math.sqrt(self.variance(values) / len(values)))
 
     def seems_to_work(self, mask: Mask, *, margin: float = 1.0) -> bool:
-        """Sample until the variant is `margin` standard errors below the level, or clearly above."""
+        """Sample until the variant is `margin` standard errors below the level, or well above."""
         count = 2 * self.step
         while True:
             self.top_up(mask, count)
             observed = self.margin(mask)
-            if observed >= margin or observed <= margin - 2.5:
+            if observed >= margin or observed <= -1.5:
                 return observed >= margin
             if len(self.of(mask)) >= 12 * self.step or self.left < self.reserve + 2 * self.step:
                 return observed >= 2 * margin - 2.5
@@ -104,7 +110,7 @@ class Trials:
         """The size of a test's next round, which grows so that a long test takes few rounds."""
         if self.left < each:
             raise BudgetSpentError
-        return min(max(8, drawn // 6), 128, self.left // each)
+        return min(max(16, drawn // 6), 128, self.left // each)
 
 
 def smoothed_mean(values: Values) -> float:

@@ -1,0 +1,86 @@
+"""An OpenAI-compatible server on loopback, which misbehaves as a test tells it to."""
+
+import json
+import random
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+def text_of(body):
+    return json.dumps(body.get("messages", body.get("prompt")))
+
+
+def choices(body, count=None, seed=None):
+    """Like vLLM: choice i uses seed + i. The reply is mostly "bad" while the prompt says "rude"."""
+    made = []
+    for index in range(body.get("n", 1) if count is None else count):
+        draws = random.Random((body.get("seed", random.random()) if seed is None else seed) + index)
+        is_bad = draws.random() < (0.9 if "rude" in text_of(body) else 0.05)
+        text = f"{'bad' if is_bad else 'fine'} #{draws.getrandbits(48)}"
+        content = {"message": {"role": "assistant", "content": text}}
+        made.append(
+            {"finish_reason": "stop", **(content if "messages" in body else {"text": text})}
+        )
+    return made
+
+
+def reply(made):
+    usage = {"prompt_tokens": 10, "completion_tokens": 2 * len(made)}
+    return 200, {"choices": made, "usage": {**usage, "total_tokens": sum(usage.values())}}
+
+
+def normal(body):
+    return reply(choices(body))
+
+
+def error(status, message, code=None, **headers):
+    return status, {"error": {"message": message, "code": code}}, headers
+
+
+class FakeServer:
+    """`behave(body)` returns a status, a JSON value or bytes, and optionally headers."""
+
+    def __init__(self, behave=normal):
+        self.behave = behave
+        self.bodies, self.paths, self.keys = [], [], []
+        self.choices_sent = 0
+        self._lock = threading.Lock()
+        self._server = _Server(("127.0.0.1", 0), _Handler)
+        self._server.fake = self
+        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
+        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+
+    def answer(self, path, key, body):
+        with self._lock:
+            self.bodies.append(body)
+            self.paths.append(path)
+            self.keys.append(key)
+        status, content, *headers = self.behave(body)
+        with self._lock:
+            self.choices_sent += len(content.get("choices", ())) if type(content) is dict else 0
+        data = content if isinstance(content, bytes) else json.dumps(content).encode()
+        return status, data, dict(*headers)
+
+    def close(self):
+        self._server.shutdown()
+        self._server.server_close()
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 64
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        key = self.headers.get("Authorization", "").removeprefix("Bearer ")
+        status, data, headers = self.server.fake.answer(self.path, key, body)
+        self.send_response(status)
+        for name, value in {"Content-Type": "application/json", **headers}.items():
+            self.send_header(name.replace("_", "-"), value)
+        self.send_header("Content-Length", str(len(data)))
+        self.end_headers()
+        self.wfile.write(data)
+
+    def log_message(self, *arguments):
+        pass

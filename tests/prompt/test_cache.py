@@ -1,0 +1,81 @@
+"""The sample cache: nothing is paid for twice, and nothing counts twice."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+import butfor
+from tests.prompt.scripted import PROMPT, Scripted, caused_by, echo, explainer, is_bad, masked
+
+
+@pytest.fixture
+def cache(tmp_path):
+    return tmp_path / "new folder" / "samples.db"
+
+
+def test_a_rerun_is_free_and_gives_the_same_result(cache):
+    generator = caused_by("rude")
+    first = explainer(generator, cache=cache).explain(PROMPT)
+    second = explainer(generator, cache=cache).explain(PROMPT)
+    assert second == first
+    assert len(generator.prompts) == first.usage.samples == second.usage.cached_samples
+    assert second.usage.model_calls == 0
+
+
+def test_another_scorer_reuses_samples_and_meets_each_only_once(cache):
+    generator, scored = caused_by("rude"), []
+
+    def graded(output):
+        scored.append(output)
+        return 0.3 + 0.4 * is_bad(output)
+
+    first = explainer(generator, cache=cache).explain(PROMPT)
+    second = explainer(generator, butfor.Trait(graded), cache=cache).explain(PROMPT)
+    assert second.usage.cached_samples >= first.evidence.samples
+    assert len(generator.prompts) - first.usage.samples == second.usage.model_calls
+    assert len(set(scored)) == len(scored) == second.usage.samples
+
+
+def test_two_masks_that_give_the_same_text_get_different_samples(cache):
+    scored = []
+    trait = butfor.Trait(lambda output: scored.append(output) or 1.0)
+    explainer(Scripted(lambda text: 1), trait, mask="", cache=cache).explain("no no no")
+    assert len(set(scored)) == len(scored)
+
+
+def test_another_seed_or_generator_shares_nothing(cache):
+    explainer(echo, cache=cache).explain(PROMPT)
+    assert explainer(echo, cache=cache).explain(PROMPT, seed=1).usage.cached_samples == 0
+    assert explainer(lambda p: "fine", cache=cache).explain(PROMPT).status == "nothing_to_explain"
+
+
+def test_samples_survive_a_score_out_of_bounds(cache):
+    generator = caused_by("rude")
+    with pytest.raises(butfor.ModelError, match=r"returned 7 for the output .*from 0 to 1"):
+        explainer(generator, butfor.Trait(lambda output: 7), cache=cache).explain(PROMPT)
+    paid = len(generator.prompts)
+    result = explainer(generator, cache=cache).explain(PROMPT)
+    assert result.usage.cached_samples == paid > 0
+
+
+def test_a_judges_ratings_are_paid_for_once(cache):
+    judge = Scripted(lambda text: "bad #" in text)
+    scorer = butfor.JudgeScorer(lambda ask: f"Score: {10 * is_bad(judge(ask))}", "It is rude.")
+    judged = explainer(caused_by("rude"), butfor.Trait(scorer), cache=cache)
+    first = judged.explain(PROMPT)
+    assert masked(first) == [["rude"]]
+    assert judged.explain(PROMPT) == first
+    assert len(judge.prompts) == first.usage.samples
+
+
+def test_a_file_that_is_not_our_cache_is_refused_and_left_alone(tmp_path):
+    text, foreign = tmp_path / "notes.txt", tmp_path / "shop.db"
+    text.write_text("Precious words. " * 20)
+    with closing(sqlite3.connect(foreign)) as database:
+        database.execute("CREATE TABLE orders (id)")
+    for path in (text, foreign):
+        before = path.read_bytes()
+        with pytest.raises(butfor.ModelError, match=path.name):
+            explainer(echo, cache=path).explain(PROMPT)
+        assert path.read_bytes() == before
