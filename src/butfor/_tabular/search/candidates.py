@@ -83,17 +83,17 @@ class Appraiser:
         middle = np.sort(costs, axis=1)[:, (costs.shape[1] - 1) // 2, None]
         self._weights = preference.nearness * costs / middle / schema.size
         # On a wide table a feature's whole range is a tiny distance, but a change is still a chore.
-        self._per_change = np.full(len(problem), preference.per_change / min(schema.size, 20))
+        self.per_change = np.full(len(problem), preference.per_change / min(schema.size, 20))
         if preference.anchor != "none":
-            self._per_change[:] = preference.per_change / schema.size
+            self.per_change[:] = preference.per_change / schema.size
         if preference.fewest_first:
-            self._per_change = 2 * self._weights.sum(axis=1)
+            self.per_change = 2 * self._weights.sum(axis=1)
         self._keys = np.random.default_rng(0).integers(2**62, size=costs.shape[1])
 
     def price(self, owner: Ints, feature: Ints, values: Floats, anchor: Ints | None) -> Floats:
         """What it costs for features to hold values. The arguments broadcast."""
         moved = self._schema.apart(values, self.problem.origins[owner, feature], feature)
-        price = moved * self._weights[owner, feature] + (moved > 0) * self._per_change[owner]
+        price = moved * self._weights[owner, feature] + (moved > 0) * self.per_change[owner]
         if self.anchors is not None:
             apart = self._schema.apart(values, self.anchors[anchor, feature], feature)
             price += apart / self._schema.size
@@ -101,6 +101,10 @@ class Appraiser:
 
     def changed(self, candidates: Candidates) -> Bools:
         return differs(candidates.points, self.problem.origins[candidates.owner])
+
+    def fixed_costs(self, candidates: Candidates) -> Floats:
+        """The part of the cost that no shortening of a change can save."""
+        return np.asarray(self.changed(candidates).sum(axis=1) * self.per_change[candidates.owner])
 
     def excess(self, candidates: Candidates) -> Ints:
         """How many changes each has beyond the cap; negative where there is room."""
@@ -141,7 +145,7 @@ class Appraiser:
     ) -> tuple[Floats, Floats, Floats]:
         invalid = margin <= 0
         shortfall = np.maximum(self.preference.aim - margin, 0) + doubt + _UNFINISHED * invalid
-        loss = np.where(invalid, np.inf, cost + self.preference.caution * shortfall)
+        loss = np.where(invalid, np.inf, cost + self.preference.caution * shortfall**2)
         return shortfall, cost, loss
 
     def note_misses(self, candidates: Candidates) -> None:

@@ -12,7 +12,6 @@ def choose(appraiser: Appraiser, settled: Candidates, count: int) -> Candidates:
     They change different sets of features, after different real cases where they follow one.
     Only if those run out may two share a set, and then neither is just more of the other.
     """
-    settled = settled[(appraiser.excess(settled) <= 0) & (settled.loss < np.inf)]
     ranked = settled[least_of_each(settled.owner, settled.loss, len(settled))]
     keys, anchors = appraiser.set_keys(ranked).tolist(), ranked.anchor.tolist()
     edges = np.searchsorted(ranked.owner, np.arange(len(appraiser.problem) + 1)).tolist()

@@ -8,8 +8,8 @@ from butfor._tabular.search.candidates import Appraiser, Candidates, Sweep
 from butfor._tabular.search.ladder import Ladder
 from butfor._tabular.search.preferences import Effort
 
-_MOST_LANES = 32
-"""After the first round, a wide table goes on with only this many of its most useful lanes."""
+RESERVE = 2
+"""The pool holds this many times the candidates that are to be refined."""
 
 _ROUND_COST = 0.05
 """What a round is taken to cost, in whole features, so that the beam does not creep."""
@@ -22,18 +22,23 @@ def grow_from_rows(
     origins = appraiser.appraise(rows, appraiser.problem.origins[rows])
     lanes, rung = _lanes(appraiser, origins, ladder, np.full(len(appraiser.problem), np.inf))
     sweep = appraiser.sweep(origins, lanes)
-    owner = rows[lanes.point]
-    # A value that is enough alone would make any other change beside it needless.
-    useful = np.where(sweep.shortfall > 0, lanes.values, np.nan)
-    gain = np.where(
-        np.isnan(lanes.values), -np.inf, origins.shortfall[lanes.point, None] - sweep.shortfall
-    )
-    kept = least_of_each(owner, -gain.max(axis=1), _MOST_LANES * (1 + effort.beam // 8))
-    ladder.values[rows] = np.nan
-    ladder.values[owner[kept], rung[kept]] = useful[kept]
+    _narrow(ladder, sweep, rung, effort)
     pool = _finished(appraiser, sweep, origins[:0], keep)
-    beam = _promising(appraiser, sweep, appraiser.bar(pool, keep), effort.beam)
+    beam = _promising(appraiser, sweep, appraiser.bar(pool, keep), effort.beam + effort.opening)
     return grow(appraiser, beam, pool, ladder, effort, keep)
+
+
+def _narrow(ladder: Ladder, first: Sweep, rung: Ints, effort: Effort) -> None:
+    """Keep only the values that did most for the row itself, short of being enough alone.
+
+    A value that is enough alone would make any other change beside it needless.
+    """
+    lane, slot = np.nonzero(~np.isnan(first.lanes.values) & (first.shortfall > 0))
+    point = first.lanes.point[lane]
+    order = least_of_each(point, first.shortfall[lane, slot], effort.most_values)
+    lane, slot, owner = lane[order], slot[order], first.parents.owner[point[order]]
+    ladder.values[first.parents.owner] = np.nan
+    ladder.values[owner, rung[lane], slot] = first.lanes.values[lane, slot]
 
 
 def grow(
@@ -44,7 +49,7 @@ def grow(
     effort: Effort,
     keep: int,
 ) -> Candidates:
-    """Each row's `keep` best among the pool and whatever the beam grows into."""
+    """The best of the pool and of what the beam grows into, until no row's first `keep` improve."""
     for rounds in range(1, 3 * effort.depth):
         bar = appraiser.bar(pool, keep)
         if rounds >= effort.depth:  # Only a row that is still short of answers goes on.
@@ -53,7 +58,12 @@ def grow(
             break
         sweep = appraiser.sweep(beam, _lanes(appraiser, beam, ladder, bar)[0])
         pool = _finished(appraiser, sweep, pool, keep)
-        beam = _promising(appraiser, sweep, appraiser.bar(pool, keep), effort.beam)
+        beam = _promising(
+            appraiser,
+            sweep,
+            appraiser.bar(pool, keep),
+            effort.beam + (effort.opening // 2 if rounds == 1 else 0),
+        )
     return pool
 
 
@@ -80,7 +90,7 @@ def _finished(appraiser: Appraiser, sweep: Sweep, pool: Candidates, keep: int) -
     loss = sweep.loss[np.arange(len(slot)), slot]
     lane = np.flatnonzero(loss < sweep.parents.loss[sweep.lanes.point])
     lane = lane[least_of_each(sweep.parents.owner[sweep.lanes.point[lane]], loss[lane], 3 * keep)]
-    return appraiser.best(pool + sweep.children(lane, slot[lane]), keep)
+    return appraiser.best(pool + sweep.children(lane, slot[lane]), RESERVE * keep)
 
 
 def _promising(appraiser: Appraiser, sweep: Sweep, bar: Floats, width: int) -> Candidates:

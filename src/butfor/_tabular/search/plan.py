@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from butfor._tabular.arrays import Ints, least_of_each
+from butfor._tabular.arrays import Ints, least_of_each, rank_in_group
 from butfor._tabular.neighbours import core_of, nearest_cases
 from butfor._tabular.problem import Problem, Proposals
 from butfor._tabular.search import starts
 from butfor._tabular.search.candidates import Appraiser, Candidates
 from butfor._tabular.search.choosing import choose
-from butfor._tabular.search.growth import grow, grow_from_rows
+from butfor._tabular.search.growth import RESERVE, grow, grow_from_rows
 from butfor._tabular.search.ladder import ladder_for
 from butfor._tabular.search.optimum import optimum
 from butfor._tabular.search.preferences import PREFERENCES, WIDER, Effort, Preference
@@ -32,20 +32,26 @@ def search(problem: Problem, prefer: str, count: int, seed: int) -> Proposals:
 
 def _short(appraiser: Appraiser, answers: Candidates, rows: Ints, count: int) -> Ints:
     """The rows with fewer than `count` different sets of changes."""
-    return rows[appraiser.bar(appraiser.best(answers, count), count)[rows] == np.inf]
+    best = appraiser.best(_admissible(appraiser, answers), count)
+    return rows[appraiser.bar(best, count)[rows] == np.inf]
 
 
 def _away_from_rows(appraiser: Appraiser, rows: Ints, count: int, seed: int) -> Candidates:
     preference, forest = appraiser.preference, appraiser.problem.forest
     effort = preference.tree_effort if forest else preference.effort
     settled = _attempt(appraiser, rows, effort, count, seed)
-    answers = choose(appraiser, settled, count)
-    short = _short(appraiser, answers, rows, count)
-    if len(short):
-        settled += _attempt(appraiser, short, WIDER, count, seed)
+    for wider in WIDER:
+        short = _short(appraiser, settled, rows, count)
+        if len(short) and wider.beam > effort.beam:
+            settled += _attempt(appraiser, short, wider, count, seed)
     if forest and preference.is_minimal:
-        settled += prune(appraiser, optimum(appraiser, choose(appraiser, settled, 1), rows))
-    return choose(appraiser, settled, count) if len(short) or preference.is_minimal else answers
+        best = appraiser.best(_admissible(appraiser, settled), 1)
+        settled += prune(appraiser, optimum(appraiser, best, rows))
+    return choose(appraiser, _admissible(appraiser, settled), count)
+
+
+def _admissible(appraiser: Appraiser, candidates: Candidates) -> Candidates:
+    return candidates[(appraiser.excess(candidates) <= 0) & (candidates.loss < np.inf)]
 
 
 def _attempt(appraiser: Appraiser, rows: Ints, effort: Effort, count: int, seed: int) -> Candidates:
@@ -60,7 +66,13 @@ def _attempt(appraiser: Appraiser, rows: Ints, effort: Effort, count: int, seed:
             others += starts.at_random(appraiser, rows, whole_ladder, effort.random_starts, seed)
         appraiser.note_misses(others)
         pool += prune(appraiser, appraiser.best(others, effort.prototypes))
-    settled = _refined(appraiser, appraiser.best(pool, keep))
+    pool = appraiser.best(pool, RESERVE * keep)
+    is_reserve = rank_in_group(pool.owner) >= keep
+    settled = _refined(appraiser, pool[~is_reserve])
+    # Refining can make two candidates one, and then the next in line step up.
+    is_needed = is_reserve & np.isin(pool.owner, _short(appraiser, settled, rows, count))
+    if is_needed.any():
+        settled += _refined(appraiser, prune(appraiser, pool[is_needed]))
     for _ in range(effort.swaps):
         best = appraiser.best(settled, keep)
         beam = loosened(appraiser, best[least_of_each(best.owner, best.loss, 2)])
@@ -95,12 +107,12 @@ def _towards_anchors(problem: Problem, preference: Preference, count: int, seed:
     )
     settled = _settle(appraiser, first, count)
     plain = Appraiser(problem, replace(PREFERENCES["balanced"], witnesses="none"))
-    if len(short := _short(appraiser, choose(appraiser, settled, count), rows, count)):
+    if len(short := _short(appraiser, settled, rows, count)):
         found = _away_from_rows(plain, short, count, seed)
         anchor = nearest_cases(reference, wanted, found.points, 1)[:, 0] * follows_cases
         second = appraiser.appraise(found.owner, found.points, anchor)
         settled += _settle(appraiser, second, count) + prune(appraiser, second)
-    answers = choose(appraiser, settled, count)
+    answers = choose(appraiser, _admissible(appraiser, settled), count)
     return plain.misses.beside(answers.owner, answers.points)
 
 

@@ -1,6 +1,6 @@
 """Each preference as a loss to minimise among valid answers, and the effort spent on it.
 
-    loss = distance * nearness + changes * per_change + shortfall * caution + distance to an anchor
+    loss = distance * nearness + changes * per_change + shortfall^2 * caution + distance to an anchor
 
 Distances are Gower's, weighted by the user's costs. The shortfall is how far the model's margin,
 and the witnesses', stay below their aims.
@@ -25,6 +25,10 @@ class Effort:
     swaps: int = 0
     """Rounds in which the best answers give up part of a change and grow again."""
     random_starts: int = 0
+    opening: int = 0
+    """How much wider the beam starts."""
+    most_values: int = 600
+    """How many of the first round's values later rounds try again, on a wide table."""
 
 
 @dataclass(frozen=True)
@@ -50,23 +54,26 @@ class Preference:
         return not self.caution and self.anchor == "none"
 
 
-WIDER = Effort(rungs=8, beam=12, depth=10, spare=25, prototypes=24, random_starts=150)
-"""For the rows that the first pass leaves with too few answers."""
+WIDER = (
+    Effort(rungs=3, beam=5, depth=3, spare=2),
+    Effort(rungs=8, beam=12, depth=8, spare=15, prototypes=16, random_starts=120),
+)
+"""Further passes, each for the rows that are still short of answers."""
 
-_QUICK = Effort(rungs=4, beam=3, depth=6, spare=2)
-_QUICK_TREES = Effort(rungs=6, beam=3, depth=6, spare=2)
+_QUICK = Effort(rungs=4, beam=2, depth=5, spare=1, opening=3, most_values=120)
+_QUICK_TREES = Effort(rungs=6, beam=2, depth=5, spare=1, opening=3)
 _CAREFUL = Effort(rungs=5, beam=4, depth=10, spare=3, prototypes=4)
 _THOROUGH = Effort(rungs=10, beam=5, depth=6, spare=6, prototypes=6, swaps=2)
 _THOROUGH_TREES = Effort(rungs=24, beam=8, depth=7, spare=8, prototypes=8, swaps=3)
 
 PREFERENCES = {
     "balanced": Preference(
-        _QUICK, _QUICK_TREES, per_change=0.04, caution=0.5, aim=0.6, witnesses="retraining"
+        _QUICK, _QUICK_TREES, per_change=0.01, caution=0.24, aim=0.9, witnesses="retraining"
     ),
     "few_changes": Preference(_THOROUGH, _THOROUGH_TREES, fewest_first=True),
     "easiest": Preference(_THOROUGH, _THOROUGH_TREES, per_change=1e-5, fineness=1 / 60),
     "safest": Preference(
-        _CAREFUL, _CAREFUL, per_change=0.04, caution=1.5, aim=0.8, witnesses="other_models"
+        _CAREFUL, _CAREFUL, per_change=0.02, caution=1.5, aim=1.0, witnesses="other_models"
     ),
     "similar_cases": Preference(_QUICK, _QUICK, nearness=0.15, per_change=0.015, anchor="case"),
     "typical": Preference(_QUICK, _QUICK, nearness=0.02, per_change=0.015, anchor="centre"),

@@ -71,7 +71,8 @@ def shrink(appraiser: Appraiser, candidates: Candidates) -> Candidates:
         return limits.snap(owner, feature, wanted, preference.fineness, outward=True)
 
     movable = appraiser.changed(candidates) & limits.schema.is_number
-    return _descend(appraiser, candidates, movable, values, retry=False)
+    least_gain = 1e-3 if preference.is_minimal else 0.02
+    return _descend(appraiser, candidates, movable, values, least_gain, retry=False)
 
 
 def approach(appraiser: Appraiser, candidates: Candidates) -> Candidates:
@@ -84,7 +85,7 @@ def approach(appraiser: Appraiser, candidates: Candidates) -> Candidates:
         halfway = np.where(limits.schema.is_number[feature], (now + aim) / 2, np.nan)
         return limits.snap(owner, feature, np.hstack([aim, halfway]), appraiser.preference.fineness)
 
-    return _descend(appraiser, candidates, limits.free[candidates.owner], values, retry=True)
+    return _descend(appraiser, candidates, limits.free[candidates.owner], values, 1e-3, retry=True)
 
 
 def _descend(
@@ -92,12 +93,13 @@ def _descend(
     candidates: Candidates,
     movable: Bools,
     values_for: Callable[[Ints, Ints, Floats, Ints], Floats],
+    least_gain: float,
     *,
     retry: bool,
 ) -> Candidates:
     """Make each candidate's best one-feature move, again and again, until none helps.
 
-    A feature that did not help in one round is tried in later ones only with `retry`.
+    A feature that did not save `least_gain` of the loss is tried again only with `retry`.
     """
     moved = candidates[np.arange(len(candidates))]
     for _ in range(_MOST_ROUNDS):
@@ -116,7 +118,9 @@ def _descend(
         helps = np.flatnonzero(loss < parents.loss[point] - _PROGRESS)
         best = helps[least_of_each(point[helps], loss[helps], 1)]
         moved.update(active[point[best]], sweep.children(best, slot[best]))
-        again = np.isin(point, point[best]) if retry else helps
+        fixed = appraiser.fixed_costs(parents)[point]
+        again = parents.loss[point] - loss > least_gain * (parents.loss[point] - fixed)
+        again = np.isin(point, point[again]) if retry else again
         movable = np.zeros_like(movable)
         movable[active[point[again]], feature[again]] = True
     return moved

@@ -10,7 +10,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from butfor._tabular.arrays import Floats, Ints
 from butfor._tabular.trees.forest import Forest
-from butfor._tabular.trees.kernels import Array, compiled, inlined
+from butfor._tabular.trees.kernels import Array, compiled, lean
 
 _MOST_LEAVES = 20_000
 
@@ -30,13 +30,12 @@ def cheapest(
     The cost is `bar` itself if there is none. The search is exact unless it runs out of `work`.
     """
     domain = (1 << np.isfinite(costs).sum(axis=1)) - 1
-    codes = np.ascontiguousarray(forest.codes(values.T).T)
-    nodes, roots, table, leaves = forest.arrays
-    reached = _leaves_in_reach(nodes, roots, table, values, codes, costs, domain, bar, _MOST_LEAVES)
+    trees, read = forest.trees, forest.readings(values.T)
+    reached = _leaves_in_reach(trees.nodes, trees.roots, read, costs, domain, bar, _MOST_LEAVES)
     leaf, tree, start, feature, mask = reached
     if len(leaf) == _MOST_LEAVES:
         return np.zeros(len(domain), np.intp), bar
-    gains = np.ascontiguousarray(leaves[leaf] @ weights.T)
+    gains = np.ascontiguousarray(trees.leaves[leaf] @ weights.T)
     limits = (most_changes, float(bar), work)
     slots, cost = _branch(gains, tree, start, feature, mask, costs, domain, bounds, *limits)
     return slots, float(cost)
@@ -46,9 +45,7 @@ def cheapest(
 def _leaves_in_reach(
     nodes: Array,
     roots: Array,
-    table: Array,
-    values: Array,
-    codes: Array,
+    read: Array,
     costs: Array,
     whole: Array,
     bar: float,
@@ -80,7 +77,7 @@ def _leaves_in_reach(
             mask = rest = domain[feature]
             while rest:
                 slot = trailing_zeros(rest)
-                if values[feature, slot] <= node.cut or table[node.table + codes[feature, slot]]:
+                if read[slot, node.test] <= node.cut:
                     left |= 1 << slot
                 rest &= rest - 1
             stack.append((-1, feature, mask, 0.0))
@@ -92,7 +89,7 @@ def _leaves_in_reach(
     return leaf[:count], tree[:count], start[: count + 1], clauses[0], clauses[1]
 
 
-@inlined
+@lean
 def _extra(costs: Array, feature: int, mask: int, narrower: int) -> float:
     return costs[feature, trailing_zeros(narrower)] - costs[feature, trailing_zeros(mask)]  # type: ignore[no-any-return]
 

@@ -20,6 +20,9 @@ from butfor._tabular.trees.readers import Ensemble, read
 Link = Literal["share", "shares", "logistic", "softmax", "identity", "exp"]
 """How the sum of the leaves becomes the output. "share" is the second of two probabilities."""
 
+_MOST_READINGS = 2**17
+"""Points go through the trees in blocks whose readings fit in the cache."""
+
 
 @dataclass(frozen=True)
 class Forest:
@@ -38,8 +41,15 @@ class Forest:
         return self._linked(self.sums(points))
 
     def sums(self, points: Floats) -> Floats:
-        points = np.ascontiguousarray(points)
-        return np.asarray(kernels.add_up(*self.arrays, points, self.codes(points)))
+        trees, sums = self.trees, np.zeros((len(points), self.trees.leaves.shape[1]))
+        size = max(1, _MOST_READINGS // len(trees.test_start))
+        for start in range(0, len(points), size):
+            read, at = (
+                self.readings(points[start : start + size]),
+                np.empty(kernels.ABREAST, np.uint32),
+            )
+            kernels.add_up(trees.nodes, trees.roots, trees.leaves, read, at, sums[start:])
+        return sums
 
     def sweep(self, points: Floats, point: Ints, feature: Ints, values: Floats) -> Floats:
         """The outputs with `feature[i]` of `points[point[i]]` set to each of `values[i]`.
@@ -52,10 +62,28 @@ class Forest:
         start = np.searchsorted(point, np.arange(len(points) + 1))
         # Each pending branch holds at least one value of its own.
         depth = int(np.diff(start).max(initial=0)) * values.shape[1] + 2
-        points, values = np.ascontiguousarray(points), np.ascontiguousarray(values)
-        lanes = (first_lane, feature.astype(np.int64), values, full, start, depth)
-        sums = kernels.sweep(*self.arrays, points, self.codes(points), *lanes)
-        return self._linked(sums.reshape(-1, sums.shape[2]))
+        trees, outputs = self.trees, self.trees.leaves.shape[1]
+        shifts, sums = np.zeros((*values.shape, outputs)), np.zeros((len(points), outputs))
+        kernels.sweep(
+            (trees.nodes, trees.roots, trees.leaves, trees.test_start, trees.readings),
+            self.readings(points),
+            (start, first_lane, feature.astype(np.int64), np.ascontiguousarray(values), full),
+            (full.copy(), np.empty((depth, 3), np.int64)),
+            sums,
+            shifts,
+        )
+        return self._linked((sums[point, None] + shifts).reshape(-1, outputs))
+
+    def readings(self, points: Floats) -> Floats:
+        """Each point's reading of each test."""
+        trees, read = self.trees, np.empty((len(points), len(self.trees.test_start)))
+        tests = trees.test_feature, trees.test_start, trees.readings
+        kernels.read_tests(*tests, self._levels, np.ascontiguousarray(points), read)
+        return read
+
+    @cached_property
+    def _levels(self) -> Ints:
+        return np.array([len(feature.levels) for feature in self.schema.features])
 
     def cuts(self, position: int) -> Floats:
         """A number's split points, sorted."""
@@ -67,19 +95,6 @@ class Forest:
     @cached_property
     def _cuts(self) -> dict[int, Floats]:
         return {}
-
-    @property
-    def arrays(self) -> tuple[Any, Any, Any, Any]:
-        return self.trees.nodes, self.trees.roots, self.trees.table, self.trees.leaves
-
-    @cached_property
-    def _gap_codes(self) -> Ints:
-        return np.array([len(feature.levels) or 1 for feature in self.schema.features])
-
-    def codes(self, points: Floats) -> Ints:
-        # The kernels do not check bounds, so a level that only its row knows is read as the first.
-        known = np.where(self.schema.is_number, 0, np.maximum(points, 0))
-        return np.where(np.isnan(points), self._gap_codes, known).astype(np.int32)
 
     def _linked(self, sums: Floats) -> Floats:
         sums = sums + self.offset

@@ -17,145 +17,154 @@ _F = TypeVar("_F", bound=Callable[..., Any])
 MOST_VALUES = 63
 """The most values in one lane: a mask is a signed 64-bit integer."""
 
-_ABREAST = 8
+ABREAST = 8
+
+_ONE = np.uint64(1)
+"""Indices are unsigned, which spares Numba's test for negative ones in the inner loops."""
 
 
-def compiled(function: _F) -> _F:
+def compiled(function: _F, **options: Any) -> _F:
     try:
-        return cast(_F, numba.njit(cache=True, nogil=True)(function))
+        return cast(_F, numba.njit(cache=True, nogil=True, **options)(function))
     except RuntimeError:  # No folder for the cache can be written to.
-        return cast(_F, numba.njit(nogil=True)(function))
+        return cast(_F, numba.njit(nogil=True, **options)(function))
 
 
-def inlined(function: _F) -> _F:
-    return cast(_F, numba.njit(inline="always")(function))
+def lean(function: _F) -> _F:
+    """Compile a function that allocates nothing, and so need not count references to arrays."""
+    return compiled(function, _nrt=False, forceinline=True)
 
 
-@inlined
-def _child(node: Array, table: Array, points: Array, codes: Array, point: int) -> int:
-    # Unsigned indices spare Numba's test for negative ones, in the innermost loop.
-    feature = np.uint32(node.feature)
-    listed = table[np.uint32(node.table + codes[point, feature])]
-    left = (points[point, feature] <= node.cut) | listed
-    return node.right + (node.left - node.right) * left  # type: ignore[no-any-return]
+@lean
+def read_tests(
+    feature: Array, start: Array, readings: Array, levels: Array, points: Array, read: Array
+) -> None:
+    for point in range(len(points)):
+        for test in range(len(feature)):
+            value = points[point, feature[test]]
+            if start[test] >= 0:
+                # Bounds go unchecked, so a level that only its row knows is read as the first.
+                code = levels[feature[test]] if np.isnan(value) else max(int(value), 0)
+                value = readings[start[test] + code]
+            elif np.isnan(value):
+                value = -np.inf if test & 1 else np.inf
+            read[point, test] = value
 
 
-@compiled
-def add_up(
-    nodes: Array, roots: Array, table: Array, leaves: Array, points: Array, codes: Array
-) -> Array:
-    """The sum of the leaves that each point reaches."""
-    totals = np.zeros((len(points), leaves.shape[1]))
-    at = np.empty(_ABREAST, np.uint32)
+@lean
+def _child(node: Array, read: Array) -> Array:
+    # Arithmetic, because a branch here would be mispredicted half of the time.
+    return np.uint32(node.right + (node.left - node.right) * np.uint32(read[node.test] <= node.cut))
+
+
+@lean
+def add_up(nodes: Array, roots: Array, leaves: Array, read: Array, at: Array, sums: Array) -> None:
+    """Add the leaves that each point reaches to its sums."""
     for root in roots:
         # Several points walk abreast, so that one's wait for memory overlaps the others' work.
-        for first in range(0, len(points), _ABREAST):
-            count = min(_ABREAST, len(points) - first)
-            at[:] = root
+        for first in range(0, len(read), ABREAST):
+            count = min(ABREAST, len(read) - first)
+            for i in range(count):
+                at[i] = root
             walking = True
             while walking:
                 walking = False
                 for i in range(count):
                     node = nodes[at[i]]
                     if node.feature >= 0:
-                        at[i] = _child(node, table, points, codes, first + i)
+                        at[i] = _child(node, read[np.uint32(first + i)])
                         walking = True
             for i in range(count):
                 for output in range(leaves.shape[1]):
-                    totals[first + i, output] += leaves[nodes[at[i]].left, output]
-    return totals
+                    sums[first + i, output] += leaves[nodes[at[i]].left, output]
 
 
-@inlined
-def _going_left(node: Array, table: Array, values: Array, lane: int, mask: int) -> int:
+@lean
+def _going_left(node: Array, start: int, readings: Array, values: Array, mask: int) -> Array:
     """Which of a lane's values go left. A number's values must be in rising order."""
-    first, last = trailing_zeros(mask), 63 - leading_zeros(mask)
-    left = 0
-    if np.isnan(node.cut):
-        for g in range(first, last + 1):
-            left |= np.int64(table[np.uint32(node.table + int(values[lane, np.uint32(g)]))]) << g
+    first, last = np.uint64(trailing_zeros(mask)), np.uint64(63 - leading_zeros(mask))
+    if start >= 0:
+        left = 0
+        for g in range(first, last + _ONE):
+            left |= np.int64(readings[np.uint64(start + int(values[g]))] == 0) << np.int64(g)
         return mask & left
-    while last - first > 7:
-        middle = (first + last) >> 1
-        below = values[lane, np.uint32(middle)] <= node.cut
-        first, last = (middle + 1, last) if below else (first, middle - 1)
-    for g in range(first, last + 1):
-        left += values[lane, np.uint32(g)] <= node.cut
-    return mask & ((1 << (first + left)) - 1)  # type: ignore[no-any-return]
+    while last > first:
+        middle = (first + last) >> _ONE
+        below = np.uint64(values[middle] <= node.cut)
+        first += (middle + _ONE - first) * below
+        last = middle + (last - middle) * below
+    return mask & ((1 << (np.int64(first) + np.int64(values[first] <= node.cut))) - 1)
 
 
-@compiled
-def sweep(
-    nodes: Array,
-    roots: Array,
-    table: Array,
-    leaves: Array,
-    points: Array,
-    codes: Array,
-    first_lane: Array,
-    lane_feature: Array,
-    values: Array,
-    full: Array,
-    start: Array,
-    depth: int,
-) -> Array:
-    """The sum of the leaves for each point with one feature set to each of a lane's values.
+@lean
+def sweep(trees: Array, read: Array, lanes: Array, room: Array, sums: Array, shifts: Array) -> None:
+    """Each point's sums, and their shifts with one feature set to each of a lane's values.
 
     One walk a tree serves all of a point's lanes: values leave the point's own path only where a
     node tests their feature. Point p has lanes `start[p]:start[p + 1]`, of which
     `first_lane[p, f]` is the first for feature f, or -1. `full` masks each lane's real values.
     """
-    outputs = leaves.shape[1]
-    shift = np.zeros((len(values), values.shape[1], outputs))
-    totals = np.zeros((len(points), outputs))
-    following = full.copy()
-    stack = np.empty((depth, 3), np.int64)
+    nodes, roots, leaves, test_start, readings = trees
+    start, first_lane, lane_feature, values, full = lanes
+    following, stack = room
     for root in roots:
-        for point in range(len(points)):
-            end = start[point + 1]
-            for lane in range(start[point], end):
-                following[lane] = full[lane]
-            top = 0
-            node = nodes[np.uint32(root)]
+        for point in range(len(read)):
+            own_read, end, top = read[point], start[point + 1], np.uint64(0)
+            for each in range(np.uint64(start[point]), np.uint64(end)):
+                following[each] = full[each]
+            node = nodes[root]
             while node.feature >= 0:
-                child = _child(node, table, points, codes, point)
-                lane = first_lane[point, np.uint32(node.feature)]
-                while 0 <= lane < end and lane_feature[lane] == node.feature:
+                child = _child(node, own_read)
+                lane = np.uint64(first_lane[point, np.uint32(node.feature)])
+                while lane < np.uint64(end) and lane_feature[lane] == node.feature:
                     mask = following[lane]
                     if mask:
-                        left = _going_left(node, table, values, lane, mask)
-                        leaving = mask ^ left if child == node.left else left
+                        left = _going_left(
+                            node, test_start[node.test], readings, values[lane], mask
+                        )
+                        leaving = left ^ (mask * (child == node.left))
                         following[lane] = mask ^ leaving
                         stack[top, 0] = node.left + node.right - child
                         stack[top, 1], stack[top, 2] = lane, leaving
-                        top += leaving != 0
-                    lane += 1
-                node = nodes[np.uint32(child)]
-            own = node.left
-            for output in range(outputs):
-                totals[point, output] += leaves[own, output]
-            while top:
-                top -= 1
-                node, lane, mask = nodes[np.uint32(stack[top, 0])], stack[top, 1], stack[top, 2]
-                feature = lane_feature[lane]
-                while node.feature >= 0:
-                    if node.feature != feature:
-                        node = nodes[np.uint32(_child(node, table, points, codes, point))]
-                        continue
-                    left = _going_left(node, table, values, lane, mask)
-                    stack[top, 0], stack[top, 1], stack[top, 2] = node.right, lane, mask ^ left
-                    top += (left != 0) & (left != mask)
-                    mask = left if left else mask
-                    node = nodes[np.uint32(node.left if left else node.right)]
-                for output in range(outputs):
-                    change = leaves[np.uint32(node.left), output] - leaves[own, output]
-                    rest = mask if change else 0
-                    while rest:
-                        shift[lane, np.uint32(trailing_zeros(rest)), output] += change
-                        rest &= rest - 1
-    for point in range(len(points)):
-        for lane in range(start[point], start[point + 1]):
-            for g in range(values.shape[1]):
-                for output in range(outputs):
-                    shift[lane, g, output] += totals[point, output]
-    return shift
+                        top += np.uint64(leaving != 0)
+                    lane += _ONE
+                node = nodes[child]
+            for output in range(leaves.shape[1]):
+                sums[point, output] += leaves[node.left, output]
+            _walk_aside(trees, own_read, node.left, lane_feature, values, stack, top, shifts)
+
+
+@lean
+def _walk_aside(
+    trees: Array,
+    read: Array,
+    own_leaf: int,
+    lane_feature: Array,
+    values: Array,
+    stack: Array,
+    top: Array,
+    shifts: Array,
+) -> None:
+    """Follow the values that left a point's own path down to their leaves."""
+    nodes, _, leaves, test_start, readings = trees
+    while top:
+        top -= _ONE
+        node, lane, mask = nodes[np.uint64(stack[top, 0])], np.uint64(stack[top, 1]), stack[top, 2]
+        feature = lane_feature[lane]
+        while node.feature >= 0:
+            if node.feature != feature:
+                node = nodes[_child(node, read)]
+                continue
+            left = _going_left(node, test_start[node.test], readings, values[lane], mask)
+            stack[top, 0], stack[top, 1], stack[top, 2] = node.right, lane, mask ^ left
+            top += np.uint64((left != 0) & (left != mask))
+            child = node.right
+            if left:
+                mask, child = left, node.left
+            node = nodes[child]
+        for output in range(leaves.shape[1]):
+            change = leaves[node.left, output] - leaves[own_leaf, output]
+            rest = mask if change else 0
+            while rest:
+                shifts[lane, np.uint64(trailing_zeros(rest)), output] += change
+                rest &= rest - 1

@@ -15,13 +15,15 @@ from butfor._tabular.schema import Schema
 from butfor._tabular.trees.readers import Tree, single_precision_cut
 
 NODE = np.dtype(
-    [("cut", "f8"), ("feature", "i4"), ("table", "i4"), ("left", "i4"), ("right", "i4")], align=True
+    [("cut", "f8"), ("feature", "i4"), ("test", "u4"), ("left", "u4"), ("right", "u4")], align=True
 )
-"""A point goes left if `value <= cut or table[node.table + code]`. A number's code is 1 for a gap
-and otherwise 0; a category's is its level, with the gap last. A leaf's feature is -1, and its
-`left` is its line in the leaf values."""
+"""A point goes left if its reading of the node's test is at most the cut. A leaf's feature is -1,
+and its `left` is its line in the leaf values.
 
-_NUMBER_TABLES = np.array([False, False, False, True])
+Number f has the tests 2f, which reads a gap as infinity, and 2f + 1, as minus infinity. After all
+those comes a test for each way of dividing a category, which reads 0 for left and 1 for right."""
+
+_FAR = 1e300
 
 
 class UnreadableError(Exception):
@@ -32,8 +34,11 @@ class UnreadableError(Exception):
 class Nodes:
     nodes: np.ndarray
     roots: Ints
-    table: Bools
     leaves: Floats
+    test_feature: Ints
+    test_start: Ints
+    """Where a category's test has its readings: one a level, then the gap's. -1 for a number."""
+    readings: Floats
 
 
 def pull_back(
@@ -44,14 +49,15 @@ def pull_back(
     merged = _merge(trees, roots)
     nodes = np.zeros(len(merged.column), NODE)
     is_leaf = merged.column < 0
-    nodes["feature"], nodes["right"] = -1, merged.right
+    nodes["feature"], nodes["right"] = -1, np.where(is_leaf, 0, merged.right)
     nodes["left"] = np.where(is_leaf, np.cumsum(is_leaf) - 1, merged.left)
     probes = [_probe_values(feature) for feature in schema.features]
     blocks = _responses(transform, base, probes)
     moves = np.array([(block != block[0]).any(0) & ~np.isnan(block).all(0) for block in blocks])
     order = np.argsort(merged.column.astype(np.int32), kind="stable")
     edges = np.searchsorted(merged.column[order], np.arange(moves.shape[1] + 1))
-    tables = [_NUMBER_TABLES]
+    test_feature = np.repeat(np.arange(len(probes)), 2).tolist()
+    test_start, readings = [-1] * len(test_feature), [0.0]
     for column in np.flatnonzero(np.diff(edges)):
         at = order[edges[column] : edges[column + 1]]
         if moves[:, column].sum() > 1:
@@ -63,19 +69,19 @@ def pull_back(
             goes_left = _goes_left(merged, at, blocks[position][:1, column])[:, 0]
             only = np.where(goes_left, merged.left[at], merged.right[at])
             nodes["left"][at] = nodes["right"][at] = only
-            tables.append(np.zeros(len(feature.levels) + 2, bool))
-            nodes["table"][at] = sum(map(len, tables[:-1]))
         elif feature.kind == "number":
-            single = is_single_precision(schema.dtypes[feature.name])
             cut, gap_left = _number_splits(merged, at, probes[position], seen)
-            nodes["cut"][at] = single_precision_cut(cut) if single else cut
-            nodes["table"][at] = 2 * gap_left
+            if is_single_precision(schema.dtypes[feature.name]):
+                cut = single_precision_cut(cut)
+            nodes["cut"][at], nodes["test"][at] = cut.clip(-_FAR, _FAR), 2 * position + gap_left
         else:
-            lines, line = _category_splits(merged, at, feature, probes[position], seen)
-            nodes["cut"][at] = np.nan
-            nodes["table"][at] = sum(map(len, tables)) + line * lines.shape[1]
-            tables.append(lines.ravel())
-    return Nodes(nodes, roots, np.concatenate(tables), merged.value[is_leaf])
+            ways, way = _category_splits(merged, at, feature, probes[position], seen)
+            nodes["cut"][at], nodes["test"][at] = 0.5, len(test_feature) + way
+            test_feature += [position] * len(ways)
+            test_start += range(len(readings), len(readings) + ways.size, ways.shape[1])
+            readings += (1.0 - ways).ravel().tolist()
+    tests = np.array(test_feature), np.array(test_start), np.array(readings)
+    return Nodes(nodes, roots, merged.value[is_leaf], *tests)
 
 
 def _merge(trees: list[Tree], roots: Ints) -> Tree:
