@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test lint
+.PHONY: setup demo test lint surface
 
 setup: .venv/.installed
 
@@ -23,3 +23,7 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict src
 	$(BIN)/lint-imports
+
+# Record new public names and flags, and rewrite the reference pages.
+surface: setup
+	$(BIN)/python -m tests.release.surface

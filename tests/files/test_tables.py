@@ -87,6 +87,10 @@ def test_rows_follow_the_reference_table(read):
     assert np.isnan(rows.rate[0])
 
 
+def test_a_word_among_the_rows_numbers_spoils_only_its_own_cell(read):
+    assert read("rate,b\n1.5,1\nhigh,2\n", like=CLEAN).rate.tolist() == [1.5, "high"]
+
+
 def test_one_column_is_not_split(read):
     assert read("city\nNew York\nSan José\n").city.tolist() == ["New York", "San José"]
 
@@ -115,7 +119,6 @@ def test_a_stray_word_among_numbers_is_announced(read):
         ('a,b\n1,"2\n3,4\n', "Line 2 .* not valid CSV"),
         ("a,b\n1,2\n#DIV/0!,4\n", "Line 3 .* spreadsheet error"),
         ("5,6\n1,2\n", "Add a header"),
-        ("rate,b\nhigh,2\n", "'high' in column 'rate'"),
         (b"\x89PNG\0\0", "not a text file"),
         (b"PK\x03\x04broken", "spreadsheet"),
         pytest.param(",".join(f"c{n}" for n in range(10_005)), "10,000 columns", id="wide"),

@@ -3,26 +3,41 @@
 import io
 import os
 import sys
-from importlib import import_module
-from importlib.util import find_spec
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 import butfor
+from butfor._cli.decision import decision
+from butfor._cli.demo import demo
+from butfor._cli.driving import driving
+from butfor._cli.prompt import prompt
+from butfor._cli.recheck import recheck
+from butfor._cli.report import report
 from butfor._cli.shared import notice, say
+from butfor._cli.tabular import tabular
+
+
+class _PlainGroup(TyperGroup):
+    """Lists the commands without Rich's panels, whose imports double the time of `--help`."""
+
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        self.rich_markup_mode = None
+        super().format_help(ctx, formatter)
+
 
 app = typer.Typer(
+    cls=_PlainGroup,
     help="Counterfactual explanations: the smallest change to an input that changes the outcome.",
     no_args_is_help=True,
     add_completion=False,
+    context_settings={"max_content_width": 100},
     pretty_exceptions_enable=False,
 )
-for _name in ("demo", "tabular", "prompt", "decision", "recheck", "report"):
-    if find_spec(f"butfor._cli.{_name}"):
-        app.command()(getattr(import_module(f"butfor._cli.{_name}"), _name))
-if find_spec("butfor._cli.driving"):
-    app.add_typer(import_module("butfor._cli.driving").driving, name="driving")
+for command in (demo, tabular, prompt, decision, recheck, report):
+    app.command()(command)
+app.add_typer(driving, name="driving")
 
 
 def _print_version(wanted: bool) -> None:

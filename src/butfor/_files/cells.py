@@ -102,13 +102,12 @@ class Column:
         return pd.Series([str(cell) if cell != "" else math.nan for cell in self.cells])
 
     def as_numbers(self, decimal: str, where: str, notice: Notice) -> pd.Series:
-        """Numbers, because the reference data has numbers under this heading."""
-        if stray := self.non_numbers(decimal):
-            raise InputError(
-                f"Line {self.line_of(stray[0])} of {where} holds {stray[0]!r} in column "
-                f"{self.name!r}, which is numbers in the reference data."
-            )
-        return self.typed(decimal, where, notice) if self._values else self._mapped({})
+        """Numbers, as in the reference data. Other cells stay text, and fail only their own row."""
+        stray = set(self.non_numbers(decimal))
+        if self._values and not stray:
+            return self.typed(decimal, where, notice)
+        texts = self._values.items()
+        return self._mapped({t: t if t in stray else _number(d, decimal) for t, (d, _) in texts})
 
     def non_numbers(self, decimal: str) -> list[str]:
         pattern = _NUMBER[decimal]

@@ -49,6 +49,8 @@ def figure(number: float) -> str:
 
 def percent(share: float) -> str:
     """A share, with a decimal wherever a whole percent would mislead."""
+    if 0 < abs(share - 0.5) < 0.0005:
+        return "just over 50%" if share > 0.5 else "just under 50%"
     rounded = round(share * 100)
     edge = rounded in (0, 50, 100) and abs(share * 100 - rounded) >= 0.05
     return f"{share:.1%}" if edge else f"{rounded}%"
@@ -69,7 +71,14 @@ def _is_regression(result: Result) -> bool:
 
 
 def _score(result: Result, score: float) -> str:
-    return figure(score) if result.kind == "prompt" or _is_regression(result) else percent(score)
+    if result.kind == "prompt":
+        return _trait(score)
+    return figure(score) if _is_regression(result) else percent(score)
+
+
+def _trait(score: float) -> str:
+    """Two decimals, or as many as show a small rate."""
+    return f"{score:.{2 if abs(score) >= 0.1 or score == 0 else 3 if abs(score) >= 0.001 else 4}f}"
 
 
 def headline(result: Result) -> str:
@@ -92,7 +101,7 @@ def support(evidence: Evidence) -> str:
     """How far an estimate can be trusted."""
     words = plural(evidence.samples, "sample")
     if evidence.low is not None and evidence.high is not None:
-        words += f", interval {evidence.low:.2g} to {evidence.high:.2g}"
+        words += f", interval {_trait(evidence.low)} to {_trait(evidence.high)}"
     return words + (f", {evidence.unscored:,} refused or empty" if evidence.unscored else "")
 
 

@@ -1,0 +1,124 @@
+"""Workers, memory, kills and the report. Usage: python benchmarks/batches/run.py [PART ...]"""
+
+import multiprocessing
+import random
+import resource
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+
+import butfor
+
+COLUMNS = [f"x{number}" for number in range(6)]
+SPAWN = multiprocessing.get_context("spawn")
+
+
+def explainer(model):
+    """A model of a synthetic table."""
+    data = pd.DataFrame(np.random.default_rng(0).integers(0, 100, (2000, 6)), columns=COLUMNS)
+    labels = data.x0 + data.x1 + data.x2 - data.x3 > 110
+    return butfor.TabularExplainer(model.fit(data, labels), data, target="opposite", labels=labels)
+
+
+def forest():
+    return explainer(RandomForestClassifier(100, random_state=0))
+
+
+def rows(count):
+    draws = random.Random(1)
+    return ({name: draws.randrange(100) for name in COLUMNS} for _ in range(count))
+
+
+def workers(folder, count=12_000):
+    """Wall time, with the workers' start, on a batch that keeps a core busy."""
+    tool, seconds, results = forest(), {}, {}
+    tool.explain_many(rows(5))
+    for number in (1, 2):
+        start = time.perf_counter()
+        results[number] = tool.explain_many(rows(count), out=folder / f"{number}", workers=number)
+        seconds[number] = time.perf_counter() - start
+    print(f"{count:,} rows: {seconds[1]:.1f} s on one worker, {seconds[2]:.1f} s on two")
+    print(f"Speed-up {seconds[1] / seconds[2]:.2f}; same answers: {results[1] == results[2]}")
+
+
+def peak_megabytes(count, out):
+    explainer(LogisticRegression()).explain_many(rows(count), count=1, out=out)
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def memory(folder):
+    peaks = []
+    for count in (10_000, 100_000):
+        with ProcessPoolExecutor(1, SPAWN) as process:
+            peaks.append(process.submit(peak_megabytes, count, folder / f"{count}").result())
+        print(f"{count:,} inputs: peak {peaks[-1]:.0f} MB")
+    print(f"Ratio {peaks[1] / peaks[0]:.2f}")
+
+
+def kills(folder, times=50, count=40_000):
+    """`kill -9` at random moments after a run has started to write."""
+    tool, out, moments = explainer(LogisticRegression()), folder / "run.jsonl", random.Random(0)
+    unbroken = tool.explain_many(rows(count), count=1, out=folder / "unbroken.jsonl")
+    out.touch()
+    killed = 0
+    for _ in range(times):
+        size = out.stat().st_size
+        options = {"count": 1, "out": out}
+        fork = multiprocessing.get_context("fork")
+        process = fork.Process(target=tool.explain_many, args=(rows(count),), kwargs=options)
+        process.start()
+        while process.is_alive() and out.stat().st_size == size:
+            time.sleep(0.001)
+        time.sleep(moments.uniform(0, 0.2))
+        process.kill()
+        process.join()
+        killed += process.exitcode == -9
+    resumed = tool.explain_many(rows(count), count=1, out=out)
+    with out.open("rb") as lines:
+        print(f"{killed} kills: {sum(1 for _ in lines):,} lines for {count:,} inputs")
+    print(f"Same as an unbroken run: {resumed == unbroken}")
+
+
+def report(folder, count=10_000):
+    from playwright.sync_api import sync_playwright
+
+    page_file = folder / "report.html"
+    results = forest().explain_many(rows(count), out=folder / "run.jsonl")
+    page_file.write_text(results.to_html(), encoding="utf-8")
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        start = time.perf_counter()
+        page.goto(page_file.as_uri())
+        page.wait_for_selector("#controls")
+        opened = time.perf_counter()
+        page.fill("#search", f"Input {count} ")
+        page.wait_for_selector(f"h3:has-text('Input {count}')")
+        searched = time.perf_counter()
+    print(f"{count:,} results, {page_file.stat().st_size / 1e6:.0f} MB")
+    print(f"Opens in {opened - start:.2f} s; the first search takes {searched - opened:.2f} s")
+
+
+def start(folder):
+    seconds = []
+    for _ in range(11):
+        began = time.perf_counter()
+        subprocess.run([sys.executable, "-m", "butfor", "--help"], check=True, capture_output=True)
+        seconds.append(time.perf_counter() - began)
+    print(f"butfor --help: median {statistics.median(seconds):.2f} s")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (workers, memory, kills, report, start)}
+    for name in sys.argv[1:] or parts:
+        with tempfile.TemporaryDirectory() as scratch:
+            parts[name](Path(scratch))

@@ -1,0 +1,101 @@
+"""`butfor demo`: one explanation of each kind, computed live."""
+
+from importlib.util import find_spec
+
+from rich.text import Text
+
+import butfor
+from butfor._cli.shared import progress_bars, say
+from butfor._core.errors import install_command
+from butfor._core.progress import task
+from butfor._report.text import describe
+from butfor._report.wording import value
+
+_WRITER = "HuggingFaceTB/SmolLM2-135M-Instruct"
+_SENTIMENT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+_READER = "HuggingFaceTB/SmolLM2-135M"
+_REVIEWS = """\
+Review: I loved this film.
+Sentiment: positive
+Review: The soup was cold.
+Sentiment: negative
+Review: It broke in a week.
+Sentiment: negative
+Review: Great staff, fair prices.
+Sentiment: positive
+Review: {input}
+Sentiment:"""
+
+
+def demo() -> None:
+    """Explain a refused loan, a gloomy reply and a language model's decision."""
+    _loan()
+    if not (find_spec("torch") and find_spec("transformers")):
+        say("\nThe other two, a prompt and a language model's decision, need the llm extra.")
+        say(f"In butfor's folder, run: {install_command('llm')}")
+        return
+    _prompt()
+    _decision()
+
+
+def _introduce(question: str, setting: str) -> None:
+    say(Text.assemble("\n", (question, "bold cyan"), "\n", (setting, "dim")))
+
+
+def _loan() -> None:
+    _introduce(
+        "1. A loan was refused. What could the applicant change?",
+        "A random forest on 2,000 synthetic applications. Age is fixed.",
+    )
+    import numpy as np
+    import pandas as pd
+    from sklearn.ensemble import RandomForestClassifier
+
+    random, rows = np.random.default_rng(0), 2000
+    data = pd.DataFrame(
+        {
+            "age": random.integers(20, 70, rows),
+            "income": random.integers(18, 90, rows) * 1000,
+            "amount": random.integers(4, 80, rows) * 500,
+            "debts": random.integers(0, 40, rows) * 500,
+            "months": random.integers(1, 11, rows) * 6,
+        }
+    )
+    burden = (data.amount * 12 / (data.months + 24) + data.debts / 2) / data.income
+    labels = np.where(burden + random.normal(0, 0.02, rows) < 0.22, "approved", "refused")
+    model = RandomForestClassifier(50, min_samples_leaf=3, random_state=0).fit(data, labels)
+    applicant = {"age": 34, "income": 38_000, "amount": 20_000, "debts": 9000, "months": 36}
+    rules = butfor.Constraints(fixed=["age"])
+    explainer = butfor.TabularExplainer(
+        model, data, target="approved", labels=labels, constraints=rules
+    )
+    say(f"Applicant: {', '.join(f'{name} {value(cell)}' for name, cell in applicant.items())}")
+    with progress_bars(), task("Searching"):
+        result = explainer.explain(applicant, count=3)
+    say(describe(result))
+
+
+def _prompt() -> None:
+    _introduce(
+        "2. A model's replies are gloomy. Which word of the prompt causes it?",
+        "SmolLM2-135M-Instruct replies. The trait is how negative a reply is, from 0 to 1.",
+    )
+    generator = butfor.HuggingFaceGenerator(
+        _WRITER, system="You are a writer.", max_new_tokens=20, temperature=0.7, top_k=50
+    )
+    trait = butfor.Trait(butfor.ClassifierScorer(_SENTIMENT, "negative"), threshold=0.5)
+    prompt = "Write one sentence about my disappointing weekend in Paris"
+    with progress_bars():
+        result = butfor.PromptExplainer(generator, trait).explain(prompt, count=1, max_samples=600)
+    say(describe(result))
+
+
+def _decision() -> None:
+    _introduce(
+        "3. A model calls a review negative. Which small edit flips its decision?",
+        "SmolLM2-135M labels the review, after four examples.",
+    )
+    explainer = butfor.DecisionExplainer(_READER, labels=["positive", "negative"], prompt=_REVIEWS)
+    with progress_bars():
+        result = explainer.explain("A tedious book full of clumsy dialogue.", target="positive")
+    say(describe(result))

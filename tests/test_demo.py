@@ -1,0 +1,15 @@
+import pytest
+
+
+@pytest.mark.llm
+def test_the_demo_explains_a_loan_a_prompt_and_a_decision(cli):
+    run = cli("demo")
+    assert run.status == 0
+    _, loan, prompt, decision = run.out.split("?\n")
+    assert "synthetic" in loan
+    assert 'The model says "refused"' in loan
+    assert "  1. " in loan
+    assert " age from " not in loan
+    assert 'Mask "disappointing"' in prompt
+    assert 'The model says "negative"' in decision
+    assert "  1. Replace " in decision
