@@ -32,11 +32,14 @@ app = typer.Typer(
     help="Counterfactual explanations: the smallest change to an input that changes the outcome.",
     no_args_is_help=True,
     add_completion=False,
-    context_settings={"max_content_width": 100},
     pretty_exceptions_enable=False,
 )
-for command in (demo, tabular, prompt, decision, recheck, report):
-    app.command()(command)
+app.command(short_help="Compute one explanation of each kind.")(demo)
+app.command(short_help="Find what rows of a table should change.")(tabular)
+app.command(short_help="Find the part of a prompt that causes a trait.")(prompt)
+app.command(short_help="Find the edit that flips a language model's decision.")(decision)
+app.command(short_help="Test saved advice against a new model.")(recheck)
+app.command(short_help="Turn saved results into a page or a CSV file.")(report)
 app.add_typer(driving, name="driving")
 
 
