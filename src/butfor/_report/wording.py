@@ -126,7 +126,8 @@ def clauses(result: Result, counterfactual: Counterfactual) -> Iterator[list[tup
     """Each change as an instruction, in pieces marked "", "name", "before" or "after"."""
     for change in counterfactual.changes:
         if isinstance(change, FeatureChange):
-            yield _from_to(verb(change), str(change.feature), change.before, change.after)
+            name = f"column {change.feature}" if is_number(change.feature) else str(change.feature)
+            yield _from_to(verb(change), name, change.before, change.after)
         elif not change.derived:
             yield _text_clause(result, change)
 
