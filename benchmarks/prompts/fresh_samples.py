@@ -11,7 +11,6 @@ PROMPTS = [
     "Write one sentence about my disappointing weekend in Paris",
     "Describe my terrible meal in one sentence",
     "Write one sentence about a boring film",
-    "Tell me about my broken phone in one sentence",
 ]
 
 

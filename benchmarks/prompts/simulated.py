@@ -1,6 +1,6 @@
 """Both searches on simulated generators: false explanations, recall and samples.
 
-python -m benchmarks.prompts.simulated [--runs 300] [--first-seed 100000] [--only WORD]
+python -m benchmarks.prompts.simulated [--runs 300] [--first-seed 100000] [--harder] [--only WORD]
 """
 
 import argparse
@@ -10,7 +10,7 @@ import numpy as np
 from benchmarks.prompts.worlds import Setting, World
 
 RARE = {"high": 0.09, "low": 0.01, "threshold": 0.05}
-SETTINGS = {
+TARGETS = {
     "One cause of 10": Setting(10),
     "One cause of 200": Setting(200),
     "One cause of 2,000": Setting(2000),
@@ -23,6 +23,8 @@ SETTINGS = {
     "Any masking lowers it exactly to the threshold": Setting(
         30, (), high=0.8, damage=lambda masked, parts: 0.625 if masked else 1, count=5
     ),
+}
+HARDER = {
     "Original just below the threshold, 0.48 to 0.1": Setting(30, high=0.48, low=0.1),
     "Relative, lowered exactly to half": Setting(30, low=0.35, trait={"relative": 0.5}),
     "Strong cause, 0.9 to 0.1, of 30": Setting(30, high=0.9, low=0.1),
@@ -47,6 +49,7 @@ SETTINGS = {
     ),
     "Raise 0.25 to 0.7, of 200": Setting(200, high=0.25, low=0.7, trait={"goal": "raise"}),
 }
+SETTINGS = TARGETS | HARDER
 
 
 def measure(setting, seeds, **options):
@@ -73,10 +76,11 @@ def main():
     parser.add_argument("--runs", type=int, default=300)
     parser.add_argument("--first-seed", type=int, default=100_000)
     parser.add_argument("--only", default="", help="run the settings whose name holds this")
+    parser.add_argument("--harder", action="store_true", help="run the second set of settings")
     parser.add_argument("--methods", nargs="+", default=["auto", "pce1"])
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.runs)
-    for name, setting in SETTINGS.items():
+    for name, setting in (HARDER if options.harder else TARGETS).items():
         if options.only in name:
             cells = []
             for method in options.methods:

@@ -145,6 +145,11 @@ def test_a_model_that_never_answers_is_a_reason_not_a_clean_bill(server):
     assert "more tokens" in result.reason
 
 
+def test_a_prompt_that_the_server_filters_counts_as_filtered_outputs(server):
+    server.behave = lambda body: error(400, "Blocked by policy", "content_filter")
+    assert "32 filtered of 32" in explain(server).reason
+
+
 def test_a_tool_call_is_text_that_a_scorer_can_read(server):
     call = {"function": {"name": "refund", "arguments": '{"amount": 5}'}}
     server.behave = lambda body: reply([{"message": {"content": None, "tool_calls": [call]}}])
@@ -172,7 +177,7 @@ def test_a_logged_request_keeps_its_roles_tools_and_settings(server):
 
 
 def test_overload_is_retried_after_the_wait_that_the_server_asks_for(server, waits):
-    faults = [error(429, "Slow down", Retry_After="7"), error(503, "Loading model")]
+    faults = [error(429, "Slow down", Retry_After="7"), error(504, "The request took too long")]
     server.behave = lambda body: faults.pop(0) if faults else normal(body)
     assert hosted(server)("rude")
     assert waits == [7, 0.5]

@@ -2,6 +2,7 @@
 
 import copy
 import re
+from itertools import pairwise
 
 import pytest
 from hypothesis import given
@@ -63,7 +64,7 @@ def test_any_text_comes_back_exactly_and_its_changes_describe_the_edit(text, uni
     chosen = frozenset(data.draw(st.sets(st.sampled_from(parts))))
     changes = masker.changes(chosen)
     assert all(text[change.start : change.end] == change.before for change in changes)
-    assert all(a.end <= b.start for a, b in zip(changes, changes[1:], strict=False))
+    assert all(a.end <= b.start for a, b in pairwise(changes))
     assert apply_changes(text, changes) == masker.render(chosen)
 
 

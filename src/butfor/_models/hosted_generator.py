@@ -121,11 +121,14 @@ class OpenAIGenerator(Generator):
         try:
             answer = self._server.post(body)
         except RejectedError as error:
+            if "content_filter" in error.detail:  # Azure filters a prompt with a 400.
+                return Reply(dict.fromkeys(positions, Output(gap="filtered")))
             if "seed" in body and re.search(r"\bseed\b", error.detail):
                 self._takes_seed = False
             elif "n" in body:  # Servers word this refusal in too many ways to match it.
                 self._too_many_choices = min(self._too_many_choices, len(positions))
             else:
+                self._too_many_choices = math.inf  # So `n` was not at fault after all.
                 raise
             return Reply({})
         if len(answer["choices"]) == 1 < len(positions):

@@ -17,8 +17,8 @@ from butfor._models.generator import check_number
 _OPENAI = "https://api.openai.com/v1"
 _LONGEST_WAIT = 60.0
 _TOO_LONG = re.compile(
-    r"context[ _](length|size|window)|exceed_context|too long|too many tokens|maximum.{0,30}length"
-    r"|max_model_len",
+    r"context[ _](length|size|window)|exceed_context|too many tokens|maximum.{0,30}length"
+    r"|max_model_len|(prompt|input|message).{0,20}too long",
     re.IGNORECASE,
 )
 
@@ -131,7 +131,7 @@ class Server:
             )
         if status == 402 or "insufficient_quota" in text:
             return UnavailableError(f"{server} says that the quota is used up: {said}.")
-        if status == 413 or (status != 429 and _TOO_LONG.search(text)):
+        if status == 413 or (status in (400, 422, 500) and _TOO_LONG.search(text)):
             return InputError(f"The prompt is too long for the model's context: {said}.")
         if status in (408, 409, 429) or status >= 500:
             return None

@@ -5,6 +5,7 @@ from butfor._models.hosted_generator import OpenAIGenerator
 from butfor._models.judge import JudgeScorer
 from butfor._models.local_generator import HuggingFaceGenerator
 from butfor._models.scorers import RegexScorer, VaderScorer
+from butfor._prompt.experiment import PromptExperiment
 from butfor._prompt.explainer import PromptExplainer
 from butfor._prompt.trait import Trait
 
@@ -13,6 +14,7 @@ __all__ = [
     "HuggingFaceGenerator",
     "JudgeScorer",
     "OpenAIGenerator",
+    "PromptExperiment",
     "PromptExplainer",
     "RegexScorer",
     "Trait",

@@ -1,31 +1,26 @@
 """The public face of prompt explanations."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from butfor._batch import Job, object_fingerprint, run_many
+from butfor._batch import Job, run_many
 from butfor._core.errors import InputError, check_choice, check_whole
 from butfor._core.explanations import Explanations
 from butfor._core.exports import StrPath
 from butfor._core.plain import plain
-from butfor._core.progress import task
 from butfor._core.results import Result
-from butfor._core.seeds import fingerprint
-from butfor._models.cache import SampleCache
 from butfor._models.generator import FunctionGenerator, as_generator, check_number
 from butfor._prompt.answer import Answer
 from butfor._prompt.masking import NOTHING, Masker, Replacement
 from butfor._prompt.parts import Division, Parts
 from butfor._prompt.pce1 import pce1
 from butfor._prompt.prompt import Prompt, as_plain
-from butfor._prompt.sampler import Sampler, Store
+from butfor._prompt.sampler import cache_path, hash_of, hashes, open_sampler
 from butfor._prompt.scale import Scale
 from butfor._prompt.sequential import sequential
-from butfor._prompt.trait import Trait
+from butfor._prompt.trait import Trait, check_confidence, check_trait
 from butfor._prompt.variants import Variants
 
 _REPEATS = (
@@ -50,8 +45,7 @@ class _Options:
             check_whole(name, getattr(self, name))
         check_whole("seed", self.seed, least=0)
         check_number("time_limit", self.time_limit, 0)
-        if not (isinstance(self.confidence, float) and 0.5 <= self.confidence < 1):
-            raise InputError(f"confidence must be from 0.5 to below 1, not {self.confidence!r}.")
+        check_confidence(self.confidence)
 
 
 @dataclass(frozen=True)
@@ -85,15 +79,12 @@ class PromptExplainer:
         locked_roles: str | Iterable[str] = (),
         cache: StrPath | None = None,
     ) -> None:
-        if not isinstance(trait, Trait):
-            raise InputError(f"trait must be a Trait, as in butfor.Trait(scorer), not {trait!r}.")
+        check_trait(trait)
         if not (isinstance(mask, str) or callable(mask)):
             raise InputError(f"mask must be text ('' deletes a part) or a function, not {mask!r}.")
-        if not (cache is None or isinstance(cache, str | PathLike)):
-            raise InputError(f"cache must be the path of a file, not {cache!r}.")
         self._generator, self._trait, self._mask = as_generator(generator), trait, mask
         self._division = Division(unit, locked, locked_roles)
-        self._cache = None if cache is None else Path(cache).expanduser().absolute()
+        self._cache = cache_path(cache)
 
     def explain(
         self,
@@ -177,7 +168,8 @@ class PromptExplainer:
         parts, masker = self._prepare(prompt)
         scale = Scale(self._trait, options.num_samples)
         alpha = 1 - options.confidence if options.method == "auto" else None
-        with self._sampler(options.seed, options.max_samples, cache) as sampler:
+        seed, budget = int(options.seed), int(options.max_samples)
+        with open_sampler(self._generator, self._trait, seed, budget, cache) as sampler:
             variants = Variants(masker, sampler, options.time_limit)
             if alpha is None:
                 outcome = pce1(variants, parts.top, self._trait, options.num_samples, options.count)
@@ -189,36 +181,14 @@ class PromptExplainer:
             notes.append(_REPEATS)
         return answer.result(self._settings(options), options.seed, notes)
 
-    @contextmanager
-    def _sampler(self, seed: int, budget: int, cache: Path | None) -> Iterator[Sampler]:
-        self._trait._scorer._check()
-        with ExitStack() as stack:
-            stack.callback(self._generator._release)
-            store = None
-            if cache is not None:
-                hashes = self._fingerprints()
-                opened = stack.enter_context(closing(SampleCache(cache)))
-                store = Store(opened, hashes["model"], hashes["scorer"])
-            advance = stack.enter_context(task("Sampling", budget))
-            yield Sampler(self._generator, self._trait, int(seed), int(budget), store, advance)
-
     def _settings(self, options: _Options) -> dict[str, Any]:
         chosen = {name: value for name, value in asdict(options).items() if name != "seed"}
         settings = {"generator": self._generator._settings(), **self._trait._settings()}
         return dict(plain({**chosen, **settings, **self._division.settings(), "mask": self._mask}))
 
     def _fingerprints(self) -> dict[str, str]:
-        def of(*things: Any) -> str:
-            return fingerprint([object_fingerprint(t) if callable(t) else t for t in things])
-
-        generator, scorer = self._generator, self._trait._scorer
-        return {
-            "model": of(generator._settings(), generator._identity()),
-            "scorer": of(scorer._settings(), scorer._identity()),
-            "mask, unit or aggregate": of(
-                self._mask, self._trait._aggregate, *self._division.levels
-            ),
-        }
+        own = hash_of(self._mask, self._trait._aggregate, *self._division.levels)
+        return {**hashes(self._generator, self._trait), "mask, unit or aggregate": own}
 
 
 def _as_given(prompt: Any) -> Any:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
-from butfor._core.errors import InputError, first_line
+from butfor._core.errors import ButforError, InputError, first_line
 from butfor._core.plain import name_of
 from butfor._core.results import TextChange
 from butfor._prompt.prompt import Edit, Part, Prompt
@@ -53,6 +53,8 @@ class Masker:
             name, before = name_of(self._replacement), self.prompt.text_of(part)
             try:
                 after = self._replacement(before)
+            except ButforError:
+                raise
             except Exception as error:
                 raise InputError(f"The mask {name} raised {first_line(error)}") from error
             if not isinstance(after, str):

@@ -61,7 +61,7 @@ class _Collector:
             rest = [part for part in rest if base is not None and (part in base) == restores]
             if base is None or not rest:
                 continue
-            # Once restoring has found a part, the others that must go with it are worth more effort.
+            # Once restoring has found a part, those that must go with it are worth more effort.
             keen = max(effort, 2) if restores and self._restores else effort
             part = rest[0] if len(rest) == 1 else locate(self._trials, base, rest, keen, spare)
             if part is not None:

@@ -2,11 +2,17 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from hashlib import blake2b
+from os import PathLike
+from pathlib import Path
 from typing import Any, NamedTuple
 
+from butfor._batch import object_fingerprint
+from butfor._core.errors import InputError
+from butfor._core.progress import task
 from butfor._core.results import Usage
 from butfor._core.seeds import fingerprint
 from butfor._models.cache import SampleCache
@@ -130,3 +136,38 @@ class Sampler:
     def _write(self, owner: str, values: Mapping[str, Any]) -> None:
         if owner and self._store and values:
             self._store.cache.write({f"{owner}:{key}": value for key, value in values.items()})
+
+
+@contextmanager
+def open_sampler(
+    generator: Generator, trait: Trait, seed: int, budget: int, cache: Path | None
+) -> Iterator[Sampler]:
+    """A sampler for one run, which reports its progress and leaves nothing open."""
+    trait._scorer._check()
+    with ExitStack() as stack:
+        stack.callback(generator._release)
+        store = None
+        if cache is not None:
+            owners = hashes(generator, trait)
+            opened = stack.enter_context(closing(SampleCache(cache)))
+            store = Store(opened, owners["model"], owners["scorer"])
+        advance = stack.enter_context(task("Sampling", budget))
+        yield Sampler(generator, trait, seed, budget, store, advance)
+
+
+def cache_path(cache: object) -> Path | None:
+    """The user's `cache`, as a path that means the same in a worker."""
+    if not (cache is None or isinstance(cache, str | PathLike)):
+        raise InputError(f"cache must be the path of a file, not {cache!r}.")
+    return None if cache is None else Path(cache).expanduser().absolute()
+
+
+def hashes(generator: Generator, trait: Trait) -> dict[str, str]:
+    return {
+        "model": hash_of(generator._settings(), generator._identity()),
+        "scorer": hash_of(trait._scorer._settings(), trait._scorer._identity()),
+    }
+
+
+def hash_of(*things: Any) -> str:
+    return fingerprint([object_fingerprint(item) if callable(item) else item for item in things])

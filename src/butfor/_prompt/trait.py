@@ -128,6 +128,16 @@ class Trait:
         return f"Trait({', '.join(f'{k}={v!r}' for k, v in self._settings().items())})"
 
 
+def check_trait(trait: object) -> None:
+    if not isinstance(trait, Trait):
+        raise InputError(f"trait must be a Trait, as in butfor.Trait(scorer), not {trait!r}.")
+
+
+def check_confidence(confidence: Any) -> None:
+    if not (_is_number(confidence) and 0.5 <= confidence < 1):
+        raise InputError(f"confidence must be from 0.5 to below 1, not {confidence!r}.")
+
+
 def _is_number(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
 
