@@ -37,6 +37,8 @@ def decision(
     target: Annotated[str, typer.Option(help="The label to reach.")] = "opposite",
     file: Annotated[Path | None, typer.Option(help="Many inputs: .txt, .jsonl or a table.")] = None,
     column: Annotated[str | None, typer.Option(help="The file's column of inputs.")] = None,
+    sheet: Annotated[str | None, typer.Option(help="The file's sheet of inputs.")] = None,
+    whole: Annotated[bool, typer.Option("--whole", help="The file is one input.")] = False,
     prompt: Annotated[
         str | None, _option("Question", "The fixed text around one {input}. \\n is a new line.")
     ] = None,
@@ -72,10 +74,9 @@ def decision(
 ) -> None:
     """Find the smallest edit of an input that flips a language model's decision."""
     from butfor._decision import DecisionExplainer
-    from butfor._files.texts import read_texts
 
     check_one_source(text, file, "input")
-    inputs: list[Any] = [text] if file is None else read_texts(file, column=column, notice=notice)
+    inputs: list[Any] = [text] if file is None else _inputs(file, whole, column, sheet)
     decider = _model(model, base_url)
     wording = _wording(prompt, prompt_file, isinstance(decider, str) and not (chat or system))
     explainer = DecisionExplainer(
@@ -111,6 +112,24 @@ def decision(
     show(results, as_json=as_json, out=out)
 
 
+def _inputs(file: Path, whole: bool, column: str | None, sheet: str | None) -> list[Any]:
+    from butfor._files.texts import read_texts
+
+    if whole:
+        return [_text_of(file)]
+    inputs = read_texts(file, column=column, sheet=sheet, notice=notice)
+    if len(inputs) > 1 and file.suffix.lower() in (".txt", ".md", ""):
+        notice(f"Reading {len(inputs):,} inputs, one a line. For a single one: --whole.")
+    return inputs
+
+
+def _text_of(file: Path) -> str:
+    """Editors end a file with a new line, which would move the label to the next line."""
+    from butfor._files.decoding import read_text
+
+    return read_text(file, notice=notice).replace("\r\n", "\n").removesuffix("\n")
+
+
 def _model(name: str, base_url: str | None) -> Any:
     if base_url is not None:
         from butfor._models.hosted_generator import OpenAIGenerator
@@ -127,10 +146,7 @@ def _wording(prompt: str | None, file: Path | None, is_bare_model: bool) -> str:
     if prompt is not None and file is not None:
         raise InputError("Give --prompt or --prompt-file, not both.")
     if file is not None:
-        from butfor._files.decoding import read_text
-
-        # Editors end a file with a new line, which would move the label to the next line.
-        return read_text(file).replace("\r\n", "\n").removesuffix("\n")
+        return _text_of(file)
     if prompt is None and is_bare_model:
         notice("No --prompt was given, so the label is read straight after the input.")
     return _unescaped(prompt or "{input}")

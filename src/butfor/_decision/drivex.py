@@ -17,7 +17,10 @@ def drivex(search: TokenSearch, options: DrivexOptions) -> Iterator[Tokens]:
     step = _adam(rate) if options.adam else _shared_scale(rate)
     loss_weight = options.loss_weight * options.loss
     seen = {search.original} if options.bias else set()
-    for projected in _straight_through(search, project, step, loss_weight, options.steps):
+    steps = options.steps + options.extra_steps * search.judge.form.is_free
+    for done, projected in enumerate(
+        _straight_through(search, project, step, loss_weight, steps), 1
+    ):
         if projected not in seen:  # The decoded text depends on nothing else.
             seen.add(projected)
             pulls = [
@@ -26,6 +29,8 @@ def drivex(search: TokenSearch, options: DrivexOptions) -> Iterator[Tokens]:
             ]
             scores = biased_scores(search.geometry, search.allowed, pulls, options.logit_weight)
             yield tuple(search.fluency.decode(search.positions, projected, scores)[0])  # Eq. 7
+        if done >= options.steps and search.has_flipped():
+            return
 
 
 def pez(search: TokenSearch, options: PezOptions) -> Iterator[Tokens]:

@@ -49,8 +49,7 @@ class Form:
             if not field.derived and not field.slot.fixed
         }
         self.original = Edit(text, {}, {})
-        self._read = {field.path: field.slot.read(field.text) for field in fields}
-        self.values = _nest(template, self._read, ())
+        self.values = _nest(template, {f.path: f.slot._read(f.text) for f in fields}, ())
         self._diffs: dict[tuple[str, str], tuple[TextChange, ...]] = {}
         self._results_before: dict[Path, str | None] = {}
 
@@ -59,7 +58,7 @@ class Form:
         if not isinstance(text, str):
             raise InputError(f"The input must be text, not {type(text).__name__}.")
         form = cls(template, text, find_fields(template, text))
-        if fault := _broken_check(template.scopes(form.values, form.values)):
+        if fault := _broken_check(template._scopes(form.values, form.values)):
             raise InputError(f"The text does not fit its template. {fault}")
         return form
 
@@ -80,18 +79,20 @@ class Form:
     def edit(self, slots: Mapping[str, str]) -> Edit | None:
         """The input with new text in some slots, or None if that breaks the template."""
         changed = {name: new for name, new in slots.items() if new != self.editable[name].text}
-        read = dict(self._read)
+        values = _copied(self.values)
         try:
             for name, new in changed.items():
                 field = self.editable[name]
-                read[field.path] = field.slot.read(new)
+                owner: Any = values
+                for step in field.path[:-1]:
+                    owner = owner[step]
+                owner[field.path[-1]] = field.slot._read(new)
                 if isinstance(field.slot, Text) and not new.strip():
                     return None  # Deleting everything explains nothing.
-            values = _nest(self.template, read, ())
             derived = self._derive(values)
         except Misfit:
             return None
-        if _broken_check(self.template.scopes(values, self.values)):
+        if _broken_check(self.template._scopes(values, self.values)):
             return None
         return Edit(self._fill(changed | derived), changed, derived)
 
@@ -112,7 +113,7 @@ class Form:
                 return None
             # New numbers are written the slot's way: 0500 is no value that a form would hold.
             slot = field.slot
-            if isinstance(slot, Number) and new != slot.from_steps(slot.to_steps(new)):
+            if isinstance(slot, Number) and new != slot._from_steps(slot._to_steps(new)):
                 return None
         return self.edit({name: found[name].text for name in self.editable})
 
@@ -179,14 +180,14 @@ class Form:
     def _derive(self, values: dict[str, Any]) -> dict[str, str]:
         """Update the derived slots whose rule now gives another result, in the order declared."""
         written = {}
-        for scope in self.template.scopes(values, self.values):
+        for scope in self.template._scopes(values, self.values):
             for name, derived in scope.template.slots.items():
                 if not isinstance(derived, Derived):
                     continue
                 path = (*scope.path, name)
-                text = derived.slot.write(apply_rule(derived.rule, scope.visible))
+                text = derived.slot._write(apply_rule(derived.rule, scope.visible))
                 if text not in (self._before(path, derived, scope), self._text_at(path)):
-                    scope.own[name] = scope.visible[name] = derived.slot.read(text)
+                    scope.own[name] = scope.visible[name] = derived.slot._read(text)
                     written[name_at(path)] = text
         return written
 
@@ -196,7 +197,7 @@ class Form:
     def _before(self, path: Path, derived: Derived, scope: Scope) -> str | None:
         if path not in self._results_before:
             try:
-                result = derived.slot.write(apply_rule(derived.rule, scope.visible.original))
+                result = derived.slot._write(apply_rule(derived.rule, scope.visible.original))
             except Misfit:
                 result = None
             self._results_before[path] = result
@@ -243,6 +244,13 @@ def _nest(template: Template, read: Mapping[Path, Any], path: Path) -> dict[str,
         else:
             values[name] = read[here]
     return values
+
+
+def _copied(values: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name: [_copied(item) for item in value] if isinstance(value, list) else value
+        for name, value in values.items()
+    }
 
 
 def _broken_check(scopes: Iterable[Scope]) -> str | None:

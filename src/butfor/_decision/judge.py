@@ -73,8 +73,8 @@ class Judge:
         for name, new in edit.slots.items():
             field = self.form.editable[name]
             if isinstance(slot := field.slot, Number):
-                moved = abs(slot.to_steps(new) - slot.to_steps(field.text))
-                changes, distance = changes + 1, distance + moved / max(slot.span, 1)
+                moved = abs(slot._to_steps(new) - slot._to_steps(field.text))
+                changes, distance = changes + 1, distance + moved / max(slot._span, 1)
             else:
                 count = 1 if isinstance(slot, Choice) else words_changed(self.form.diff(name, new))
                 changes, distance = changes + count, distance + count
@@ -93,7 +93,7 @@ class Judge:
         for name, new in edit.slots.items():
             field = self.form.editable[name]
             if isinstance(slot := field.slot, Number):
-                parts.add((name, slot.to_steps(new) > slot.to_steps(field.text)))
+                parts.add((name, slot._to_steps(new) > slot._to_steps(field.text)))
             elif isinstance(slot, Choice):
                 parts.add((name, new))
             else:

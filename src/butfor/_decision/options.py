@@ -45,7 +45,9 @@ class DrivexOptions(PaperOptions):
     projection: bool = True
     loss: bool = True
     steps: int = 15
-    step_size: float = 0.25
+    extra_steps: int = 45
+    """Taken on free text while nothing has flipped. Giving `steps` alone sets this to 0."""
+    step_size: float = 1.0
     """As a share of the embeddings' root mean square."""
     adam: bool = True
     """False gives all positions one step scale, so that only the influential ones move."""
@@ -60,7 +62,7 @@ class DrivexOptions(PaperOptions):
 class PezOptions(PaperOptions):
     adapted: bool = False
     steps: int = 150
-    step_size: float = 0.17
+    step_size: float = 0.6
     neighbours: int = 25
     loss_weight: float = 9
 
@@ -109,12 +111,14 @@ def read_options(method: str, given: Mapping[str, Any] | None) -> Options:
         values[name] = _checked(name, value, kinds[name])
     if values.get("adapted"):
         values = _ADAPTED[method] | values
+    if "steps" in values and "extra_steps" in kinds:
+        values.setdefault("extra_steps", 0)
     return METHODS[method](**values)
 
 
 def _checked(name: str, value: Any, kind: Any) -> Any:
     if kind is int:
-        check_whole(name, value)
+        check_whole(name, value, least=int(name != "extra_steps"))
         return int(value)
     if kind is float:
         check_amount(name, value, positive=name in ("step_size", "temperature"))

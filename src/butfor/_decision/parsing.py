@@ -44,7 +44,7 @@ class _Parser:
         self._furthest = -1
 
     def template(self, template: Template, at: Readings, path: Path, follow: Follow) -> Readings:
-        parts = template.parts
+        parts = template._parts
         for index, (wording, name) in enumerate(parts):
             at = self._wording(wording, at, (*path, name) if name else ())
             if not name or not at:
@@ -77,18 +77,19 @@ class _Parser:
             ends = list(self._ends(slot, start, follow))
             for end in (end for end in ends if end not in after):
                 try:
-                    slot.read(piece := self.text[start:end])
+                    slot._read(piece := self.text[start:end])
                 except Misfit as misfit:
                     self._fail(end + 1, misfit_message(path, piece, misfit))
                 else:
                     after[end] = (*fields, Field(path, slot, start, end, piece, derived))
-            if not any(self._is_followed(end, follow) for end in ends):
+            is_moot = isinstance(slot, Text) and after  # An earlier reading got through.
+            if not is_moot and not any(self._is_followed(end, follow) for end in ends):
                 self._explain(slot, start, path, follow, max(ends, default=start))
         return after
 
     def _ends(self, slot: Value, start: int, follow: Follow) -> Iterable[int]:
         if not isinstance(slot, Text):
-            return slot.ends(self.text, start)
+            return slot._ends(self.text, start)
         return sorted({end for wording in follow for end in self._occurrences(wording, start)})
 
     def _occurrences(self, wording: str, start: int) -> Iterator[int]:
@@ -114,7 +115,7 @@ class _Parser:
         stops = [rest.find(wording) for wording in follow if wording and wording in rest]
         piece = rest[: min(stops, default=len(rest))].split("\n")[0]
         try:
-            slot.read(piece)
+            slot._read(piece)
         except Misfit as misfit:
             if reached == start or (stops and len(piece.split()) == 1):
                 self._fail(start + len(piece) + 1, misfit_message(path, piece, misfit))
@@ -122,18 +123,18 @@ class _Parser:
 
     def _group(self, group: Repeated, at: Readings, path: Path, follow: Follow) -> Readings:
         done: Readings = {}
-        if group.allows(0):
+        if group._allows(0):
             done = {
                 position + len(group.empty): fields
                 for position, fields in at.items()
                 if self.text.startswith(group.empty, position)
             }
-        then = (group.separator + group.template.parts[0][0], *follow)
+        then = (group.separator + group.template._parts[0][0], *follow)
         count = 0
         while at and count <= len(self.text):
             ended = self.template(group.template, at, (*path, count), then)
             count += 1
-            if group.allows(count):
+            if group._allows(count):
                 done |= ended  # More items beat one whose free text swallows the rest.
             elif ended:
                 most = f" and at most {group.max_items}" if group.max_items else ""

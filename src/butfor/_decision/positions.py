@@ -130,7 +130,7 @@ def _is_value(slot: Number | Choice, text: str) -> bool:
     if isinstance(slot, Choice):
         return text in slot.options
     try:
-        slot.read(text)
+        slot._read(text)
     except Misfit:
         return False
-    return text == slot.from_steps(slot.to_steps(text))
+    return text == slot._from_steps(slot._to_steps(text))

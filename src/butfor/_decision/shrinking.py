@@ -8,7 +8,7 @@ from butfor._core.spans import apply_changes
 from butfor._decision.form import Edit
 from butfor._decision.judge import Judge
 from butfor._decision.slots import Number, Text
-from butfor._decision.words import split_change
+from butfor._decision.words import separable
 
 Part = tuple[str, TextChange]
 """One slot's new value, or one changed word of it."""
@@ -57,13 +57,13 @@ def _bisect(judge: Judge, edit: Edit, names: list[str]) -> Edit:
     for name in names:
         field = judge.form.editable[name]
         if isinstance(slot := field.slot, Number) and name in edit.slots:
-            start = slot.to_steps(field.text)
-            moves[name] = (slot, start, slot.to_steps(edit.slots[name]) - start)
+            start = slot._to_steps(field.text)
+            moves[name] = (slot, start, slot._to_steps(edit.slots[name]) - start)
     length = max((abs(move) for _, _, move in moves.values()), default=0)
 
     def at(step: int) -> Edit | None:
         placed = {
-            name: slot.from_steps(start + (2 * move * step + length) // (2 * length))
+            name: slot._from_steps(start + (2 * move * step + length) // (2 * length))
             for name, (slot, start, move) in moves.items()
         }
         return judge.form.edit(edit.slots | placed)
@@ -91,8 +91,7 @@ def _parts(judge: Judge, edit: Edit) -> list[Part]:
     for name, new in edit.slots.items():
         field = judge.form.editable[name]
         if isinstance(field.slot, Text):
-            changes = judge.form.diff(name, new)
-            parts += [(name, word) for change in changes for word in split_change(change)]
+            parts += [(name, word) for word in separable(field.text, judge.form.diff(name, new))]
         else:
             parts.append((name, TextChange(0, len(field.text), field.text, new)))
     return parts

@@ -127,6 +127,16 @@ class SlotSearch:
             if judge.essence(flip) not in seen and (rival := self._within(flip, best)):
                 best = min(best, shrink(judge, rival), key=judge.cost)
             seen.add(judge.essence(flip))
+        return self._nearest_spike(best) if self._ample else best
+
+    def _nearest_spike(self, best: Edit) -> Edit:
+        """A flip that one more step undoes hangs on a digit, and may recur nearer the original."""
+        judge = self._judge
+        for name, text in best.slots.items():
+            further = judge.weigh(self._edit([m], best) for m in self._probes.beyond(name, text))
+            if further and not judge.flips(further[0].text):
+                near = judge.flipping(self._edit([m], best) for m in self._probes.digits(name))
+                best = min([best, *near], key=judge.cost)
         return best
 
     def _within(self, flip: Edit, best: Edit) -> Edit | None:
@@ -135,9 +145,9 @@ class SlotSearch:
         field, bound = self._form.editable[name], self._judge.cost(best)
         if others or not isinstance(slot := field.slot, Number):
             return flip if self._judge.cost(flip) < bound else None
-        start, reach = slot.to_steps(field.text), int(bound.distance * slot.span)
-        steps = max(start - reach, min(start + reach, slot.to_steps(text)))
-        found = self._judge.flipping([self._form.edit({name: slot.from_steps(steps)})])
+        start, reach = slot._to_steps(field.text), int(bound.distance * slot._span)
+        steps = max(start - reach, min(start + reach, slot._to_steps(text)))
+        found = self._judge.flipping([self._form.edit({name: slot._from_steps(steps)})])
         return found[0] if found else None
 
     def _edit(self, moves: Iterable[Move], base: Edit | None = None) -> Edit | None:

@@ -46,7 +46,7 @@ class Number:
                 raise InputError(f"The bounds of a Number must be finite numbers, not {bound!r}.")
         check_whole("decimals", self.decimals, least=0, most=12)
         check_choice("thousands mark", self.thousands, ["", ",", " ", "'", "_"])
-        if self.lowest > self.highest:
+        if self._lowest > self._highest:
             raise InputError(
                 f"No number with {self.decimals} decimals lies from {self.low} to {self.high}. "
                 "Give the low bound first."
@@ -54,46 +54,46 @@ class Number:
 
     # Searches count in steps of the last decimal place, which keeps their arithmetic exact.
     @cached_property
-    def lowest(self) -> int:
+    def _lowest(self) -> int:
         return math.ceil(Decimal(str(self.low)).scaleb(int(self.decimals)))
 
     @cached_property
-    def highest(self) -> int:
+    def _highest(self) -> int:
         return math.floor(Decimal(str(self.high)).scaleb(int(self.decimals)))
 
     @property
-    def span(self) -> int:
-        return self.highest - self.lowest
+    def _span(self) -> int:
+        return self._highest - self._lowest
 
-    def to_steps(self, text: str) -> int:
+    def _to_steps(self, text: str) -> int:
         return int(Decimal(self._bare(text)).scaleb(int(self.decimals)))
 
-    def from_steps(self, steps: int) -> str:
+    def _from_steps(self, steps: int) -> str:
         return self._format(Decimal(steps).scaleb(-int(self.decimals)))
 
-    def ends(self, text: str, start: int) -> Iterator[int]:
+    def _ends(self, text: str, start: int) -> Iterator[int]:
         """Where a value that begins at `start` could end, the likeliest first."""
         if match := self._pattern.match(text, start):
             yield match.end()
             if match["fraction"]:  # The dot may belong to the template.
                 yield match.start("fraction")
 
-    def read(self, text: str) -> float:
+    def _read(self, text: str) -> float:
         match = self._pattern.fullmatch(text)
         if not match:
             raise Misfit("is not a number")
         if len(match["fraction"] or ".") - 1 > self.decimals:
             raise Misfit(f"has more than {self.decimals} decimals")
-        if not self.lowest <= self.to_steps(text) <= self.highest:
+        if not self._lowest <= self._to_steps(text) <= self._highest:
             raise Misfit(f"is outside its bounds, {self.low} to {self.high}")
         value = float(self._bare(text)) if self.decimals else int(self._bare(text))
-        if self.write(value) == text:
+        if self._write(value) == text:
             return value
         spelled = _SpelledFloat(value) if self.decimals else _SpelledInt(value)
         spelled.spelling = text
         return spelled
 
-    def write(self, value: Any) -> str:
+    def _write(self, value: Any) -> str:
         if isinstance(value, _SpelledInt | _SpelledFloat):
             return value.spelling
         if not _is_finite(value):
@@ -129,16 +129,16 @@ class Choice:
         listed = sorted(given, key=str) if isinstance(given, set | frozenset) else given
         object.__setattr__(self, "options", tuple(dict.fromkeys(map(str, listed))))
 
-    def ends(self, text: str, start: int) -> list[int]:
+    def _ends(self, text: str, start: int) -> list[int]:
         found = (start + len(option) for option in self.options if text.startswith(option, start))
         return sorted(found, reverse=True)
 
-    def read(self, text: str) -> str:
+    def _read(self, text: str) -> str:
         if text not in self.options:
             raise Misfit(f"is not one of its options. {suggest(text, self.options)}")
         return text
 
-    def write(self, value: Any) -> str:
+    def _write(self, value: Any) -> str:
         return str(value)
 
 
@@ -153,12 +153,12 @@ class Text:
         if self.max_length is not None:
             check_whole("max_length", self.max_length)
 
-    def read(self, text: str) -> str:
+    def _read(self, text: str) -> str:
         if self.max_length is not None and len(text) > self.max_length:
             raise Misfit(f"is longer than {self.max_length:,} characters")
         return text
 
-    def write(self, value: Any) -> str:
+    def _write(self, value: Any) -> str:
         return str(value)
 
 

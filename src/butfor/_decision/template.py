@@ -64,7 +64,7 @@ class Repeated:
         if self.max_items is not None:
             check_whole("max_items", self.max_items, least=max(self.min_items, 1))
 
-    def allows(self, count: int) -> bool:
+    def _allows(self, count: int) -> bool:
         return self.min_items <= count <= (self.max_items or count)
 
 
@@ -105,7 +105,7 @@ class Template:
     def __init__(self, text: str, /, *, checks: Iterable[Rule] = (), **slots: Slot) -> None:
         self.text = text
         self.slots = slots
-        self.parts = _parts(text, slots)
+        self._parts = _parts(text, slots)
         rules: Any = [checks] if isinstance(checks, str) or callable(checks) else checks
         if not isinstance(rules, Iterable):
             raise InputError(f"checks must be a list of formulas or functions, not {checks!r}.")
@@ -142,7 +142,7 @@ class Template:
             found.setdefault(place.name, []).extend(tokens_within(offsets, place.start, place.end))
         return found
 
-    def scopes(
+    def _scopes(
         self, values: dict[str, Any], original: dict[str, Any], around: Scope | None = None
     ) -> Iterator[Scope]:
         """Each item of each group, innermost first, and then this template itself."""
@@ -154,7 +154,7 @@ class Template:
             if isinstance(slot, Repeated):
                 for index, item in enumerate(values[name]):
                     inner = scope._replace(path=(*scope.path, name, index))
-                    yield from slot.template.scopes(item, original[name][index], inner)
+                    yield from slot.template._scopes(item, original[name][index], inner)
         yield scope
 
     def _render(self, given: Any, path: Path, around: Mapping[str, Any]) -> str:
@@ -168,7 +168,7 @@ class Template:
         values = Values({**around, **given})
         values.original = values
         written = {name: self._write(name, values, given, path) for name in self._in_order()}
-        return "".join(literal + written.get(name, "") for literal, name in self.parts)
+        return "".join(literal + written.get(name, "") for literal, name in self._parts)
 
     def _in_order(self) -> list[str]:
         return sorted(self.slots, key=lambda name: not isinstance(self.slots[name], Derived))
@@ -186,8 +186,8 @@ class Template:
                 if name not in given:
                     values[name] = apply_rule(slot.rule, values)
                 slot = slot.slot
-            text = slot.write(values[name])
-            slot.read(text)
+            text = slot._write(values[name])
+            slot._read(text)
         except Misfit as misfit:
             raise InputError(misfit_message((*path, name), values.get(name), misfit)) from None
         return text

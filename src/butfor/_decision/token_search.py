@@ -49,7 +49,7 @@ class TokenSearch:
             with self.judge.budget.holding_back(_REFINEMENT_SHARE * self._options.refine):
                 for tokens in method(self):
                     self.offer([tokens])
-                    if self._options.early_stop and any(map(self.judge.flips, self.judge.tried)):
+                    if self._options.early_stop and self.has_flipped():
                         break
         except BudgetSpent as error:
             spent = error
@@ -57,6 +57,9 @@ class TokenSearch:
             self.refine()
         if spent:
             raise spent
+
+    def has_flipped(self) -> bool:
+        return any(map(self.judge.flips, self.judge.tried))
 
     def offer(self, candidates: Iterable[Tokens]) -> None:
         """Judge candidates as text, encoded afresh. Those that break the template can only miss."""

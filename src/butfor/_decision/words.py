@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from butfor._core.results import TextChange
@@ -82,14 +83,31 @@ def reversals(form: Form, edit: Edit, words: Sequence[Word], index: int) -> Iter
         yield inserted(form, edit, word, "not")
 
 
-def split_change(change: TextChange) -> list[TextChange]:
-    """A change of several words, word by word where old and new can be paired."""
-    old, new = list(WORD.finditer(change.before)), list(WORD.finditer(change.after))
-    if len(old) < 2 or WORD.split(change.before) != WORD.split(change.after):
-        return [change]
+def separable(text: str, changes: Sequence[TextChange]) -> list[TextChange]:
+    """The changes in the smallest pieces that can each be undone without breaking the others."""
+    runs: list[TextChange] = []
+    for change in changes:
+        if runs and not (gap := text[runs[-1].end : change.start]).strip():
+            last = runs.pop()
+            after = last.after + gap + change.after
+            change = TextChange(last.start, change.end, text[last.start : change.end], after)
+        runs.append(change)
+    return [piece for run in runs for piece in _pieces(run)]
+
+
+def _pieces(run: TextChange) -> list[TextChange]:
+    if run.before and run.after:
+        old, new = (re.findall(r"(?i)\s*(?:an? )?\S+", side) for side in (run.before, run.after))
+        if len(old) != len(new) or "".join(old) != run.before or "".join(new) != run.after:
+            return [run]
+    else:
+        side = run.before or run.after
+        words = re.findall(r"\s+\S*" if side[0].isspace() else r"\S+\s*", side)
+        old, new = (words if text else [""] * len(words) for text in (run.before, run.after))
+    starts = accumulate(map(len, old), initial=run.start)
     return [
-        TextChange(change.start + a.start(), change.start + a.end(), a[0], b[0])
-        for a, b in zip(old, new, strict=True)
+        TextChange(start, start + len(before), before, after)
+        for start, before, after in zip(starts, old, new, strict=False)
     ]
 
 
