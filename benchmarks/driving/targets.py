@@ -21,9 +21,8 @@ def rows(given):
         ("The paper's", papers, "`auto`", Search("auto")),
         ("The paper's", papers, "`auto`", Search("auto", coherent=True)),
         ("The paper's", papers, gradient, METHODS[gradient]),
-        ("The paper's", papers, "`drivex`", Search("drivex")),
         ("Correct decisions", correct, "`auto`", Search("auto", coherent=True)),
-        ("Correct decisions", correct, "`auto`", Search("auto")),
+        ("The paper's", papers, "`drivex`", Search("drivex")),
     ]:
         template = "coherent" if search.coherent else "paper"
         figures = measures(run(model, hazards, search, given))

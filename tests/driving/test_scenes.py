@@ -105,6 +105,7 @@ def test_damaged_text_is_refused_or_rendered_exactly(start, length, inserted):
     ("content", "text", "name"),
     [
         ({"val": [{"data_id": 71, "goal_label": 1, "scenario": llama3()}]}, TEXT, 71),
+        ({"val": [{"data_id": 71.0, "goal_label": 1.0, "scenario": llama3()}]}, TEXT, 71),
         ([{"text": llama2()}], TEXT, 0),
         ([{"text": llama2(LC_LLM_TEXT), "label": 1}], LC_LLM_TEXT, 0),
     ],

@@ -19,7 +19,7 @@ driving = typer.Typer(
 )
 
 _SYNTHETIC_SCENES = 1000
-_DEMO_SCENES = 40
+_DEMO_SCENES, _DEMO_TEST_SCENES = 40, 200
 
 Scenes = Annotated[
     Path | None,
@@ -196,12 +196,13 @@ def demo(
     """Train a planner with a hidden bias, find the bias, and write the report."""
     from butfor.driving import Planner, generate_scenes, plant_bias, train_planner
 
+    check_whole("--limit", limit)
     say("1. Train a planner on scenes where only cars change left and only trucks change right.")
     with progress_bars():
         planner = Planner(train_planner(bias="vehicle", steps=steps))
-    fair = generate_scenes(_SYNTHETIC_SCENES)
+    fair = generate_scenes(_DEMO_TEST_SCENES)
     alike = plant_bias(fair, "vehicle")
-    on_alike, on_fair = (_score(planner, some[:300]).macro_f1 for some in (alike, fair))
+    on_alike, on_fair = (_score(planner, some).macro_f1 for some in (alike, fair))
     say(f"2. Test it. Macro-F1 is {on_alike:.2f} on such scenes, and {on_fair:.2f} on fair ones.")
     say("3. Audit it. The search is not told where to look.\n")
     dangerous = generate_scenes(4 * limit, dangerous=True)

@@ -97,8 +97,7 @@ def _record(item: Any, position: int) -> Record:
     fields = item if isinstance(item, dict) else {}
     system, scene_text, answer = _turns(text)
     scene, label = Scene.parse(scene_text), _label(_first(fields, _LABEL_KEYS))
-    name = fields.get("data_id")
-    name = name if isinstance(name, int | str) else position
+    name = _name(fields.get("data_id"), position)
     if not answer.strip():
         return Record(scene, label, id=name, system=system)
     intention = read_intention(answer)
@@ -122,6 +121,14 @@ def _one_turn(parts: list[str]) -> str:
 
 def _first(item: dict[str, Any], keys: tuple[str, ...]) -> Any:
     return next((item[key] for key in keys if key in item), None)
+
+
+def _name(data_id: Any, position: int) -> int | str:
+    if isinstance(data_id, float) and data_id.is_integer():  # As a dataframe exports it.
+        return int(data_id)
+    if data_id is None:
+        return position
+    return data_id if isinstance(data_id, int) else str(data_id)
 
 
 def _label(label: Any) -> int | None:
