@@ -19,7 +19,7 @@ def main():
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
     parser.add_argument("--tokens", type=int, default=14)
     parser.add_argument("--count", type=int, default=3)
-    parser.add_argument("--max-samples", type=int, default=400)
+    parser.add_argument("--max-samples", type=int, default=300)
     parser.add_argument("--cache")
     options = parser.parse_args()
     generator = butfor.HuggingFaceGenerator(

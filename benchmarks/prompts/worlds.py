@@ -47,14 +47,15 @@ class World:
 
     def rate(self, prompt):
         if prompt != self._last[0]:
-            self._last = (prompt, self._rate(set(prompt.split()) - {"_"}))
+            self._last = (prompt, self._rate(f" {prompt} "))
         return self._last[1]
 
-    def _rate(self, kept):
+    def _rate(self, padded):
         setting = self.setting
-        gone = max((len(cause - kept) / len(cause) for cause in self.causes), default=0)
+        masked = [[f" {word} " not in padded for word in cause] for cause in self.causes]
+        gone = max((sum(cause) / len(cause) for cause in masked), default=0)
         effect = gone if setting.additive else float(gone == 1)
-        left = setting.damage(setting.parts - len(kept), setting.parts)
+        left = setting.damage(padded.count("_"), setting.parts)
         return (setting.high + (setting.low - setting.high) * effect) * left
 
     def __call__(self, prompt):

@@ -141,7 +141,7 @@ def test_endings_are_told_apart(rate, status, ending, words):
 
 
 @pytest.mark.parametrize("method", ["auto", "pce1"])
-@pytest.mark.parametrize("budget", [1, 9, 17, 60, 101])
+@pytest.mark.parametrize("budget", [1, 9, 17, 60, 101, 300])
 @pytest.mark.parametrize(
     "trait", [{}, {"relative": 0.5}, {"aggregate": "max"}], ids=["mean", "relative", "max"]
 )
@@ -159,6 +159,13 @@ def test_what_was_confirmed_before_the_budget_ran_out_is_kept():
     result = explainer(caused_by("w77.")).explain(LONG, max_samples=200)
     assert (masked(result), result.ending) == ([["w77."]], "budget_spent")
     assert "stopped early" in result.notes[0]
+
+
+def test_a_mask_that_there_was_no_budget_to_shrink_is_not_called_a_complete_search():
+    ((_, result),) = runs(
+        Setting(100, (), high=0.95, damage=lambda m, n: 1 - m / n), 1, max_samples=1200
+    )
+    assert (result.status, result.ending) == ("found", "budget_spent")
 
 
 def test_the_time_limit_is_an_ending():

@@ -18,7 +18,7 @@ _OPENAI = "https://api.openai.com/v1"
 _LONGEST_WAIT = 60.0
 _TOO_LONG = re.compile(
     r"context[ _](length|size|window)|exceed_context|too many tokens|maximum.{0,30}length"
-    r"|max_model_len|(prompt|input|message).{0,20}too long",
+    r"|max_model_len|(prompt|input|message).{0,20}too long|prompt has \d+ tokens",
     re.IGNORECASE,
 )
 

@@ -11,7 +11,7 @@ import numpy as np
 from butfor._core.results import Counterfactual, Evidence, Result, Status
 from butfor._prompt.masking import NOTHING
 from butfor._prompt.sampler import Sample, scores_of
-from butfor._prompt.scale import Scale
+from butfor._prompt.scale import Scale, at_worst
 from butfor._prompt.sequential import MOST_PARTS_CHECKED
 from butfor._prompt.variants import Finding, Outcome, Variants
 
@@ -93,7 +93,7 @@ class Answer:
         """The small variant that did best, allowing for how few samples it may have had."""
 
         def cautious_mean(samples: list[Sample]) -> float:
-            values = np.nan_to_num(self._scale.values(samples), nan=1.0)
+            values = at_worst(self._scale.values(samples))
             return float(values.mean() + 1 / math.sqrt(len(values)))
 
         tried = [
@@ -128,8 +128,8 @@ class Answer:
             "from the model itself, or from text that is locked.",
             "no_output": f"The model gave nothing to score for the prompt ({_gaps(original)}); "
             "if its outputs are empty, allow it more tokens.",
-            "budget_spent": f"The search stopped early, with its budget of {budget:,} samples "
-            "spent before any explanation was confirmed; raise max_samples or use a coarser unit.",
+            "budget_spent": f"The search stopped early: a budget of {budget:,} samples was too "
+            "small to confirm an explanation; raise max_samples or use a coarser unit.",
             "time_limit": "The search stopped early, at its time limit.",
         }[ending]
 
@@ -144,7 +144,7 @@ class Answer:
             )
         if findings and ending in ("budget_spent", "time_limit"):
             limit = "sample budget" if ending == "budget_spent" else "time limit"
-            yield f"The search stopped early at its {limit}, so there may be other explanations."
+            yield f"The search stopped early at its {limit}, so other or smaller answers may exist."
         if any(len(finding.mask) > MOST_PARTS_CHECKED for finding in findings):
             yield "No small set of parts was found to explain the trait, so a large one is given."
         drawn = [sample for samples in self._variants.history.values() for sample in samples]

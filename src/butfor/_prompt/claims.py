@@ -8,7 +8,7 @@ import numpy as np
 from butfor._prompt.betting import ErrorBudget, Values, shows_mean_below
 from butfor._prompt.masking import NOTHING, Mask
 from butfor._prompt.sampler import Sample
-from butfor._prompt.scale import answered
+from butfor._prompt.scale import answered, at_worst
 from butfor._prompt.trials import Trials
 from butfor._prompt.variants import Ending, Finding
 
@@ -102,7 +102,7 @@ class Claims:
             fresh, level = self._fresh(mask, size)
             bet.samples += history[seen_before:]
             if meets_goal:
-                bet.values = np.append(bet.values, np.nan_to_num(fresh, nan=1.0))
+                bet.values = np.append(bet.values, at_worst(fresh))
             else:
                 bet.values, level = np.append(bet.values, 1 - answered(fresh)), 1 - level
             if shows_mean_below(bet.values, level, bet.alpha):

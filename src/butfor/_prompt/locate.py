@@ -16,6 +16,7 @@ from butfor._prompt.betting import Values
 from butfor._prompt.masking import NOTHING, Mask
 from butfor._prompt.prompt import Part
 from butfor._prompt.sampler import BudgetSpentError
+from butfor._prompt.scale import at_worst
 from butfor._prompt.trials import Trials, smoothed_mean
 
 _GROUPS = 4
@@ -49,8 +50,9 @@ _OFFSET, _EFFECT, _DAMAGE, _RIVALS, _PRIOR = np.array(
         for (damage, rivals), c in _BACKGROUNDS
         # Rivals that only bring a raised mean back to the base could never be told from none.
         if not rivals or (offset <= 0 and effect > 1)
-    ]
-).T
+    ],
+    dtype=np.float32,
+).T.copy()
 
 
 class _Belief:
@@ -59,7 +61,7 @@ class _Belief:
     def __init__(self, parts: int, base_mean: float) -> None:
         self._parts = parts
         self._unflipped = _log_odds(base_mean) + _OFFSET
-        self._shared = np.log(_PRIOR)
+        self._shared = np.log(_PRIOR, dtype=np.float64)
         self._gains = np.zeros((parts, len(_PRIOR)), dtype=np.float32)
 
     def update(self, group: Sequence[int], values: Values) -> None:
@@ -67,10 +69,10 @@ class _Belief:
         high = self._unflipped - _DAMAGE * share
         without, within = 1 / (1 + np.exp(-high)), 1 / (1 + np.exp(_EFFECT - high))
         without = within + (without - within) * np.exp(-_RIVALS * share)
-        shown, hidden = values.sum(), len(values) - values.sum()
+        shown, hidden = float(values.sum()), float(len(values) - values.sum())
         outside, inside = (shown * np.log(p) + hidden * np.log1p(-p) for p in (without, within))
         self._shared += outside
-        self._gains[group] += inside - outside
+        self._gains[np.asarray(group)] += inside - outside
 
     def posterior(self) -> tuple[Values, float, float]:
         """The chance of each part, that of none, and the share of parts that a group can hold."""
@@ -120,7 +122,7 @@ def locate(
         size = max(trials.step, spent // 40)
         if chances[leader] > _SURE or none > 1 - doubt:
             return pool[leader] if chances[leader] > _SURE else None
-        broke = trials.left < trials.reserve + _GROUPS * size
+        broke = not trials.affords(trials.reserve + _GROUPS * size)
         if broke and chances[leader] < 0.25:
             raise BudgetSpentError
         if broke or spent > patience:
@@ -131,7 +133,7 @@ def locate(
         masks = {base ^ frozenset(pool[at] for at in group): group for group in groups}
         fresh = trials.draw({mask: size * groups[group] for mask, group in masks.items()})
         for mask, group in masks.items():
-            belief.update(list(group), falling(np.nan_to_num(fresh[mask], nan=1.0)))
+            belief.update(list(group), falling(at_worst(fresh[mask])))
         spent += _GROUPS * size
 
 

@@ -54,7 +54,7 @@ class _Collector:
 
     def _add_part(self, effort: int, spare: int) -> bool:
         for restores in (self._restores, not self._restores):
-            if self._trials.left < spare:
+            if not self._trials.affords(spare):
                 break
             base = self.working_mask() if restores else self._chosen
             rest = [part for part in self._pool if part not in self._chosen]
@@ -89,7 +89,7 @@ def _clearly_works(trials: Trials, winner: Mask) -> bool:
 
 def _prune(trials: Trials, mask: Mask) -> Mask:
     for part in sorted(mask):
-        if len(mask) == 1 or trials.left < trials.reserve + 2 * trials.step:
+        if len(mask) == 1 or not trials.affords(trials.reserve + 2 * trials.step):
             break
         if trials.seems_to_work(mask - {part}, margin=_CLEAR_MARGIN):
             mask -= {part}
@@ -99,7 +99,7 @@ def _prune(trials: Trials, mask: Mask) -> Mask:
 def _shrink(trials: Trials, mask: Mask) -> list[Mask]:
     """Where no part stands out: ever smaller masks, each less the chunk that mattered least."""
     trail, chunks = [mask], 4
-    while len(mask) > 1 and trials.left > 16 * trials.reserve + 6 * chunks * trials.step:
+    while len(mask) > 1 and trials.affords(16 * trials.reserve + 6 * chunks * trials.step + 1):
         parts = sorted(mask)
         edges = sorted({len(parts) * index // chunks for index in range(chunks + 1)})
         best = _race(trials, [mask.difference(parts[a:b]) for a, b in pairwise(edges)])

@@ -80,6 +80,11 @@ def answered(values: Values) -> Values:
     return values[~np.isnan(values)]
 
 
+def at_worst(values: Values) -> Values:
+    """With each output that could not be scored counted as failing the goal."""
+    return np.fmin(values, 1.0)
+
+
 def _rank_above(count: int, quantile: float, alpha: float) -> int:
     """The least rank, from 1, whose score is shown to be at or above the true quantile."""
 

@@ -43,8 +43,13 @@ class _Search:
 
     def run(self) -> Ending:
         self._explore(self._parts.top, level=0)
-        if len(self.findings) >= self._count:
+        are_small = all(len(finding.mask) <= MOST_PARTS_CHECKED for finding in self.findings)
+        if len(self.findings) >= self._count and (are_small or not self._trials.cut_short):
             return "count_reached"
+        # A candidate that still looks good was neither proved nor refuted.
+        undecided = not self.findings and any(self._trials.margin(m) > 2 for m in self._attempts)
+        if self._trials.cut_short or undecided:
+            return "budget_spent"
         return "search_complete" if self.findings else "no_cause"
 
     def _explore(self, pool: Sequence[Part], level: int) -> None:

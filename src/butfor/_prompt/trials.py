@@ -12,7 +12,7 @@ import numpy as np
 from butfor._prompt.betting import Values
 from butfor._prompt.masking import NOTHING, Mask
 from butfor._prompt.sampler import BudgetSpentError
-from butfor._prompt.scale import Scale, answered
+from butfor._prompt.scale import Scale, answered, at_worst
 from butfor._prompt.variants import Variants
 
 _NO_VALUES: Values = np.empty(0)
@@ -29,10 +29,16 @@ class Trials:
         self.variants, self.scale = variants, scale
         self.seen: dict[Mask, Values] = {}
         """All values so far. An output that could not be scored counts as showing the trait."""
+        self.cut_short = False
+        """Whether a stage was left out for lack of samples."""
 
     @property
     def left(self) -> int:
         return self.variants.sampler.left // self.scale.block
+
+    def affords(self, count: int) -> bool:
+        self.cut_short |= self.left < count
+        return self.left >= count
 
     def draw(self, counts: Mapping[Mask, int]) -> dict[Mask, Values]:
         """Fresh values for each variant, with NaN where an output could not be scored."""
@@ -41,7 +47,7 @@ class Trials:
         samples = self.variants.draw({mask: n * self.scale.block for mask, n in counts.items()})
         fresh = {mask: self.scale.values(drawn) for mask, drawn in samples.items()}
         for mask, values in fresh.items():
-            kept = np.nan_to_num(values, nan=1.0) if mask else answered(values)
+            kept = at_worst(values) if mask else answered(values)
             self.seen[mask] = np.append(self.of(mask), kept)
         return fresh
 
