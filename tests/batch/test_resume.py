@@ -180,3 +180,17 @@ def test_a_function_is_known_by_its_code_and_constants_but_not_its_state():
         object_fingerprint(used) == object_fingerprint(make("a")) != object_fingerprint(make("b"))
     )
     assert object_fingerprint(lambda x: x + 1) != object_fingerprint(lambda x: x - 1)
+
+
+def test_an_object_is_known_by_the_texts_that_it_holds():
+    class Bot:
+        def __init__(self, model):
+            self.model, self.calls, self.last = model, 0, ""
+
+        def __call__(self, prompt):
+            self.calls, self.last = self.calls + 1, prompt
+
+    used = Bot("small")
+    used("Hi")
+    assert object_fingerprint(used) == object_fingerprint(Bot("small"))
+    assert object_fingerprint(used) != object_fingerprint(Bot("large"))

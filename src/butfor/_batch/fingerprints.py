@@ -9,11 +9,12 @@ from typing import Any
 from butfor._core.plain import name_of
 from butfor._core.seeds import fingerprint
 
+_ASSIGNMENTS = ("STORE_DEREF", "STORE_GLOBAL", "STORE_ATTR")
 _CONSTANT = (str, int, float, bool, tuple, frozenset, type(None))
 
 
 def object_fingerprint(thing: Any) -> str:
-    """A hash of a callable's name, code and captured constants, the same in every process.
+    """A hash of a callable's name, code, captured constants, and the texts that it holds.
 
     State that changes while it runs (counters, caches, clients) is left out, or no run could
     resume. So where a model is repeatable, a hash of its outputs is the better fingerprint.
@@ -33,9 +34,15 @@ def _describe(thing: Any, depth: int) -> Any:
     code = getattr(function, "__code__", None)
     if code is None:
         return name_of(thing)
-    assigned = {op.argval for op in dis.get_instructions(code) if op.opname == "STORE_DEREF"}
-    captured = inspect.getclosurevars(function).nonlocals
-    values = [value for name, value in captured.items() if name not in assigned]
+    assigned = {op.argval for op in dis.get_instructions(code) if op.opname in _ASSIGNMENTS}
+    seen = inspect.getclosurevars(function)
+    owner = getattr(thing, "__self__", thing)
+    # Text is what names a model or holds a prompt. Numbers out there are as often counters.
+    outer = {**seen.globals, **getattr(owner, "__dict__", {})}
+    texts = {name: value for name, value in sorted(outer.items()) if isinstance(value, str)}
+    values = [
+        value for name, value in (texts | dict(seen.nonlocals)).items() if name not in assigned
+    ]
     values += function.__defaults__ or ()
     return [name_of(thing), _code(code), [_describe(value, depth - 1) for value in values]]
 
