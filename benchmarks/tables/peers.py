@@ -72,7 +72,7 @@ def nice(task):
 
     def encoded(rows):
         codes = {name: known.get_indexer(rows[name]) for name, known in levels.items()}
-        return rows.assign(**codes).to_numpy(dtype=float)
+        return rows.assign(**codes).to_numpy(dtype=float, copy=True)
 
     def decoded(array):
         rows = pd.DataFrame(array, columns=task.train.columns)

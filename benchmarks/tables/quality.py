@@ -62,7 +62,9 @@ def measures(task, explainer, queries, answers, seconds):
     changes = pd.Series(changed.sum(axis=1).astype(float))
     distance = pd.Series(task.gower(rows, originals))
     sets = pd.Series(map(str, changed.tolist())).groupby(query).nunique()
-    each = [explainer.measure(queries.iloc[q], found) for q, found in rows.groupby(query)]
+    pooled = explainer.measure(
+        queries.iloc[0], rows
+    )  # Neither of its two measures needs the query.
     return line | {
         "coverage": (query.value_counts() >= COUNT).sum() / len(queries),
         "different_sets": (sets >= COUNT).sum() / len(queries),
@@ -72,8 +74,8 @@ def measures(task, explainer, queries, answers, seconds):
         "distance_best": distance.groupby(query).min().mean(),
         "retrained": np.mean([model.predict(rows) for model in task.retrained]),
         "other_models": np.mean([model.predict(rows) for model in task.others]),
-        "case_distance": np.mean([metrics.case_distance for metrics in each]),
-        "centrality": np.mean([metrics.centrality for metrics in each]),
+        "case_distance": pooled.case_distance,
+        "centrality": pooled.centrality,
     }
 
 

@@ -39,6 +39,8 @@ class Feature:
     high: float = 1.0
     unit: float = 0.0
     """The last decimal place that the data uses; 0 where it uses them all."""
+    grid: float = 0.0
+    """What all of the data's whole numbers are multiples of, such as 500; else the unit."""
     quantiles: Floats = field(default_factory=lambda: np.zeros(1))
     levels: tuple[Any, ...] = ()
     seen: Bools = field(default_factory=lambda: np.zeros(0, bool))
@@ -98,6 +100,7 @@ def _number(column: pd.Series, known: pd.Series, frozen: bool) -> Feature:
         return carried(column.name)
     values = known.to_numpy(dtype=float)
     values = values[np.isfinite(values)] if np.isfinite(values).any() else finite
+    unit = _last_place(values[:2000], single=is_single_precision(column.dtype))
     return Feature(
         column.name,
         "number",
@@ -106,7 +109,8 @@ def _number(column: pd.Series, known: pd.Series, frozen: bool) -> Feature:
         has_gaps=bool(np.isnan(everything).any()),
         low=float(finite.min()),
         high=float(finite.max()),
-        unit=_last_place(values[:2000], single=is_single_precision(column.dtype)),
+        unit=unit,
+        grid=_common_factor(values) if unit == 1 else unit,
         quantiles=np.quantile(values, _QUANTILES),
     )
 
@@ -121,6 +125,13 @@ def _last_place(values: Floats, *, single: bool) -> float:
         if (np.abs(values.round(decimals) - values) <= noise).all():
             return float(10.0**-decimals)
     return 0.0
+
+
+def _common_factor(values: Floats) -> float:
+    distinct = np.unique(values)
+    if len(distinct) < 4 or np.abs(distinct).max() > 2**53:  # A few values share one by chance.
+        return 1.0
+    return float(np.gcd.reduce(distinct.astype(np.int64))) or 1.0
 
 
 def _category(column: pd.Series) -> Feature:

@@ -13,6 +13,9 @@ from butfor._tabular.schema import Schema
 _DIGITS = 13
 """Results of arithmetic are cut to this many digits, so that 0.1 + 0.2 reads 0.3."""
 
+_EVERYDAY = 1 / 20
+"""Rounding at least this coarse also keeps to the data's grid, such as multiples of 500."""
+
 _FINEST = 1e-4
 """No change is rounded as if it were smaller than this share of the feature's range."""
 
@@ -71,7 +74,9 @@ class Limits:
         rounded = values
         if fineness or step.any():
             change = np.fmax(np.where(np.isnan(own), span, np.abs(values - own)), _FINEST * span)
-            unit = np.maximum(round_unit(change * (fineness or 1)), self.schema.unit[feature])
+            least = (self.schema.grid if fineness >= _EVERYDAY else self.schema.unit)[feature]
+            unit = np.maximum(round_unit(change * (fineness or 1)), least)
+            unit = np.where(least > 1, least * np.floor(unit / np.maximum(least, 1) + 1e-9), unit)
             unit = np.where(step > 0, step, unit)
             start = np.where((step > 0) & ~np.isnan(own), own, 0)
             units = (values - start) / unit

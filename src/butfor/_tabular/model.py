@@ -21,9 +21,9 @@ def columns_read(model: Any, data: pd.DataFrame) -> list[Any] | None:
     known = {text.replace(" ", "_"): name for text, name in known.items()} | known
     if list(names) == [f"Column_{i}" for i in range(len(names))] and names[0] not in known:
         return None
-    if list(names) != list(known) and all(isinstance(name, int) for name in data.columns):
-        if list(names) != [str(name) for name in data.columns]:
-            return None
+    is_bare = all(isinstance(name, int) for name in data.columns)
+    if is_bare and list(names) != [str(name) for name in data.columns]:
+        return None
     for name in names:
         if name not in known:
             hint = suggest(name, data.columns)

@@ -53,6 +53,7 @@ class Schema:
         self.is_number = np.array([feature.kind == "number" for feature in features])
         self.span = np.array([feature.span for feature in features])
         self.unit = np.array([feature.unit for feature in features])
+        self.grid = np.array([feature.grid for feature in features])
         self.size = max(1, sum(feature.kind != "carried" for feature in features))
         """What the Gower distance averages over."""
         self._widest = np.where(self.is_number, np.inf, 1.0)

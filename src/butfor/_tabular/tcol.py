@@ -1,4 +1,4 @@
-"""T-COL (Wang et al., 2023): stitch the query and a prototype together by local greedy trees."""
+"""T-COL: stitch the query and a prototype together by local greedy trees."""
 
 from collections.abc import Callable
 
@@ -40,7 +40,7 @@ PATH_SCORES: dict[str, PathScore] = {"few_changes": fcs, "easiest": ncs}
 
 
 def paths(depth: int) -> Bools:
-    """Algorithm 1: every path of a local greedy tree, as in Table 2. True takes the query's value."""
+    """Algorithm 1: a local greedy tree's paths, as in Table 2. True takes the query's value."""
     return np.asarray((np.arange(2**depth)[:, None] >> np.arange(depth)[::-1]) & 1, bool)
 
 

@@ -5,6 +5,10 @@ import numpy as np
 from butfor._tabular.arrays import Floats, least_of_each
 from butfor._tabular.search.candidates import Appraiser, Candidates
 
+_CHORE = 12
+"""In the final order of cautious answers, each change weighs this much more than in the search:
+a plain answer then comes before one that adds a small change for a little more margin."""
+
 
 def choose(appraiser: Appraiser, settled: Candidates, count: int) -> Candidates:
     """Up to `count` answers a row, best first.
@@ -15,6 +19,9 @@ def choose(appraiser: Appraiser, settled: Candidates, count: int) -> Candidates:
     ranked = settled[least_of_each(settled.owner, settled.loss, len(settled))]
     keys, anchors = appraiser.set_keys(ranked).tolist(), ranked.anchor.tolist()
     edges = np.searchsorted(ranked.owner, np.arange(len(appraiser.problem) + 1)).tolist()
+    standing = ranked.loss + _CHORE * appraiser.fixed_costs(ranked) * bool(
+        appraiser.preference.caution
+    )
     chosen: list[int] = []
     for row, origin in enumerate(appraiser.problem.origins):
         options = range(edges[row], edges[row + 1])
@@ -31,7 +38,7 @@ def choose(appraiser: Appraiser, settled: Candidates, count: int) -> Candidates:
             points = ranked.points[[option, *picked]]
             if len(picked) < count and not _repeats(appraiser, origin, points):
                 picked.append(option)
-        chosen += sorted(picked)
+        chosen += sorted(picked, key=standing.__getitem__)
     return ranked[np.array(chosen, np.intp)]
 
 

@@ -31,7 +31,7 @@ def optimum(appraiser: Appraiser, best: Candidates, rows: Ints) -> Candidates:
     work = _WORK if len(forest.trees.nodes) <= _SMALL_FOREST else _WORK // 10
     for row in rows.tolist() if conditions else ():
         bar = min(bars[row], 1e9)
-        # A closer bar leaves fewer splits in reach, so a second pass can see those that were thinned.
+        # A closer bar leaves fewer splits in reach, so another pass sees those thinned out.
         for _ in range(3):
             values, costs, thinned = _options(appraiser, forest, row, bar)
             limit = int(problem.limits.max_changes[row])

@@ -108,7 +108,7 @@ def _towards_anchors(problem: Problem, preference: Preference, count: int, seed:
     settled = _settle(appraiser, first, count)
     plain = Appraiser(problem, replace(PREFERENCES["balanced"], witnesses="none"))
     if len(short := _short(appraiser, settled, rows, count)):
-        found = _away_from_rows(plain, short, count, seed)
+        found = _away_from_rows(plain, short, 2 * count, seed)
         anchor = nearest_cases(reference, wanted, found.points, 1)[:, 0] * follows_cases
         second = appraiser.appraise(found.owner, found.points, anchor)
         settled += _settle(appraiser, second, count) + prune(appraiser, second)

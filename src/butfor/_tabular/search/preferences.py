@@ -1,6 +1,6 @@
 """Each preference as a loss to minimise among valid answers, and the effort spent on it.
 
-    loss = distance * nearness + changes * per_change + shortfall^2 * caution + distance to an anchor
+    loss = nearness * distance + per_change * changes + caution * shortfall^2 + anchor's distance
 
 Distances are Gower's, weighted by the user's costs. The shortfall is how far the model's margin,
 and the witnesses', stay below their aims.
@@ -42,6 +42,8 @@ class Preference:
     caution: float = 0.0
     aim: float = 0.0
     """The margin past which more is not worth any change; 0.6 is a chance of 80%."""
+    must_help_model: bool = False
+    """Whether a change that only the witnesses like is dropped."""
     witnesses: Literal["none", "retraining", "other_models"] = "none"
     anchor: Literal["none", "case", "centre"] = "none"
     fineness: float = 1 / 20
@@ -68,12 +70,18 @@ _THOROUGH_TREES = Effort(rungs=24, beam=8, depth=7, spare=8, prototypes=8, swaps
 
 PREFERENCES = {
     "balanced": Preference(
-        _QUICK, _QUICK_TREES, per_change=0.01, caution=0.24, aim=0.9, witnesses="retraining"
+        _QUICK,
+        _QUICK_TREES,
+        per_change=0.01,
+        caution=0.27,
+        aim=0.9,
+        must_help_model=True,
+        witnesses="retraining",
     ),
     "few_changes": Preference(_THOROUGH, _THOROUGH_TREES, fewest_first=True),
     "easiest": Preference(_THOROUGH, _THOROUGH_TREES, per_change=1e-5, fineness=1 / 60),
     "safest": Preference(
-        _CAREFUL, _CAREFUL, per_change=0.02, caution=1.5, aim=1.0, witnesses="other_models"
+        _CAREFUL, _CAREFUL, per_change=0.02, caution=2.5, aim=1.0, witnesses="other_models"
     ),
     "similar_cases": Preference(_QUICK, _QUICK, nearness=0.15, per_change=0.015, anchor="case"),
     "typical": Preference(_QUICK, _QUICK, nearness=0.02, per_change=0.015, anchor="centre"),

@@ -31,8 +31,7 @@ def prune(appraiser: Appraiser, candidates: Candidates) -> Candidates:
         parents = pruned[active]
         children, parent, feature = without_each(appraiser, parents)
         better = children.loss <= parents.loss[parent] + _PROGRESS
-        if appraiser.preference.witnesses == "retraining":
-            # Witnesses choose among changes that help with the model; they add none that do not.
+        if appraiser.preference.must_help_model:
             better |= children.margin >= parents.margin[parent]
         order = np.flatnonzero(better)
         order = order[least_of_each(parent[order], children.loss[order], len(order))]

@@ -1,0 +1,103 @@
+"""`easiest` against the exact optimum of a small forest, found by an integer program."""
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import Bounds, LinearConstraint, milp
+from sklearn.ensemble import RandomForestClassifier
+
+import butfor
+
+
+class Program:
+    """One binary for each split point (1: the value is above it), and a weight for each node.
+
+    It shares no code with butfor. Whole numbers stay whole; any other number may sit right at
+    its split point, so this optimum is a bound that no rounded value can beat.
+    """
+
+    def __init__(self, task, model):
+        self.task, self.encode, self.trees = task, model[0], [tree.tree_ for tree in model[-1]]
+        pairs = {
+            (c, t)
+            for tree in self.trees
+            for c, t in zip(tree.feature, tree.threshold, strict=True)
+            if c >= 0
+        }
+        levels = [len(c) for c in getattr(self.encode.transformers_[0][1], "categories_", [])]
+        self.groups = np.split(np.arange(sum(levels)), np.cumsum(levels)[:-1]) if levels else []
+        self.one_hot = sum(levels)
+        self.splits = sorted(pairs | {(column, 0.5) for column in range(self.one_hot)})
+        self.index = {split: i for i, split in enumerate(self.splits)}
+        self.size = len(self.splits) + sum(tree.node_count for tree in self.trees)
+        terms, low, high = zip(*self._constraints(), strict=True)
+        matrix = sparse.lil_array((len(terms), self.size))
+        for line, weights in enumerate(terms):
+            for variable, weight in weights.items():
+                matrix[line, variable] = weight
+        self.constraints = LinearConstraint(matrix.tocsr(), low, high)
+
+    def _constraints(self):
+        for i, (split, following) in enumerate(zip(self.splits, self.splits[1:], strict=False)):
+            if split[0] == following[0]:
+                yield {i: 1, i + 1: -1}, 0, 1
+        for group in self.groups:
+            yield {self.index[column, 0.5]: 1 for column in group}, 1, 1
+        vote, root = {}, len(self.splits)
+        for tree in self.trees:
+            yield {root: 1}, 1, 1
+            for node in range(tree.node_count):
+                if tree.feature[node] < 0:
+                    vote[root + node] = tree.value[node, 0, 1]
+                    continue
+                above = self.index[tree.feature[node], tree.threshold[node]]
+                left, right = root + tree.children_left[node], root + tree.children_right[node]
+                yield {root + node: 1, left: -1, right: -1}, 0, 0
+                yield {left: 1, above: 1}, 0, 1
+                yield {right: 1, above: -1}, -1, 0
+            root += tree.node_count
+        yield vote, len(self.trees) / 2 + 1e-5, np.inf
+
+    def least_distance(self, query):
+        """The optimum, or None if no row at all is accepted."""
+        own, cost = self.encode.transform(query)[0].astype(float), np.zeros(self.size)
+        for column in range(self.one_hot):
+            cost[self.index[column, 0.5]] = -own[column]
+        base = len(self.groups)
+        for column, name in enumerate(self.task.numbers, self.one_hot):
+            values = self.task.train[name]
+            cuts = np.array([cut for split_column, cut in self.splits if split_column == column])
+            whole = (values % 1 == 0).all()
+            first, last = (np.floor(cuts) + 1, np.floor(cuts)) if whole else (cuts, cuts)
+            nearest = np.clip(own[column], np.r_[-np.inf, first], np.r_[last, np.inf])
+            price = np.abs(nearest - own[column]) / (values.max() - values.min())
+            cost[[self.index[column, cut] for cut in cuts]] = np.diff(price)
+            base += price[0]
+        binary = np.arange(self.size) < len(self.splits)
+        # Scaled up, since the solver stops within an absolute gap.
+        found = milp(
+            1000 * cost,
+            constraints=self.constraints,
+            integrality=binary,
+            bounds=Bounds(0, 1),
+            options={"mip_rel_gap": 0},
+        )
+        return None if found.fun is None else (found.fun / 1000 + base) / self.task.train.shape[1]
+
+
+def against_optimum(task, queries):
+    model = task.fit(RandomForestClassifier(20, max_depth=5, random_state=0))
+    rows = task.test[model.predict(task.test) != 1][:queries]
+    program = Program(task, model)
+    least = np.array([program.least_distance(rows.iloc[[i]]) for i in range(len(rows))], float)
+    line = {"queries": len(rows)}
+    for name, explained in (("trees", model), ("function", model.predict_proba)):
+        explainer = butfor.TabularExplainer(explained, task.train, 1)
+        results = explainer.explain_many(rows, prefer="easiest")
+        ours = np.array(
+            [r.counterfactuals[0].distance if r.counterfactuals else np.inf for r in results]
+        )
+        line |= {
+            f"within_5%_{name}": np.mean(ours <= 1.05 * least),
+            f"ratio_{name}": np.median(ours / least),
+        }
+    return line

@@ -1,0 +1,186 @@
+import json
+import runpy
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import skops.io
+from sklearn.ensemble import RandomForestClassifier
+
+import butfor
+from tests.tabular.tables import PREFERENCES, answers, changed, pipeline
+
+
+@pytest.fixture(scope="module")
+def folder(bank, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tables")
+    bank.data.assign(risk=bank.labels).to_csv(folder / "data.csv", index=False)
+    bank.refused[:3].to_csv(folder / "rows.csv", index=False)
+    skops.io.dump(bank.model, folder / "model.skops")
+    (folder / "models.py").write_text(
+        "import numpy as np\n"
+        "def nan(rows): return np.full((len(rows), 2), np.nan)\n"
+        "def income(rows): return np.where(rows.income > 60000, 0.9, 0.1)\n"
+    )
+    return folder
+
+
+@pytest.fixture
+def tabular(cli, folder, monkeypatch):
+    monkeypatch.chdir(folder)
+
+    def run(*more, rows="rows.csv"):
+        return cli(
+            "tabular", rows, "--data", "data.csv", "--label", "risk", "--target", "good", *more
+        )
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def german(shared_data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("german")
+    table = pd.read_csv(shared_data / "tables" / "german.csv")
+    data = table.drop(columns="risk")
+    text = data.select_dtypes(exclude="number").columns
+    model = pipeline(RandomForestClassifier(random_state=0), categories=text).fit(data, table.risk)
+    skops.io.dump(model, folder / "model.skops")
+    data[model.predict(data) == "bad"][::5].to_csv(folder / "refused.csv", index=False)
+    return model, folder
+
+
+@pytest.mark.parametrize("prefer", PREFERENCES[1:])
+def test_tcol_answers_german_credit_with_age_fixed(cli, shared_data, german, prefer):
+    model, folder = german
+    run = cli(
+        *("tabular", folder / "refused.csv", "--data", shared_data / "tables" / "german.csv"),
+        *("--label", "risk", "--target", "good", "--model", folder / "model.skops"),
+        *(
+            "--fixed",
+            "age",
+            "--method",
+            "tcol",
+            "--prefer",
+            prefer,
+            "--out",
+            folder / f"{prefer}.jsonl",
+        ),
+    )
+    assert run.status == 0, run.err
+    results = butfor.load(folder / f"{prefer}.jsonl")
+    found = [result for result in results if result.status == "found"]
+    assert len(found) >= 0.9 * len(results) > 50
+    assert (model.predict(pd.concat(map(answers, found))) == "good").all()
+    assert not any("age" in changed(cf) for result in found for cf in result.counterfactuals)
+
+
+def test_without_a_model_a_forest_is_fitted_and_that_is_said(tabular):
+    run = tabular("--count", "2")
+    assert run.status == 0
+    assert "fitted a random forest on the 600 rows" in run.err
+    assert 'chance of "good"' in run.out
+
+
+def test_titanic_works_with_its_gaps_and_identifiers(cli, shared_data, tmp_path):
+    path = shared_data / "tables" / "titanic.csv"
+    pd.read_csv(path)[:8].to_csv(tmp_path / "rows.csv", index=False)
+    run = cli(
+        "tabular",
+        tmp_path / "rows.csv",
+        "--data",
+        path,
+        "--label",
+        "survived",
+        "--target",
+        1,
+        "--json",
+    )
+    results = [json.loads(line) for line in run.out.splitlines()]
+    names = {c["feature"] for r in results for cf in r["counterfactuals"] for c in cf["changes"]}
+    assert "Sex" in names
+    assert not names & {"PassengerId", "Ticket", "Cabin"}
+
+
+def test_rules_come_from_a_file_and_from_flags(tabular, folder):
+    (folder / "rules.toml").write_text('fixed = ["job"]\nmax_changes = 2\n[steps]\namount = 500\n')
+    tabular(
+        "--model", "model.skops", "--rules", "rules.toml", "--fixed", "Age,debt", "--out", "r.jsonl"
+    )
+    found = [cf for result in butfor.load("r.jsonl") for cf in result.counterfactuals]
+    assert {len(cf.changes) for cf in found} <= {1, 2}
+    assert not any(changed(cf) & {"job", "age", "debt"} for cf in found)
+    assert {
+        (c.after - c.before) % 500 for cf in found for c in cf.changes if c.feature == "amount"
+    } == {0}
+
+
+def test_a_range_fits_a_regressor(cli, folder):
+    rows, data = folder / "rows.csv", folder / "data.csv"
+    run = cli(
+        "tabular", data.with_name(rows.name), "--data", data, "--label", "risk", "--target", "1:2"
+    )
+    run.refused("Cannot fit a forest to 'risk'")
+    pd.read_csv(data)[:2].to_csv(folder / "two.csv", index=False)
+    run = cli(
+        "tabular",
+        folder / "two.csv",
+        "--data",
+        data,
+        "--label",
+        "debt",
+        "--target",
+        "0.7:",
+        "--json",
+    )
+    scores = [
+        cf["score"] for line in run.out.splitlines() for cf in json.loads(line)["counterfactuals"]
+    ]
+    assert min(scores) >= 0.7
+
+
+@pytest.mark.parametrize(
+    ("more", "words"),
+    [
+        (["--data", "absent.csv"], ["absent.csv"]),
+        (["--fixed", "agee"], ["'agee'", "Did you mean 'age'"]),
+        (["--label", "rsk"], ["'rsk'", "'risk'"]),
+        (["--target", "god"], ["'god'", "'good'"]),
+        (["--target", "god", "--model", "model.skops"], ["'god'", "'good'"]),
+        (["--model", "data.csv"], ["data.csv"]),
+        (["--model", "models.py:nan"], ["NaN"]),
+        (["--model", "model.skops", "--prefer", "safe"], ["'safest'"]),
+        (["--rules", "misspelt.json"], ["'fixd'", "Did you mean 'fixed'"]),
+    ],
+)
+def test_bad_input_is_one_line_and_status_2(tabular, folder, more, words):
+    (folder / "misspelt.json").write_text('{"fixd": ["age"]}')
+    tabular(*more).refused(*words)
+
+
+def test_rows_that_lack_a_column_stop_the_run(tabular, bank, folder):
+    bank.refused.drop(columns="debt").to_csv(folder / "short.csv", index=False)
+    tabular("--model", "model.skops", rows="short.csv").refused("no column 'debt'")
+
+
+def test_recheck_lists_the_advice_that_no_longer_holds(tabular, cli):
+    tabular("--model", "model.skops", "--out", "old.jsonl")
+    assert (
+        "15 of 15 answers still hold" in cli("recheck", "old.jsonl", "--model", "model.skops").out
+    )
+    run = cli(
+        "recheck",
+        "old.jsonl",
+        "--model",
+        "models.py:income",
+        "--data",
+        "data.csv",
+        "--label",
+        "risk",
+    )
+    lapsed = (pd.concat(map(answers, butfor.load("old.jsonl"))).income <= 60000).sum()
+    assert run.out.count("no longer holds") == lapsed > 0
+
+
+def test_the_example_runs(capsys):
+    runpy.run_path(str(Path(__file__).parents[2] / "examples" / "loans.py"), run_name="__main__")
+    assert "still hold" in capsys.readouterr().out

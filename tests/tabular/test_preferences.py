@@ -1,0 +1,163 @@
+import copy
+
+import cloudpickle
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import StandardScaler
+
+import butfor
+from tests.tabular.tables import METHODS, PREFERENCES, answers, changed, pipeline, scoring, uniform
+
+
+@pytest.fixture(scope="module", params=["trees", "function"])
+def explainer(request, bank):
+    if request.param == "trees":
+        return bank.explainer
+    model = pipeline(LogisticRegression(), StandardScaler()).fit(bank.data, bank.labels)
+    return butfor.TabularExplainer(model.predict_proba, bank.data, "good", labels=bank.labels)
+
+
+@pytest.fixture(scope="module")
+def results(bank):
+    return {name: bank.explainer.explain_many(bank.refused, prefer=name) for name in PREFERENCES}
+
+
+def all_answers(results):
+    return pd.concat(map(answers, results))
+
+
+@pytest.mark.parametrize("prefer", PREFERENCES)
+def test_five_valid_answers_change_five_different_sets(bank, results, prefer):
+    assert (bank.model.predict(all_answers(results[prefer])) == "good").all()
+    assert {len(set(map(changed, result.counterfactuals))) for result in results[prefer]} == {5}
+
+
+@pytest.mark.parametrize("prefer", ["few_changes", "easiest", "balanced"])
+def test_no_change_can_be_dropped(bank, results, prefer):
+    rows, scores = zip(
+        *(
+            (counterfactual.input | {change.feature: change.before}, counterfactual.score)
+            for result in results[prefer]
+            for counterfactual in result.counterfactuals
+            for change in counterfactual.changes
+        ),
+        strict=True,
+    )
+    without = bank.model.predict_proba(pd.DataFrame(rows))[:, 1]
+    assert (without < scores if prefer == "balanced" else without <= 0.5).all()
+
+
+def test_each_preference_is_best_at_what_it_says(bank, results):
+    def best(measure, pick=min):
+        return pick(results, key=lambda name: np.mean([measure(r) for r in results[name]]))
+
+    def measured(result):
+        return bank.explainer.measure(result.original, result)
+
+    assert best(lambda result: measured(result).sparsity) == "few_changes"
+    assert best(lambda result: result.counterfactuals[0].distance) == "easiest"
+    assert (
+        best(lambda result: answers(result).pipe(bank.model.predict_proba)[:, 1].mean(), max)
+        == "safest"
+    )
+    assert best(lambda result: measured(result).case_distance) == "similar_cases"
+    assert best(lambda result: measured(result).centrality, max) == "typical"
+
+
+def test_balanced_survives_retraining_where_easiest_does_not(bank, results):
+    samples = [np.random.default_rng(seed).integers(600, size=600) for seed in range(3)]
+    models = [clone(bank.model).fit(bank.data.iloc[s], bank.labels.iloc[s]) for s in samples]
+    survival = {
+        name: np.mean([model.predict(all_answers(results[name])) == "good" for model in models])
+        for name in ("easiest", "balanced", "safest")
+    }
+    assert survival["easiest"] < 0.7 < 0.85 < survival["balanced"] <= survival["safest"]
+
+
+def test_similar_cases_names_the_nearest_real_success(bank):
+    data = bank.data.set_axis([f"case-{number}" for number in range(600)])
+    explainer = butfor.TabularExplainer(bank.model, data, "good", labels=bank.labels)
+    successes = data[(bank.labels == "good").to_numpy() & (bank.model.predict(data) == "good")]
+    numbers, others = ["income", "amount", "age", "debt"], ["housing", "job", "insured"]
+    for counterfactual in explainer.explain(bank.refused[:1], prefer="d").counterfactuals:
+        row, case = pd.Series(counterfactual.input), counterfactual.similar_case
+        apart = (successes[numbers] - row[numbers]).abs() / np.ptp(data[numbers], axis=0)
+        gower = (apart.sum(axis=1) + (successes[others] != row[others]).sum(axis=1)).astype(
+            float
+        ) / 7
+        assert (case.index, case.distance) == (gower.idxmin(), pytest.approx(gower.min()))
+        assert case.row == data.loc[case.index].to_dict()
+
+
+def test_values_are_rounded_as_people_state_them(results):
+    for result in results["balanced"]:
+        for change in (c for answer in result.counterfactuals for c in answer.changes):
+            if change.feature in ("income", "amount", "debt"):
+                assert change.after == float(f"{change.after:.4g}")
+            assert type(change.after) is type(change.before)
+
+
+def test_a_wide_table_is_explained_by_the_features_that_matter():
+    data = uniform([f"x{number}" for number in range(200)], rows=300)
+    model = scoring(lambda rows: (rows.x7 + rows.x70 + rows.x170 - 240) / 10)
+    result = butfor.TabularExplainer(model, data, 1).explain(dict.fromkeys(data, 20.0), count=1)
+    assert changed(result.counterfactuals[0]) == {"x7", "x70", "x170"}
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("prefer", PREFERENCES)
+def test_an_answer_does_not_depend_on_its_batch(bank, explainer, prefer, method):
+    def inputs(results):
+        return [[answer.input for answer in result.counterfactuals] for result in results]
+
+    rows, options = bank.refused[:4], {"prefer": prefer, "method": method}
+    together = inputs(explainer.explain_many(rows, **options))
+    assert inputs(explainer.explain_many(rows[:0:-1], **options)) == together[:0:-1]
+    assert inputs([explainer.explain(rows.iloc[0], **options)]) == together[:1]
+
+
+def test_the_explainer_survives_cloudpickle(bank, explainer):
+    expected = explainer.explain_many(bank.refused[:2], prefer="safest")
+    copied = cloudpickle.loads(cloudpickle.dumps(explainer))
+    assert copied.explain_many(bank.refused[:2], prefer="safest") == expected
+
+
+def test_results_save_resume_and_load_equal(bank, results, tmp_path):
+    path, options = tmp_path / "run.jsonl", {"prefer": "similar_cases"}
+    bank.explainer.explain_many(bank.refused[:5], out=path, **options)
+    bank.explainer.explain_many(bank.refused, out=path, **options)
+    assert butfor.load(path) == results["similar_cases"]
+    other = butfor.TabularExplainer(bank.model, bank.data[1:], "good", labels=bank.labels[1:])
+    with pytest.raises(butfor.InputError, match="data"):
+        other.explain_many(bank.refused, out=path, **options)
+
+
+def test_the_callers_objects_and_random_state_stay_as_they_were(bank):
+    def meddling(rows):
+        chances = bank.model.predict_proba(rows)
+        rows["income"] = 0
+        return chances
+
+    data, row = bank.data.copy(), bank.refused.iloc[0].to_dict()
+    kept, state = copy.deepcopy(row), np.random.get_state()[1].copy()
+    result = butfor.TabularExplainer(meddling, data, 1).explain(row, prefer="safest")
+    assert data.equals(bank.data)
+    assert row == kept == result.original
+    assert (np.random.get_state()[1] == state).all()
+
+
+def test_an_accepted_row_has_nothing_to_explain(bank):
+    result = bank.explainer.explain(bank.data[bank.model.predict(bank.data) == "good"][:1])
+    assert (result.status, result.counterfactuals) == ("nothing_to_explain", ())
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [({"prefer": "easy"}, "'easiest'"), ({"method": "t-col"}, "'tcol'"), ({"count": 0}, "count")],
+)
+def test_bad_options_are_refused(bank, options, words):
+    with pytest.raises(butfor.InputError, match=words):
+        bank.explainer.explain_many(bank.refused, **options)
