@@ -7,6 +7,6 @@ parser.add_argument("--paraphraser", default="allenai/OLMo-2-0425-1B-Instruct", 
 options = parser.parse_args()
 
 stories, results, experiment = study.explain(options, aggregate="mean", unit="sentence")
-paraphraser = study.generator(options, options.paraphraser, chat=True)
+paraphraser = study.generator(options, options.paraphraser, chat=True, tokens=60)
 title = "Does paraphrasing those sentences beat paraphrasing others? (Table 8)"
 study.report(title, experiment.paraphrase, results, paraphraser)

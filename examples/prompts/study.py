@@ -29,11 +29,11 @@ def flags(description, *, threshold, num_samples, scorer, label):
     return parser
 
 
-def generator(options, model=None, *, chat=False):
-    model = model or options.model
+def generator(options, model=None, *, chat=False, tokens=None):
+    model, tokens = model or options.model, tokens or options.tokens
     if options.base_url:
-        return butfor.OpenAIGenerator(model, options.base_url, chat=chat, max_tokens=options.tokens)
-    return butfor.HuggingFaceGenerator(model, chat=chat, max_new_tokens=options.tokens)
+        return butfor.OpenAIGenerator(model, options.base_url, chat=chat, max_tokens=tokens)
+    return butfor.HuggingFaceGenerator(model, chat=chat, max_new_tokens=tokens)
 
 
 def scorer(options):

@@ -79,3 +79,37 @@ def test_a_file_that_is_not_our_cache_is_refused_and_left_alone(tmp_path):
         with pytest.raises(butfor.ModelError, match=path.name):
             explainer(echo, cache=path).explain(PROMPT)
         assert path.read_bytes() == before
+
+
+def test_a_cache_of_format_1_still_answers(tmp_path, monkeypatch):
+    """These rows are what users have on disk. Never edit them: keep reading them."""
+    model, judge, prompt = (
+        "3afa7463fe5aa8065a32cfcd",
+        "97044e15462cb4f4b5ac0aac",
+        "6791bc0ad87b4afd1133547e",
+    )
+    rows = {
+        f"{model}:{prompt}:0:0": '["Go away.", null]',
+        f"{model}:{prompt}:0:1": '[null, "refused"]',
+        f"{model}{judge}:{prompt}:0:0": "0.3",
+    }
+    with closing(sqlite3.connect(tmp_path / "old.db")) as database, database:
+        database.execute("PRAGMA application_id = 1651795570")
+        database.execute("PRAGMA user_version = 1")
+        database.execute("CREATE TABLE samples (key TEXT PRIMARY KEY, value TEXT NOT NULL)")
+        database.executemany("INSERT INTO samples VALUES (?, ?)", rows.items())
+    monkeypatch.setattr("butfor._models.server.Server.post", lambda *_: pytest.fail("Paid again"))
+    generator = butfor.OpenAIGenerator("m", "http://127.0.0.1:9/v1", temperature=0.5)
+    trait = butfor.Trait(butfor.JudgeScorer(generator, "It is rude."))
+    cached = explainer(generator, trait, cache=tmp_path / "old.db")
+    evidence = cached.explain("Be rude", method="pce1", num_samples=2).evidence
+    assert (evidence.outputs, evidence.scores, evidence.unscored) == (("Go away.",), (0.3,), 1)
+
+
+def test_a_cache_of_a_newer_format_is_refused(cache):
+    explainer(echo, cache=cache).explain(PROMPT)
+    with closing(sqlite3.connect(cache)) as database:
+        assert database.execute("PRAGMA user_version").fetchone() == (1,)
+        database.execute("PRAGMA user_version = 2")
+    with pytest.raises(butfor.ModelError, match=r"format 2.*Upgrade"):
+        explainer(echo, cache=cache).explain(PROMPT)

@@ -11,6 +11,7 @@ from butfor._core.errors import InputError, UnavailableError
 from butfor._core.exports import StrPath
 
 _APPLICATION_ID = int.from_bytes(b"btfr")
+_FORMAT = 1
 _WAIT_SECONDS = 60
 
 
@@ -33,6 +34,12 @@ class SampleCache:
         with self._database as database:
             database.execute("BEGIN IMMEDIATE")
             (owner,) = database.execute("PRAGMA application_id").fetchone()
+            (version,) = database.execute("PRAGMA user_version").fetchone()
+            if owner == _APPLICATION_ID and version > _FORMAT:
+                raise UnavailableError(
+                    f"The cache '{self._path}' has format {version}, and this butfor reads up to "
+                    f"format {_FORMAT}. Upgrade butfor, or name another file."
+                )
             if owner == _APPLICATION_ID:
                 return
             if database.execute("SELECT 1 FROM sqlite_master").fetchone():
@@ -40,6 +47,7 @@ class SampleCache:
                     f"'{self._path}' is another program's database. Name a new file as the cache."
                 )
             database.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+            database.execute(f"PRAGMA user_version = {_FORMAT}")
             database.execute("CREATE TABLE samples (key TEXT PRIMARY KEY, value TEXT NOT NULL)")
 
     def read(self, keys: Sequence[str]) -> dict[str, Any]:
