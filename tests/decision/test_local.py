@@ -200,6 +200,11 @@ def test_a_model_that_returns_nan_is_an_error():
         reviewer(model=rigged(lambda logits, _: logits * torch.nan)).explain(TEXT, "yes")
 
 
+def test_a_model_with_no_language_head_is_refused():
+    with pytest.raises(InputError, match="not a causal language model"):
+        reviewer(model=tiny.reviewer()[0].model).explain(TEXT, "yes")
+
+
 def test_an_input_beyond_the_context_is_refused():
     model = tiny.untrained(tiny.tokenizer(), "gpt2", n_positions=16)
     with pytest.raises(InputError, match="Shorten"):

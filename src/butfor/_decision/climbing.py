@@ -17,12 +17,14 @@ def climb(
     *,
     width: int,
     depth: int,
+    sift: Callable[[list[Edit]], list[Edit]] = list,
     suffices: Callable[[list[Edit]], bool] = bool,
     prefer: Callable[[list[Edit]], list[Edit]] = list,
 ) -> list[Edit]:
     """The flips at the first depth that has any, smallest first.
 
-    A depth ends as soon as its flips so far `suffice`. `prefer` may reorder the best of the rest.
+    Only flips that pass `sift` count, and a depth ends as soon as they `suffice`. `prefer` may
+    reorder the best of the edits that do not flip.
     """
     beam = [judge.form.original]
     for _ in range(depth):
@@ -32,10 +34,11 @@ def climb(
             floor = judge.margin(edit.text) + _NOISE
             for proposed in propose(edit):
                 judged = judge.weigh(proposed)
-                flips = judge.flipping(flips + judged)
+                flips = sift(judge.flipping(flips + judged))
                 if flips and suffices(flips):
                     return flips
-                better |= {e.text: e for e in judged if judge.margin(e.text) > floor}
+                misses = (e for e in judged if not judge.flips(e.text))
+                better |= {e.text: e for e in misses if judge.margin(e.text) > floor}
             if flips:
                 return flips
         # One place for each kind of change, or the beam would fill with neighbouring values.

@@ -13,6 +13,9 @@ from butfor._decision.reader import Reader
 from butfor._decision.template import tokens_within
 from butfor._decision.vocabulary import Geometry
 
+_LOGIT_ROWS = 1024
+"""Each position takes a whole vocabulary of logits, so long texts go in smaller batches."""
+
 Scorer = Callable[[Tensor, slice], Tensor]
 """From the fluency model's logits at some of the editable places, to the scores that choose."""
 
@@ -50,7 +53,8 @@ class Fluency:
     def log_probabilities(
         self, rows: Sequence[list[int]], positions: Sequence[Sequence[int]]
     ) -> list[Tensor]:
-        found, size = [], self._model.batch_size
+        longest = max(map(len, positions), default=1)
+        found, size = [], max(min(self._model.batch_size, _LOGIT_ROWS // longest), 1)
         for start in range(0, len(rows), size):
             some, places = rows[start : start + size], positions[start : start + size]
             for row, ps, logits in zip(some, places, self.logits(some, places), strict=True):

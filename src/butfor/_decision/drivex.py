@@ -1,6 +1,7 @@
 """DRIV-EX (Cardiel et al.), and the three baselines as its Appendix D.1 describes them."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import torch
 from torch import Tensor
@@ -11,16 +12,24 @@ from butfor._decision.token_search import Tokens, TokenSearch
 
 
 def drivex(search: TokenSearch, options: DrivexOptions) -> Iterator[Tokens]:
-    """Algorithm 1: gradients move the embeddings, which then only guide a fluent decoding."""
+    """The paper's run; then, if free text has not flipped, one that may stray further from it."""
+    yield from _algorithm_1(search, options)
+    freer = replace(options, steps=options.extra_steps, bias=False, loss=False)
+    if search.judge.form.is_free and not search.has_flipped():
+        for tokens in _algorithm_1(search, freer):
+            yield tokens
+            if search.has_flipped():
+                return
+
+
+def _algorithm_1(search: TokenSearch, options: DrivexOptions) -> Iterator[Tokens]:
+    """Gradients move the embeddings, which then only guide a fluent decoding."""
     project = search.projector(options.neighbours if options.projection else None)
     rate = options.step_size * search.geometry.scale
     step = _adam(rate) if options.adam else _shared_scale(rate)
     loss_weight = options.loss_weight * options.loss
     seen = {search.original} if options.bias else set()
-    steps = options.steps + options.extra_steps * search.judge.form.is_free
-    for done, projected in enumerate(
-        _straight_through(search, project, step, loss_weight, steps), 1
-    ):
+    for projected in _straight_through(search, project, step, loss_weight, options.steps):
         if projected not in seen:  # The decoded text depends on nothing else.
             seen.add(projected)
             pulls = [
@@ -29,8 +38,6 @@ def drivex(search: TokenSearch, options: DrivexOptions) -> Iterator[Tokens]:
             ]
             scores = biased_scores(search.geometry, search.allowed, pulls, options.logit_weight)
             yield tuple(search.fluency.decode(search.positions, projected, scores)[0])  # Eq. 7
-        if done >= options.steps and search.has_flipped():
-            return
 
 
 def pez(search: TokenSearch, options: PezOptions) -> Iterator[Tokens]:

@@ -267,8 +267,8 @@ class DecisionExplainer:
         verdict = Verdict(judge, labels, partial(self._fluency, judge))
         found = verdict.verified(self._ranked(request, judge), request.count)
         if found:
-            cut_short = ending != "finished" and len(judge.answers) < len(found)
-            notes = ("The search ran out of budget, so a smaller edit may exist.",) * cut_short
+            caveat = "The search ran out of budget, so other or smaller edits may exist."
+            notes = () if ending == "finished" else (caveat,)
             return result(status="found", counterfactuals=tuple(found), ending=ending, notes=notes)
         reason = verdict.reason(ending, getattr(request.options, "max_changes", None))
         miss = verdict.closest_miss()

@@ -6,9 +6,10 @@ word or a valid slot value, the model judges each, and the search stops at the f
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
+from butfor._decision.budget import BudgetSpent
 from butfor._decision.climbing import climb
 from butfor._decision.decoding import Fluency
 from butfor._decision.form import Edit
@@ -26,9 +27,11 @@ from butfor._decision.words import words_in
 _SLOTS_A_ROUND, _SLOT_ROUNDS = 2, 4
 _COMPARED = 4
 """How many flips are read by the fluency model at a time."""
-_NATURAL = 5.0
+_NATURAL = 7.0
 """An edit that costs the text less log-probability than this, for each word, is natural enough."""
-_NATS_A_MARGIN = 4.0
+_GARBLED = 12.0
+"""An edit that costs more than this in all has probably broken the sentence."""
+_NATS_A_MARGIN = 6.0
 """The exchange rate between fluency and a clearer decision."""
 
 
@@ -37,22 +40,47 @@ class GuidedSearch:
         self._judge, self._form, self._decider, self._options = judge, judge.form, decider, options
         self._probes, self._fluency = Probes(judge.form), Fluency(decider)
         self._has_text = any(isinstance(f.slot, Text) for f in judge.form.editable.values())
+        self._chosen: Edit | None = None
         self._rounds: dict[str, list[list[Edit | None]]] = {}
         self._naturalness = Naturalness(self._fluency, decider.prompting, judge.form)
 
     def find(self) -> Edit | None:
         """Climb to a flip, choose the most natural one, and shrink it."""
+        most = self._options.max_changes
+        self._chosen = None
+        try:
+            flip = self._climb(most, list)
+            if flip and self._has_words(flip) and not self._readable([flip]):
+                # One more changed word is a fair price for a sentence that can be read.
+                depth = min(self._judge.cost(flip).changes + 1, most)
+                flip = self._climb(depth, self._readable) or flip
+        except BudgetSpent:
+            if self._chosen and self._judge.cost(self._chosen).changes <= most:
+                self._judge.accept(self._chosen)
+            raise
+        answer = flip and shrink(self._judge, flip)
+        return answer if answer and self._judge.cost(answer).changes <= most else None
+
+    def _climb(self, depth: int, sift: Callable[[list[Edit]], list[Edit]]) -> Edit | None:
         flips = climb(
             self._judge,
             self._propose,
             width=2 if self._decider.model.is_costly else 3,
-            depth=self._options.max_changes,
-            suffices=lambda flips: self._is_natural(self._choose(flips)),
+            depth=depth,
+            sift=sift,
+            suffices=self._suffices,
             prefer=self._by_merit,
         )
-        answer = shrink(self._judge, self._choose(flips)) if flips else None
-        small = answer and self._judge.cost(answer).changes <= self._options.max_changes
-        return answer if small else None
+        return self._chosen if flips else None
+
+    def _suffices(self, flips: list[Edit]) -> bool:
+        self._chosen = self._choose(flips)
+        return self._is_natural(self._chosen)
+
+    def _readable(self, flips: list[Edit]) -> list[Edit]:
+        some = flips[: 2 * _COMPARED]
+        losses = self._naturalness.read(some)
+        return [edit for edit in some if losses[edit.text] <= _GARBLED]
 
     def _propose(self, edit: Edit) -> Iterable[list[Edit | None]]:
         if edit.text not in self._rounds:  # A further answer starts from the same gradient.
@@ -103,9 +131,9 @@ class GuidedSearch:
         if not self._has_text:
             return edits
         losses = self._naturalness.read(edits)
-        return sorted(
-            edits, key=lambda e: losses[e.text] / _NATS_A_MARGIN - self._judge.margin(e.text)
-        )
+        # Past a margin of 1 the decision is clear, and only fluency counts.
+        margins = {edit.text: min(self._judge.margin(edit.text), 1) for edit in edits}
+        return sorted(edits, key=lambda e: losses[e.text] - _NATS_A_MARGIN * margins[e.text])
 
     def _is_natural(self, edit: Edit) -> bool:
         if not self._has_words(edit):

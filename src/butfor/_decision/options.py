@@ -27,8 +27,8 @@ class AutoOptions(SlotOptions):
 
 @dataclass(frozen=True)
 class PaperOptions:
-    grammar: bool = False
-    """Hold each token to what its slot can contain."""
+    grammar: bool | None = False
+    """Hold each token to what its slot can contain. None does so for free text only."""
     decisive: bool = False
     """Take the loss where the decision really falls, against the target's rival."""
     early_stop: bool = False
@@ -40,13 +40,14 @@ class PaperOptions:
 
 @dataclass(frozen=True)
 class DrivexOptions(PaperOptions):
+    grammar: bool | None = None
     refine: bool = True
     bias: bool = True
     projection: bool = True
     loss: bool = True
     steps: int = 15
     extra_steps: int = 45
-    """Taken on free text while nothing has flipped. Giving `steps` alone sets this to 0."""
+    """On free text, without 'Bias' and 'Loss', until a flip. Giving `steps` alone sets it to 0."""
     step_size: float = 1.0
     """As a share of the embeddings' root mean square."""
     adam: bool = True

@@ -1,5 +1,6 @@
 """The editable tokens of one text, and the way from new tokens back to text."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -12,6 +13,9 @@ from butfor._decision.prompting import Posed
 from butfor._decision.slots import Choice, Misfit, Number, Text
 from butfor._decision.template import Field, tokens_within
 from butfor._decision.vocabulary import shape_of
+
+# Scripts from U+0E00 on include those that are written without spaces, where any token may change.
+_WITHIN_A_WORD = re.compile(r"(?:[^\W\u0e00-\U0010ffff]|['’]){2}")
 
 
 class Place(NamedTuple):
@@ -74,7 +78,7 @@ class Positions:
             self._grammar(place) if grammar else self._keeping_prompt(place)
             for place in self.places
         ]
-        mask = torch.stack(rows) & self.writable
+        mask = (torch.stack(rows) if rows else self.writable[None][:0]) & self.writable
         mask[range(len(rows)), self.original] = True
         return mask
 
@@ -108,10 +112,20 @@ class Positions:
             [i for i, text in enumerate(written) if text.startswith(lead) and text.endswith(trail)]
         )
 
+    def _other_words(self, place: Place) -> Tensor:
+        """A whole word may become another. A mark or a piece of a word stays."""
+        vocabulary = self._vocabulary
+        surface = vocabulary.surfaces[self.ids[place.position]]
+        start = place.end - len(surface.strip())
+        joins = (self._span(edge - 1, edge + 1) for edge in (start, place.end))
+        if not surface.strip().isalnum() or any(map(_WITHIN_A_WORD.fullmatch, joins)):
+            return vocabulary.mask([])
+        return vocabulary.by_shape[shape_of(surface)] & vocabulary.words
+
     def _grammar(self, place: Place) -> Tensor:
         slot, vocabulary = place.field.slot, self._vocabulary
         if isinstance(slot, Text):
-            return vocabulary.by_shape[shape_of(vocabulary.surfaces[self.ids[place.position]])]
+            return self._other_words(place)
         tokens = vocabulary.numeric if isinstance(slot, Number) else range(vocabulary.size)
         field = place.field
         lead, trail = self._span(place.start, field.start), self._span(field.end, place.end)

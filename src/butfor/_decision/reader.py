@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 from transformers import DynamicCache
 
-from butfor._core.errors import ModelError, first_line
+from butfor._core.errors import InputError, ModelError, first_line
 from butfor._decision.budget import Budget
 from butfor._decision.form import shared_length
 
@@ -31,6 +31,13 @@ class Network:
     def __init__(self, module: Any, adapter: str | None = None) -> None:
         self.module, self.adapter = module, adapter
         base = module.get_base_model() if hasattr(module, "get_base_model") else module
+        if base.get_output_embeddings() is None or getattr(
+            base.config, "is_encoder_decoder", False
+        ):
+            raise InputError(
+                f"{type(base).__name__} is not a causal language model. Wrap it in a function from "
+                "a text to {label: probability}."
+            )
         self.embedding = base.get_input_embeddings()
         self.device = self.embedding.weight.device
         self._accepts = set(inspect.signature(base.forward).parameters)

@@ -33,6 +33,8 @@ class TokenSearch:
         model = decider.model
         self.positions = Positions(model, judge.form, judge.form.original)
         self.original: Tokens = tuple(self.positions.original)
+        grammar = judge.form.is_free if options.grammar is None else options.grammar
+        self.allowed = self.positions.allowed(grammar=grammar)
         self.geometry = Geometry(model.network.embedding, model.embed, model.vocabulary.size)
         self.fluency = Fluency(decider)
         self.random = torch.Generator().manual_seed(seed)
@@ -41,7 +43,6 @@ class TokenSearch:
 
     def run(self, method: Callable[["TokenSearch"], Iterator[Tokens]]) -> None:
         """Judge each candidate of a method, then refine the best."""
-        self.allowed = self.positions.allowed(grammar=self._options.grammar)
         if self._options.decisive:
             self.decider.find_forks()
         spent = None

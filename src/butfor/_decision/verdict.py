@@ -57,14 +57,15 @@ class Verdict:
         count = len(judge.decisions) - 1
         if self._refuted:
             return "The edits that seemed to flip the decision did not hold when judged afresh."
-        if any(self._flipped_misfits()):
+        flips = [edit for edit in judge.tried.values() if judge.flips(edit.text)]
+        if (flips or any(self._flipped_misfits())) and not any(map(self._form.fits, flips)):
             return "The only edits that flipped the decision do not fit the template."
-        if any(map(judge.flips, judge.tried)):
+        if flips and ending == "finished":
             return f"Every edit that flipped the decision needs over {max_changes} changes."
         tried = f"{count:,} edit{'' if count == 1 else 's'}"
         if ending != "finished":
             limit = "max_samples" if ending == "budget_spent" else "time_limit"
-            return f"The search reached {limit} after {tried} without a flip; raise it to go on."
+            return f"The search reached {limit} after {tried} with no answer; raise it to go on."
         if not count:
             return "No replacement gave a different text that fits the template once encoded."
         return f"The search tried {tried}, and none flipped the decision."
