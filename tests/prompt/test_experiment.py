@@ -83,6 +83,11 @@ def test_two_models_are_compared_on_the_same_prompts():
     assert "no effect was shown" in str(experiment().compare(Scripted(rate, seed=1), same))
 
 
+def test_two_models_of_one_class_do_not_share_cached_samples(tmp_path):
+    never, always = Scripted(lambda text: 0), Scripted(lambda text: 1)
+    assert experiment(never, cache=tmp_path / "s.db").compare(always, ["a", "b"]).difference == 1
+
+
 def test_a_trait_that_never_shows_gives_no_interval_of_zero_width():
     effect = experiment(lambda prompt: "fine").compare(lambda prompt: "fine", prompts(30, 2, 0))
     assert (effect.difference, effect.high) == (0, pytest.approx(3 / 30, rel=0.06))

@@ -193,6 +193,7 @@ def test_overload_is_retried_after_the_wait_that_the_server_asks_for(server, wai
         (error(500, "the request exceeds the context size"), butfor.InputError, "too long"),
         (error(404, f"No such model for {KEY}"), butfor.ModelError, "no model 'model'"),
         ((200, b"<html>Sign in</html>"), butfor.ModelError, "without choices"),
+        ((200, {"choices": [{"message": "Hi"}]}), butfor.ModelError, "not in OpenAI's format"),
         ((200, {"choices": []}), butfor.ModelError, "without choices"),
     ],
 )

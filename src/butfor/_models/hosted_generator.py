@@ -9,7 +9,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from itertools import groupby
 from typing import Any
 
-from butfor._core.errors import InputError, check_whole
+from butfor._core.errors import InputError, ModelError, check_whole
 from butfor._models.generator import Draw, Generator, Output, Reply, as_request, check_number
 from butfor._models.server import RejectedError, Server
 
@@ -133,8 +133,13 @@ class OpenAIGenerator(Generator):
             return Reply({})
         if len(answer["choices"]) == 1 < len(positions):
             self._too_many_choices = 2
-        outputs = dict(zip(positions, map(_output, answer["choices"]), strict=False))
-        return Reply(outputs, _tokens(answer.get("usage")))
+        try:
+            outputs = dict(zip(positions, map(_output, answer["choices"]), strict=False))
+            return Reply(outputs, _tokens(answer.get("usage")))
+        except (AttributeError, TypeError, ValueError) as error:
+            raise ModelError(
+                f"The server at {self._server.address} sent a reply that is not in OpenAI's format."
+            ) from error
 
 
 def _by_prompt(draws: Sequence[Draw]) -> Iterator[list[int]]:

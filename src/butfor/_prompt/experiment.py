@@ -157,7 +157,8 @@ class PromptExperiment:
         if (fewest := min(map(len, groups.values()))) < 2:
             raise InputError(f"An interval needs at least 2 prompts, not {fewest}.")
         # Under its own seed, so that no cached sample that chose an explanation also tests it.
-        seed = derive_seed(self._seed, "experiment")
+        # Another model gets yet another, since two functions can look alike to the cache.
+        seed = derive_seed(self._seed, "experiment", generator is self._generator)
         budget, measured = self._num_samples * sum(map(len, groups.values())), []
         with open_sampler(generator, self._trait, seed, budget, self._cache) as sampler:
             for name, prompts in groups.items():
