@@ -191,13 +191,19 @@ def test_a_template_loads_from_each_kind_of_file(tmp_path):
         Template.load(tmp_path / "t.toml").parse("3")
 
 
+def test_a_file_may_quote_its_numbers_and_leave_values_empty(tmp_path):
+    slot = {"type": "Number", "low": "-1.5", "high": "9", "decimals": 1.0, "fixed": None}
+    (tmp_path / "t.json").write_text(json.dumps({"text": "{a}", "slots": {"a": slot}}))
+    assert Template.load(tmp_path / "t.json").slots == {"a": Number(-1.5, 9, 1)}
+
+
 @pytest.mark.parametrize(
     ("slot", "words"),
     [
         ({"type": "number", "low": 0, "hihg": 1}, "Slot 'a'.*Did you mean 'high'"),
         ({"type": "numbr"}, "Did you mean 'number'"),
         ({"type": "number", "low": 0}, "needs 'high'"),
-        ({"type": "number", "low": "0", "high": 1}, "finite numbers"),
+        ({"type": "number", "low": "zero", "high": 1}, "finite numbers"),
         ({"type": "text", "fixed": "no"}, "true or false"),
         ("number", "Describe it"),
     ],

@@ -160,7 +160,7 @@ class LocalDecider:
     def _decide_after(
         self, reader: Reader, rows: list[Reasoning], *, learn: bool = True
     ) -> list[Decision]:
-        found = {}
+        found: dict[int, Decision] = {}
         labels = self.prompting.labels_after_marker
         for finished, resumed in self._reasoner.complete(reader, rows, learn=learn):
             posed = [Posed(rows[i].ids, labels) for i in finished]

@@ -60,7 +60,12 @@ def _paper(judge: Judge, method: str, options: PaperOptions, seed: int, local: A
     from butfor._decision import drivex
     from butfor._decision.token_search import TokenSearch
 
-    steps = {"drivex": drivex.drivex, "pez": drivex.pez, "dab": drivex.dab, "gcg": drivex.gcg}
+    steps: dict[str, Any] = {
+        "drivex": drivex.drivex,
+        "pez": drivex.pez,
+        "dab": drivex.dab,
+        "gcg": drivex.gcg,
+    }
     tokens = TokenSearch(judge, local, options, seed)
     if tokens.original:
         tokens.run(partial(steps[method], options=options))

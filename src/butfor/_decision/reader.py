@@ -68,6 +68,10 @@ class Network:
 class Reader:
     """Rows of tokens that a network has read."""
 
+    rows: list[list[int]]
+    _mask: Tensor
+    _cache: Any
+
     def __init__(self, network: Network, budget: Budget, rows: int = 1) -> None:
         self.network, self._budget = network, budget
         self._forget(rows)
@@ -75,7 +79,7 @@ class Reader:
     @property
     def width(self) -> int:
         """The length of the cache, masked tokens included."""
-        return self._mask.shape[1]
+        return int(self._mask.shape[1])
 
     def fork(self, count: int) -> "Reader":
         """`count` copies of this reader's only row. Reading them leaves this one as it is."""
@@ -163,9 +167,9 @@ class Reader:
         return batch
 
     def _forget(self, count: int) -> None:
-        self.rows: list[list[int]] = [[] for _ in range(count)]
+        self.rows = [[] for _ in range(count)]
         self._mask = torch.zeros(count, 0, dtype=torch.bool, device=self.network.device)
-        self._cache: Any = None
+        self._cache = None
 
     def _derive(self, rows: list[list[int]], change: Any) -> "Reader":
         reader = copy.copy(self)

@@ -125,6 +125,8 @@ class Choice:
         given: Any = self.options
         if isinstance(given, str) or not hasattr(given, "__len__") or not len(given):
             raise InputError(f"A Choice needs a list of options, not {given!r}.")
+        if any(option is None or isinstance(option, list | dict) for option in given):
+            raise InputError(f"Each option of a Choice must be text, unlike some of {given!r}.")
         # A set has no order of its own, and answers must not depend on the process.
         listed = sorted(given, key=str) if isinstance(given, set | frozenset) else given
         object.__setattr__(self, "options", tuple(dict.fromkeys(map(str, listed))))

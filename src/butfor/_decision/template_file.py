@@ -1,5 +1,6 @@
 """A template as plain data: read from a file, and written into a result's settings."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import MISSING, asdict, fields
 from typing import Any
@@ -10,6 +11,7 @@ from butfor._decision.slots import Choice, Number, Text
 from butfor._decision.template import Derived, Repeated, Slot, Template, rule_name
 
 _KINDS: dict[str, Any] = {"number": Number, "choice": Choice, "text": Text, "repeated": Repeated}
+_NUMBERS = ("low", "high", "decimals", "max_length", "min_items", "max_items")
 _TEMPLATE_KEYS = ("text", "slots", "checks")
 
 
@@ -31,7 +33,7 @@ def describe(template: Template) -> dict[str, Any]:
 
 
 def rules_of(template: Template) -> list[Any]:
-    rules = list(template.checks)
+    rules: list[Any] = list(template.checks)
     for slot in template.slots.values():
         if isinstance(slot, Derived | Repeated):
             rules += [slot.rule] if isinstance(slot, Derived) else rules_of(slot.template)
@@ -66,9 +68,22 @@ def _template(mapping: Mapping[str, Any]) -> Template:
     return Template(mapping["text"], checks=mapping.get("checks") or (), **built)
 
 
+def _typed(key: str, value: Any) -> Any:
+    """Files often hold numbers and flags in quotes."""
+    if key in _NUMBERS and isinstance(value, str) and re.fullmatch(r"\s*-?\d+(\.\d+)?\s*", value):
+        value = float(value) if "." in value else int(value)
+    if key in _NUMBERS and isinstance(value, float) and value.is_integer():
+        return int(value)
+    if key in ("type", "fixed") and isinstance(value, str):
+        word = value.strip().lower()
+        return {"true": True, "false": False}.get(word, word)
+    return value
+
+
 def _slot(spec: Any) -> Slot:
     if not isinstance(spec, Mapping):
         raise InputError(f"Describe it by a type and its settings, not by {spec!r}.")
+    spec = {key: _typed(key, value) for key, value in spec.items() if value is not None}
     if "type" not in spec:
         raise InputError(f"It needs a type: {', '.join(_KINDS)}.")
     check_choice("type", spec["type"], _KINDS)
