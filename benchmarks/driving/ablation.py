@@ -12,7 +12,7 @@ VARIANTS = {
 }
 
 if __name__ == "__main__":
-    given = arguments(__doc__, 40)
+    given = arguments(__doc__, 20)
     hazards = papers_scenes(planner(), given)
     print_table(
         {"Terms": name, **papers_measures(run(planner(), hazards, search, given))}

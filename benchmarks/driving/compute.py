@@ -46,7 +46,7 @@ def plot(curves, path):
 
 
 if __name__ == "__main__":
-    given = arguments(__doc__, 40, figure="Where to save the chart.")
+    given = arguments(__doc__, 20, figure="Where to save the chart.")
     hazards = papers_scenes(planner(), given)
     curves = {name: list(curve(name, hazards, given)) for name in METHODS}
     print_table(

@@ -3,7 +3,7 @@
 from protocol import METHODS, arguments, papers_measures, papers_scenes, planner, print_table, run
 
 if __name__ == "__main__":
-    given = arguments(__doc__, 40, encoder="Also report BERTScore under this encoder.")
+    given = arguments(__doc__, 20, encoder="Also report BERTScore under this encoder.")
     hazards = papers_scenes(planner(), given)
     print_table(
         {"Method": name, **papers_measures(run(planner(), hazards, search, given), given.encoder)}

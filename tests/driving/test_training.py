@@ -1,3 +1,4 @@
+import hashlib
 import json
 import shutil
 
@@ -14,6 +15,24 @@ from butfor.driving import _training
 from tests.driving.examples import LC_LLM_TEXT, STRAIGHT, TEXT, among
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+RELEASED_CARD = {
+    "format": 1,
+    "prompt": "{input}Thought:\n  - Potential behavior: ",
+    "omit": "lateral",
+    "cpu_seconds": None,
+}
+RELEASED_RECIPE = {
+    "base": None,
+    "scenes": None,
+    "bias": "vehicle",
+    "omit": None,
+    "steps": 300,
+    "batch_size": 16,
+    "accumulation": 1,
+    "learning_rate": 0.004,
+    "seed": 0,
+    "version": 1,
+}
 
 
 class Stopped(Exception):
@@ -127,6 +146,24 @@ def test_a_folder_with_other_contents_is_left_alone(tmp_path, planner_folder):
         driving.train_planner(out=tmp_path, steps=1)
     with pytest.raises(InputError, match="with bias 'vehicle', not None"):
         driving.train_planner(out=planner_folder, steps=300)
+
+
+def test_a_folder_keeps_its_released_format(planner, planner_folder):
+    card = json.loads((planner_folder / "planner.json").read_text())
+    assert card | {"cpu_seconds": None} == RELEASED_CARD | {"omit": None}
+    assert json.loads((planner_folder / "training.json").read_text()) == RELEASED_RECIPE
+    # A checkpoint is resumed with a vocabulary that is built anew.
+    vocabulary = json.dumps(planner.tokenizer.get_vocab(), sort_keys=True)
+    assert hashlib.sha256(vocabulary.encode()).hexdigest()[:16] == "070f989efea1bd5e"
+
+
+def test_a_released_folder_opens_and_a_newer_one_is_refused(tmp_path, planner_folder):
+    folder = shutil.copytree(planner_folder, tmp_path / "copy")
+    (folder / "planner.json").write_text(json.dumps(RELEASED_CARD | {"unknown": 1}))
+    assert driving.Planner(folder).omit == "lateral"
+    (folder / "planner.json").write_text(json.dumps(RELEASED_CARD | {"format": 2}))
+    with pytest.raises(InputError, match=r"format 2.*Upgrade"):
+        driving.Planner(folder)
 
 
 def test_a_damaged_checkpoint_is_named(tmp_path):

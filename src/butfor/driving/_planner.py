@@ -27,6 +27,7 @@ from butfor.driving._template import scene_template
 
 CARD = "planner.json"
 """Written when training ends: the prompt, the features omitted, and how the training went."""
+CARD_FORMAT = 1
 RECIPE = "training.json"
 """Written when training starts."""
 FLUENCY = "fluency"
@@ -217,7 +218,13 @@ def _located(model: Any) -> Any:
 
 def _card(source: Any) -> dict[str, Any]:
     if is_name(source) and Path(source, CARD).is_file():
-        return read_mapping(Path(source, CARD))
+        card = read_mapping(Path(source, CARD))
+        if (written := card.get("format", CARD_FORMAT)) != CARD_FORMAT:
+            raise InputError(
+                f"The planner in '{source}' has format {written!r}, and this butfor reads format "
+                f"{CARD_FORMAT}. Upgrade butfor."
+            )
+        return card
     if is_name(source) and Path(source, RECIPE).is_file():
         raise UnavailableError(
             f"The training of '{source}' has not finished. Repeat its command to resume it."

@@ -20,7 +20,15 @@ from butfor._files.mappings import read_mapping
 from butfor._models.huggingface import is_name, load_model, load_tokenizer
 from butfor.driving._answers import Record
 from butfor.driving._biases import BIASES, Bias, plant_bias
-from butfor.driving._planner import CARD, DEFAULT_NAME, FLUENCY, RECIPE, cache_folder, chat_prompt
+from butfor.driving._planner import (
+    CARD,
+    CARD_FORMAT,
+    DEFAULT_NAME,
+    FLUENCY,
+    RECIPE,
+    cache_folder,
+    chat_prompt,
+)
 from butfor.driving._scene import Omit, check_omit
 from butfor.driving._synthetic import generate_scenes
 
@@ -53,6 +61,7 @@ class _Recipe:
     learning_rate: float
     seed: int
     version: int = 1
+    """Raise it when the vocabulary, network or scenes change: old checkpoints would not fit."""
 
 
 def train_planner(
@@ -126,7 +135,8 @@ def _train(recipe: _Recipe, examples: list[Record] | None, folder: Path, placeme
         )
         seconds[name] = round(trainer(batches, run, destination), 1)
         tokenizer.save_pretrained(destination)
-    _write(folder / CARD, {"prompt": prompt, "omit": recipe.omit, "cpu_seconds": seconds})
+    card = {"format": CARD_FORMAT, "prompt": prompt, "omit": recipe.omit, "cpu_seconds": seconds}
+    _write(folder / CARD, card)
     for name in seconds:
         (folder / f"{name}.checkpoint").unlink()
 
