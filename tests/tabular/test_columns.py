@@ -43,9 +43,9 @@ def test_every_frame_has_the_training_dtypes_order_and_levels(
     model, seen = estimator.fit(data, labels), []
     real = type(model).predict_proba
 
-    def spy(self, rows, **options):
-        seen.append(rows.dtypes)
-        return real(self, rows, **options)
+    def spy(self, X, **options):
+        seen.append(X.dtypes)
+        return real(self, X, **options)
 
     monkeypatch.setattr(type(model), "predict_proba", spy)
     row = data[model.predict(data) == 0].iloc[0].to_dict()

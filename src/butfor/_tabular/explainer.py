@@ -182,7 +182,7 @@ class TabularExplainer:
         def explain(inputs: Sequence[Any]) -> list[Result]:
             rows = [as_row(item, self._reference.schema.columns) for item in inputs]
             books = [shared or self._rulebook(sources, row) for row in rows]
-            return solve(pose(self._reference, rows, books), question)
+            return solve(pose(self._reference, rows, books, method), question)
 
         width = len(self._reference.schema.features) * max(count, 5)
         return Job(

@@ -127,8 +127,10 @@ def _from_menu(
     return np.where(allowed & ~np.isnan(values), chosen, np.nan)
 
 
-def limits_for(schema: Schema, origins: Floats, rulebooks: Sequence[Rulebook]) -> Limits:
-    """Apply each row's rulebook to its own values."""
+def limits_for(
+    schema: Schema, origins: Floats, rulebooks: Sequence[Rulebook], *, rounded: bool
+) -> Limits:
+    """Apply each row's rulebook to its own values. `rounded` makes the data's extremes round."""
     books = list({id(book): book for book in rulebooks}.values())
     numbers = {id(book): number for number, book in enumerate(books)}
     which = np.array([numbers[id(book)] for book in rulebooks])
@@ -137,7 +139,7 @@ def limits_for(schema: Schema, origins: Floats, rulebooks: Sequence[Rulebook]) -
         return np.array([getattr(book, rule) for book in books])[which]
 
     step = each("step")
-    low, high = _bounds(schema, origins, each("low"), each("high"))
+    low, high = _bounds(schema, origins, each("low"), each("high"), rounded)
     for number, book in enumerate(books):
         for position, menu in book.menus.items():
             low[which == number, position] = menu.min(initial=1e300)
@@ -163,15 +165,19 @@ def limits_for(schema: Schema, origins: Floats, rulebooks: Sequence[Rulebook]) -
     return Limits(schema, books, first_level, *by_row)
 
 
-def _bounds(schema: Schema, origins: Floats, low: Floats, high: Floats) -> tuple[Floats, Floats]:
-    """The user's range, else the data's: rounded inward, and stretched to the row's own value."""
+def _bounds(
+    schema: Schema, origins: Floats, low: Floats, high: Floats, rounded: bool
+) -> tuple[Floats, Floats]:
+    """The user's range, else the data's, stretched to the row's own value."""
     least = np.array([feature.low for feature in schema.features])
     most = np.array([feature.high for feature in schema.features])
-    unit = np.maximum(round_unit(schema.span / 1000), schema.unit)
-    largest = np.maximum(np.abs(least), np.abs(most))
-    # Single precision leaves a stated 0.1 a hair away from a whole number of units.
-    least = np.fmin(_clean(np.ceil(least / unit - 1e-4) * unit, largest), origins)
-    most = np.fmax(_clean(np.floor(most / unit + 1e-4) * unit, largest), origins)
+    if rounded:
+        unit = np.maximum(round_unit(schema.span / 1000), schema.unit)
+        largest = np.maximum(np.abs(least), np.abs(most))
+        # Single precision leaves a stated 0.1 a hair away from a whole number of units.
+        least = _clean(np.ceil(least / unit - 1e-4) * unit, largest)
+        most = _clean(np.floor(most / unit + 1e-4) * unit, largest)
+    least, most = np.fmin(least, origins), np.fmax(most, origins)
     return (
         np.where(np.isnan(low), np.fmin(least, high), low),
         np.where(np.isnan(high), np.fmax(most, low), high),

@@ -22,9 +22,13 @@ from butfor._tabular.search import search
 from butfor._tabular.tcol import tcol
 
 
-def pose(reference: Reference, rows: Sequence[Row], books: Sequence[Rulebook]) -> Problem:
+def pose(
+    reference: Reference, rows: Sequence[Row], books: Sequence[Rulebook], method: str = "auto"
+) -> Problem:
     """The problem of these rows on the general path, with its targets still to be set."""
-    limits = limits_for(reference.schema, reference.schema.encode(rows), books)
+    limits = limits_for(
+        reference.schema, reference.schema.encode(rows), books, rounded=method == "auto"
+    )
     zeros = np.zeros(len(rows), np.intp)
     meter = Meter(zeros.copy(), zeros.copy())
     return Problem(reference, None, rows, meter, np.arange(len(rows)), limits, zeros)
@@ -50,7 +54,7 @@ def solve(problem: Problem, question: Question) -> list[Result]:
     attempt(np.array([row for row in np.flatnonzero(familiar) if row not in confirmed]), problem)
     # A value that the data lacks can widen a dtype, which no other row's frames should feel.
     for row in np.flatnonzero(~familiar).tolist():
-        alone = pose(problem.reference, [problem.rows[row]], [_book(problem, row)])
+        alone = pose(problem.reference, [problem.rows[row]], [_book(problem, row)], question.method)
         _check_accepted(alone)
         confirmed[row] = _confirm(alone, question), 0
     seconds = (time.perf_counter() - started) / len(problem)

@@ -65,7 +65,9 @@ class LinkingTree:
     ) -> None:
         self._queries, self._prototypes = queries, prototypes
         self._paths = paths(depth)
-        divided = [_divide(points, depth) for points in (encode(prototypes), encode(queries))]
+        encoded = encode(prototypes), encode(queries)
+        self._apart = (np.abs(encoded[0] - encoded[1]) + 1) * differs(queries, prototypes)
+        divided = [_divide(points, depth) for points in encoded]
         differing = _divide(differs(queries, prototypes).astype(float), depth)
         self._taken = differing @ (1.0 - self._paths.T)
         """For each pair, tree and path: how many of the query's values it replaces."""
@@ -73,10 +75,16 @@ class LinkingTree:
         self._scores = score(*measure_paths(*divided), 1 - self._taken / sizes)
         self._chosen = self._scores.argmax(axis=-1)  # Algorithm 2
 
-    def fill(self, pairs: Ints) -> Floats:
-        """Algorithm 3: link the chosen paths, and take each value from the row that they name."""
+    def fill(self, pairs: Ints, most_changes: Ints | None = None) -> Floats:
+        """Algorithm 3: link the chosen paths, and take each value from the row that they name.
+
+        Under a cap, only the changes that are largest in the encoding are made.
+        """
         from_query = self._paths[self._chosen[pairs]].reshape(len(pairs), -1)
         from_query = from_query[:, : self._queries.shape[1]]
+        if most_changes is not None:
+            order = np.argsort(np.where(from_query, 1, -self._apart[pairs]), axis=1, kind="stable")
+            from_query = from_query | (order.argsort(axis=1) >= most_changes[:, None])
         return np.where(from_query, self._queries[pairs], self._prototypes[pairs])
 
     def advance(self, pairs: Ints) -> Bools:
@@ -165,14 +173,12 @@ def _first_valid(
     valid, stitches = np.zeros(len(owner), bool), problem.origins[owner]
     pairs = np.arange(len(owner))
     while len(pairs):
-        stitches[pairs] = trees.fill(pairs)
-        changes = differs(stitches[pairs], problem.origins[owner[pairs]]).sum(axis=1)
-        few_enough = changes <= problem.limits.max_changes[owner[pairs]]
-        tried = pairs[few_enough & (changes > 0)]
+        stitches[pairs] = trees.fill(pairs, problem.limits.max_changes[owner[pairs]])
+        tried = pairs[differs(stitches[pairs], problem.origins[owner[pairs]]).any(axis=1)]
         margins = problem.margins(stitches[tried], owner[tried])
         valid[tried] = margins > 0
         misses.note(owner[tried], stitches[tried], margins)
-        pairs = pairs[few_enough & ~valid[pairs]]
+        pairs = pairs[~valid[pairs]]
         pairs = pairs[trees.advance(pairs)] if len(pairs) else pairs
         # Wide tables take several steps between calls, so that calls stay few.
         for _ in range(stitches.shape[1] // _MOST_STEPS if len(pairs) else 0):

@@ -70,8 +70,8 @@ def shrink(appraiser: Appraiser, candidates: Candidates) -> Candidates:
         return limits.snap(owner, feature, wanted, preference.fineness, outward=True)
 
     movable = appraiser.changed(candidates) & limits.schema.is_number
-    least_gain = 1e-3 if preference.is_minimal else 0.02
-    return _descend(appraiser, candidates, movable, values, least_gain, retry=False)
+    least_gain, rounds = (1e-3, _MOST_ROUNDS) if preference.is_minimal else (0.02, 4)
+    return _descend(appraiser, candidates, movable, values, least_gain, rounds, retry=False)
 
 
 def approach(appraiser: Appraiser, candidates: Candidates) -> Candidates:
@@ -84,7 +84,9 @@ def approach(appraiser: Appraiser, candidates: Candidates) -> Candidates:
         halfway = np.where(limits.schema.is_number[feature], (now + aim) / 2, np.nan)
         return limits.snap(owner, feature, np.hstack([aim, halfway]), appraiser.preference.fineness)
 
-    return _descend(appraiser, candidates, limits.free[candidates.owner], values, 1e-3, retry=True)
+    return _descend(
+        appraiser, candidates, limits.free[candidates.owner], values, 1e-3, _MOST_ROUNDS, retry=True
+    )
 
 
 def _descend(
@@ -93,6 +95,7 @@ def _descend(
     movable: Bools,
     values_for: Callable[[Ints, Ints, Floats, Ints], Floats],
     least_gain: float,
+    rounds: int,
     *,
     retry: bool,
 ) -> Candidates:
@@ -101,7 +104,7 @@ def _descend(
     A feature that did not save `least_gain` of the loss is tried again only with `retry`.
     """
     moved = candidates[np.arange(len(candidates))]
-    for _ in range(_MOST_ROUNDS):
+    for _ in range(rounds):
         active = np.flatnonzero(movable.any(axis=1))
         if not len(active):
             break
