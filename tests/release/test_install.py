@@ -1,6 +1,7 @@
 """butfor as a stranger gets it: in a new environment, outside the checkout, without torch."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -17,12 +18,13 @@ def fresh(wheel, tmp_path_factory):
     """Runs a program of a new environment that holds the base package alone."""
     folder = tmp_path_factory.mktemp("fresh")
     subprocess.run([sys.executable, "-m", "venv", folder / "env"], check=True)
+    env = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}  # Each module then compiles only once.
 
     def run(program, *arguments, status=0):
         if program == "pip":
             arguments += ("--quiet", "--no-compile", "-c", ROOT / "constraints.txt")
         command = [folder / "env" / "bin" / program, *arguments]
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+        done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
         assert done.returncode == status, done.stderr
         return done.stdout + done.stderr * bool(status)
 
@@ -33,9 +35,9 @@ def fresh(wheel, tmp_path_factory):
     return run
 
 
-def explain_a_row(run):
+def explain_a_row(run, *more):
     options = ["--data", "data.csv", "--label", "approved", "--target", "yes", "--json"]
-    answer = json.loads(run("butfor", "tabular", "rows.csv", *options))["counterfactuals"][0]
+    answer = json.loads(run("butfor", "tabular", "rows.csv", *options, *more))["counterfactuals"][0]
     assert answer["input"]["income"] >= 50
 
 
@@ -63,7 +65,7 @@ def test_a_git_url_installs_a_working_package(fresh):
     if not (ROOT / ".git").exists():
         pytest.skip("This is not a clone.")
     fresh("pip", "install", "--no-deps", "--force-reinstall", f"git+{ROOT.as_uri()}")
-    explain_a_row(fresh)
+    explain_a_row(fresh, "--method", "tcol")
 
 
 @pytest.mark.parametrize(
