@@ -57,12 +57,16 @@ class Program:
             root += tree.node_count
         yield vote, len(self.trees) / 2 + 1e-5, np.inf
 
-    def least_distance(self, query):
-        """The optimum, or None if no row at all is accepted."""
+    def least_distance(self, query, known):
+        """The optimum, given the distance of some valid answer; if time runs out, a lower bound."""
         own, cost = self.encode.transform(query)[0].astype(float), np.zeros(self.size)
         for column in range(self.one_hot):
             cost[self.index[column, 0.5]] = -own[column]
-        base = len(self.groups)
+        base, low, high = len(self.groups), np.zeros(self.size), np.ones(self.size)
+        reach = 1.001 * known * self.task.train.shape[1]
+        if reach < 1:
+            held = [self.index[column, 0.5] for column in range(self.one_hot)]
+            low[held] = high[held] = own[: self.one_hot]
         for column, name in enumerate(self.task.numbers, self.one_hot):
             values = self.task.train[name]
             cuts = np.array([cut for split_column, cut in self.splits if split_column == column])
@@ -70,7 +74,11 @@ class Program:
             first, last = (np.floor(cuts) + 1, np.floor(cuts)) if whole else (cuts, cuts)
             nearest = np.clip(own[column], np.r_[-np.inf, first], np.r_[last, np.inf])
             price = np.abs(nearest - own[column]) / (values.max() - values.min())
-            cost[[self.index[column, cut] for cut in cuts]] = np.diff(price)
+            at = np.array([self.index[column, cut] for cut in cuts], int)
+            cost[at] = np.diff(price)
+            # A split that is further away than the known answer is never worth crossing.
+            high[at[(cuts >= own[column]) & (price[1:] > reach)]] = 0
+            low[at[(cuts < own[column]) & (price[:-1] > reach)]] = 1
             base += price[0]
         binary = np.arange(self.size) < len(self.splits)
         # Scaled up, since the solver stops within an absolute gap.
@@ -78,26 +86,28 @@ class Program:
             1000 * cost,
             constraints=self.constraints,
             integrality=binary,
-            bounds=Bounds(0, 1),
-            options={"mip_rel_gap": 0},
+            bounds=Bounds(low, high),
+            options={"mip_rel_gap": 0, "time_limit": 20},
         )
-        return None if found.fun is None else (found.fun / 1000 + base) / self.task.train.shape[1]
+        bound = -np.inf if found.mip_dual_bound is None else found.mip_dual_bound
+        return max(bound / 1000 + base, 1e-12) / self.task.train.shape[1]
 
 
 def against_optimum(task, queries):
     model = task.fit(RandomForestClassifier(20, max_depth=5, random_state=0))
     rows = task.test[model.predict(task.test) != 1][:queries]
-    program = Program(task, model)
-    least = np.array([program.least_distance(rows.iloc[[i]]) for i in range(len(rows))], float)
-    line = {"queries": len(rows)}
+    ours = {}
     for name, explained in (("trees", model), ("function", model.predict_proba)):
-        explainer = butfor.TabularExplainer(explained, task.train, 1)
-        results = explainer.explain_many(rows, prefer="easiest")
-        ours = np.array(
+        results = butfor.TabularExplainer(explained, task.train, 1).explain_many(
+            rows, prefer="easiest"
+        )
+        ours[name] = np.array(
             [r.counterfactuals[0].distance if r.counterfactuals else np.inf for r in results]
         )
-        line |= {
-            f"within_5%_{name}": np.mean(ours <= 1.05 * least),
-            f"ratio_{name}": np.median(ours / least),
-        }
+    program, known = Program(task, model), np.minimum(*ours.values())
+    least = np.array([program.least_distance(rows.iloc[[i]], known[i]) for i in range(len(rows))])
+    line = {"queries": len(rows)}
+    for name, distances in ours.items():
+        line[f"within_5%_{name}"] = np.mean(distances <= 1.05 * least)
+        line[f"worst_ratio_{name}"] = np.max(distances / least)
     return line

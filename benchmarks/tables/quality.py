@@ -88,8 +88,7 @@ def compare(task, queries, peers, cap, folder):
     found = {name: stored_peer_answers(task, queries, name, cap, folder) for name in peers}
     for prefer in PREFERENCES:
         found[prefer] = our_answers(explainer, queries, prefer=prefer)
-    for prefer in ("balanced", "easiest"):
-        found[f"{prefer}, as a function"] = our_answers(wrapped, queries, prefer=prefer)
+    found["balanced, as a function"] = our_answers(wrapped, queries)
     for letter in "abcde":
         found[f"T-COL {letter}"] = our_answers(explainer, queries, prefer=letter, method="tcol")
     for name, (answers, seconds) in found.items():

@@ -15,7 +15,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 import butfor
 
-ROUNDS = 3
+ROUNDS = 2
 SINGLES = 3
 
 

@@ -51,20 +51,19 @@ def test_no_change_can_be_dropped(bank, results, prefer):
 
 
 def test_each_preference_is_best_at_what_it_says(bank, results):
-    def best(measure, pick=min):
-        return pick(results, key=lambda name: np.mean([measure(r) for r in results[name]]))
-
-    def measured(result):
-        return bank.explainer.measure(result.original, result)
-
-    assert best(lambda result: measured(result).sparsity) == "few_changes"
-    assert best(lambda result: result.counterfactuals[0].distance) == "easiest"
-    assert (
-        best(lambda result: answers(result).pipe(bank.model.predict_proba)[:, 1].mean(), max)
-        == "safest"
-    )
-    assert best(lambda result: measured(result).case_distance) == "similar_cases"
-    assert best(lambda result: measured(result).centrality, max) == "typical"
+    lines = {}
+    for name, found in results.items():
+        pooled = bank.explainer.measure(bank.refused[:1], all_answers(found))
+        every = [answer for result in found for answer in result.counterfactuals]
+        lines[name] = {
+            "few_changes": np.mean([len(answer.changes) for answer in every]),
+            "easiest": np.mean([answer.distance for answer in every]),
+            "safest": -np.mean([answer.score for answer in every]),
+            "similar_cases": pooled.case_distance,
+            "typical": -pooled.centrality,
+        }
+    winners = pd.DataFrame(lines).idxmin(axis=1)
+    assert winners.tolist() == winners.index.tolist()
 
 
 def test_balanced_survives_retraining_where_easiest_does_not(bank, results):
@@ -96,7 +95,9 @@ def test_values_are_rounded_as_people_state_them(results):
     for result in results["balanced"]:
         for change in (c for answer in result.counterfactuals for c in answer.changes):
             if change.feature in ("income", "amount", "debt"):
-                assert change.after == float(f"{change.after:.4g}")
+                # The change has three significant digits at most.
+                place = int(np.floor(np.log10(abs(change.after - change.before)))) - 2
+                assert change.after == round(change.after, -place)
             assert type(change.after) is type(change.before)
 
 

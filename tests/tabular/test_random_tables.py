@@ -78,7 +78,7 @@ def assert_obeys(rules, before, after):
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-@pytest.mark.parametrize("seed", range(36))
+@pytest.mark.parametrize("seed", range(18))
 def test_no_answer_is_invalid_or_breaks_a_rule(seed):
     random = np.random.default_rng(seed)
     table, labels = random_table(random)

@@ -133,6 +133,13 @@ def test_a_row_whose_only_useful_feature_is_fixed_says_so_in_its_place(method):
     assert results[1].usage.samples < 5000
 
 
+def test_a_rules_file_may_quote_its_numbers(tmp_path):
+    path = tmp_path / "rules.json"
+    path.write_text('{"max_changes": "1", "steps": {"a": "5"}, "ranges": {"b": ["0", "1e1"]}}')
+    result = explain(SUM, DATA, Constraints.load(path), {"a": 41, "b": 41}, prefer="easiest")
+    assert answers(result).to_numpy().tolist() == [[61, 41]]
+
+
 def test_with_everything_fixed_nothing_is_found():
     result = explain(SUM, DATA, Constraints(fixed=["a", "b"]), {"a": 1, "b": 1})
     assert (result.status, result.ending) == ("none_found", "nothing_free")

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, fields
 from numbers import Real
@@ -10,8 +11,10 @@ from typing import Any, Self
 from butfor._core.errors import InputError, check_choice, check_whole
 from butfor._core.exports import StrPath
 from butfor._core.plain import plain
+from butfor._files.mappings import read_mapping
 from butfor._tabular.checks import Check, Condition
 
+_NUMBER = re.compile(r"[+-]?(\d{1,30}\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _NAME_LISTS = ("fixed", "only_increase", "only_decrease")
 _BY_NAME = ("ranges", "allowed", "ordered", "steps", "costs", "one_hot")
 
@@ -90,19 +93,24 @@ class Constraints:
     @classmethod
     def load(cls, path: StrPath) -> Self:
         """Read rules from a JSON, TOML or YAML file whose keys are this class's arguments."""
-        from pathlib import Path
-
-        from butfor._files.mappings import read_mapping
-
-        rules = read_mapping(Path(path))
+        rules = read_mapping(path)
         for key in rules:
             check_choice(f"key in '{os.fspath(path)}':", key, [rule.name for rule in fields(cls)])
+        if "max_changes" in rules:
+            rules["max_changes"] = unquoted(rules["max_changes"])
         return cls(**rules)
 
 
 def stated(rules: Constraints) -> dict[str, Any]:
     """The rules that are set, as plain data."""
     return {name: plain(value) for name, value in vars(rules).items() if value}
+
+
+def unquoted(value: Any) -> Any:
+    """The number that a text spells, as in a rules file where all is quoted; else the value."""
+    if isinstance(value, str) and _NUMBER.fullmatch(value.strip()):
+        return int(value) if value.strip().lstrip("+-").isdigit() else float(value)
+    return value
 
 
 def _listed(value: Any) -> tuple[Any, ...]:
@@ -152,6 +160,7 @@ def _values(rule: str, name: Any, values: Any) -> tuple[Any, ...]:
 
 
 def _positive(rule: str, name: Any, value: Any) -> float:
+    value = unquoted(value)
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
         raise InputError(f"{rule} for {name!r} must be a number above 0, not {value!r}.")
     return float(value)

@@ -9,7 +9,7 @@ from pandas.api import types
 from butfor._core.errors import InputError, suggest
 from butfor._tabular.arrays import Bools, Floats
 from butfor._tabular.checks import Check, Condition
-from butfor._tabular.constraints import Constraints
+from butfor._tabular.constraints import Constraints, unquoted
 from butfor._tabular.features import Feature
 from butfor._tabular.schema import Schema
 
@@ -167,13 +167,22 @@ def _is_number(value: Any) -> bool:
 
 
 def _as_number(feature: Feature, value: Any) -> float:
+    value = unquoted(value)
     if not _is_number(value) or not abs(value) < 1e300:
         raise InputError(f"Column {feature.name!r} holds numbers, so a rule cannot use {value!r}.")
     return float(value)
 
 
+def _spelled(value: Any) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
 def _level(feature: Feature, value: Any) -> int:
     if value not in feature.levels:
+        # A file can give 3 for "3", or "true" for True.
+        alike = [i for i, level in enumerate(feature.levels) if _spelled(level) == _spelled(value)]
+        if len(alike) == 1:
+            return alike[0]
         hint = suggest(value, feature.levels)
         raise InputError(f"Column {feature.name!r} has no value {value!r}. {hint}")
     return feature.levels.index(value)
