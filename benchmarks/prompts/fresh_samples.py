@@ -20,6 +20,7 @@ def main():
     parser.add_argument("--tokens", type=int, default=14)
     parser.add_argument("--count", type=int, default=3)
     parser.add_argument("--max-samples", type=int, default=300)
+    parser.add_argument("--prompts", type=int, default=len(PROMPTS), help="how many to use")
     parser.add_argument("--cache")
     options = parser.parse_args()
     generator = butfor.HuggingFaceGenerator(
@@ -39,7 +40,7 @@ def main():
         return fresh[prompt]
 
     held = {"auto": [], "pce1": []}
-    for prompt in PROMPTS:
+    for prompt in PROMPTS[: options.prompts]:
         for method, verdicts in held.items():
             result = explainer.explain(prompt, options.count, method, options.max_samples)
             print(f"{prompt} | {method} | {result.score:.2f} | {result.ending}", end=" | ")
