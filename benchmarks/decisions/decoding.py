@@ -66,7 +66,7 @@ def measure(local, text, seed):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--scenes", type=int, default=3)
+    parser.add_argument("--scenes", type=int, default=2)
     local = butfor.DecisionExplainer(MODEL, ["0", "1"])._local
     print("| Tokens | Editable | Passes | Draft and verify | Each token | Each editable | Same |")
     print("|---" * 7 + "|")

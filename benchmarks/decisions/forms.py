@@ -28,23 +28,18 @@ Patient: {input}
 Priority:"""
 
 
-def draw(name, generator):
-    slot = SLOTS[name]
-    if isinstance(slot, butfor.Choice):
-        return generator.choice(slot.options)
-    return round(generator.uniform(slot.low, slot.high), slot.decimals or None)
-
-
-def form(seed):
+def walk(seed):
+    """Forms that lead from a well patient to an ill one, one slot at a time in a random order."""
     generator = random.Random(seed)
-    return FORM.render({name: draw(name, generator) for name in SLOTS})
-
-
-def random_edits(text, slots, count):
-    """Texts that differ from a form in up to so many slots, drawn with no help from butfor."""
-    generator, values = random.Random(f"{text} {slots}"), FORM.parse(text)
-    changes = (generator.sample([*SLOTS], slots) for _ in range(count))
-    return [FORM.render(values | {n: draw(n, generator) for n in names}) for names in changes]
+    values = {"age": generator.randint(18, 50), "temperature": generator.uniform(36.2, 37.2)}
+    values |= {"pain": generator.choice(["none", "mild"]), "breathing": "normal", "state": "alert"}
+    ill = {"age": generator.randint(60, 95), "temperature": generator.uniform(39, 41)}
+    ill |= {name: generator.choice(SLOTS[name].options[-2:]) for name in list(SLOTS)[2:]}
+    texts = [FORM.render(values)]
+    for name in generator.sample([*SLOTS], len(SLOTS)):
+        values[name] = ill[name]
+        texts.append(FORM.render(values))
+    return texts
 
 
 def single_edits(text):

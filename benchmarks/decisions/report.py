@@ -45,7 +45,12 @@ def perplexities(results):
 
 def saved(folder, task):
     paths = {name: folder / f"{task}-{name}.jsonl" for name in METHODS}
-    return {name: butfor.load(path) for name, path in paths.items() if path.exists()}
+    runs = {name: butfor.load(path) for name, path in paths.items() if path.exists()}
+    if {"auto", "auto-unlimited"} <= runs.keys():
+        again = {result.original: result for result in runs["auto-unlimited"]}
+        merged = [again.pop(result.original, result) for result in runs["auto"]]
+        runs["auto-unlimited"] = merged + list(again.values())
+    return {name: results for name, results in runs.items() if results}
 
 
 def row(*cells):

@@ -76,7 +76,7 @@ def measure(seeds, needed, kind, smooth):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--first", type=int, default=1000, help="seeds below 100 were for tuning")
-    parser.add_argument("--forms", type=int, default=50, help="for each row")
+    parser.add_argument("--forms", type=int, default=25, help="for each row")
     arguments = parser.parse_args()
     seeds = range(arguments.first, arguments.first + arguments.forms)
     print(

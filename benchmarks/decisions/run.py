@@ -10,7 +10,6 @@ Results are saved as they come, and a repeated command goes on where it stopped.
 import argparse
 import json
 import time
-from itertools import count
 from pathlib import Path
 
 import torch
@@ -22,7 +21,7 @@ from butfor._decision import budget
 
 MODEL = "HuggingFaceTB/SmolLM2-135M"
 SECONDS = 5
-SIZES = {"reviews": 50, "forms": 20}
+SIZES = {"reviews": 50, "forms": 10}
 # The step counts are set too high to reach, so that time alone ends each of the paper's methods.
 ENDLESS = {"steps": 1000}
 METHODS = {
@@ -54,8 +53,8 @@ class Oracle:
         return self.tokenizer.decode(token).strip()
 
     @torch.no_grad()
-    def any_differs(self, texts, decision):
-        """Whether the model gives another label to one of the texts. The examples are read once."""
+    def decide_all(self, texts):
+        """The same for many texts, with the examples read once."""
         rows = [self.tokenizer(self.task.PROMPT.replace("{input}", t)).input_ids for t in texts]
         shared = len(self.tokenizer(self.task.PROMPT.split(" {input}")[0]).input_ids)
         longest = max(map(len, rows))
@@ -64,8 +63,7 @@ class Oracle:
         padded = torch.tensor([row[shared:] + [0] * (longest - len(row)) for row in rows])
         states = self.model.model(padded, None, None, cache).last_hidden_state
         ends = states[range(len(rows)), [len(row) - shared - 1 for row in rows]]
-        words = {self.tokenizer.decode(t).strip() for t in self.model.lm_head(ends).argmax(-1)}
-        return bool(words & set(self.task.LABELS) - {decision})
+        return [self.tokenizer.decode(t).strip() for t in self.model.lm_head(ends).argmax(-1)]
 
 
 def choose_reviews(oracle):
@@ -75,15 +73,16 @@ def choose_reviews(oracle):
 
 
 def choose_forms(oracle):
-    """Forms with a known edit: one slot on a grid, or else two slots drawn at random."""
-    for text in map(forms.form, count(1000)):
-        decision = oracle.decide(text)
-        if decision not in forms.LABELS:
-            continue
-        if oracle.any_differs(forms.single_edits(text), decision):
-            yield {"text": text, "needed": 1}
-        elif oracle.any_differs(forms.random_edits(text, 2, 24), decision):
-            yield {"text": text, "needed": 2}
+    """Forms that lie one or two steps from a change of decision, on either side of it."""
+    for seed in range(1000, 1100):
+        texts, steps = forms.walk(seed), 1 + seed // 2 % 2
+        walk = list(zip(texts, oracle.decide_all(texts), strict=True))[:: 1 if seed % 2 else -1]
+        for (text, decision), (_, later) in zip(walk, walk[steps:], strict=False):
+            if {decision, later} == set(forms.LABELS):
+                one_will_do = steps == 1 or later in oracle.decide_all(forms.single_edits(text))
+                yield {"text": text, "needed": 1 if one_will_do else 2}
+                break
+        print("Walked", seed, [decision for _, decision in walk], flush=True)
 
 
 def cases(folder, name, oracle):
@@ -92,6 +91,13 @@ def cases(folder, name, oracle):
         chosen = (choose_reviews if name == "reviews" else choose_forms)(oracle)
         path.write_text(json.dumps([c for _, c in zip(range(SIZES[name]), chosen, strict=False)]))
     return json.loads(path.read_text())
+
+
+def cut_short(texts, path):
+    """The search is deterministic, so only inputs on which time ran out need running again."""
+    earlier = butfor.load(path) if path.exists() else ()
+    finished = {result.original for result in earlier if result.ending == "finished"}
+    return [text for text in texts if text not in finished]
 
 
 def main():
@@ -113,7 +119,10 @@ def main():
     for name in arguments.methods:
         out = arguments.folder / f"{arguments.task}-{name}.jsonl"
         settings = {"time_limit": SECONDS, **METHODS[name]}
-        results = explainer.explain_many(texts[: arguments.first], out=out, **settings)
+        inputs = texts[: arguments.first]
+        if name == "auto-unlimited":
+            inputs = cut_short(inputs, arguments.folder / f"{arguments.task}-auto.jsonl")
+        results = explainer.explain_many(inputs, out=out, **settings)
         print(name, sum(r.status == "found" for r in results), "of", len(results), flush=True)
 
 

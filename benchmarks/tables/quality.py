@@ -8,6 +8,7 @@ import pandas as pd
 from peers import COUNT, PEERS, OutOfTime, capped
 
 import butfor
+from butfor._tabular.metrics import centrality
 
 PREFERENCES = ["balanced", "few_changes", "easiest", "safest", "similar_cases", "typical"]
 
@@ -65,6 +66,8 @@ def measures(task, explainer, queries, answers, seconds):
     pooled = explainer.measure(
         queries.iloc[0], rows
     )  # Neither of its two measures needs the query.
+    reference = explainer._reference
+    points = reference.schema.encode(rows.to_dict("records"))
     return line | {
         "coverage": (query.value_counts() >= COUNT).sum() / len(queries),
         "different_sets": (sets >= COUNT).sum() / len(queries),
@@ -76,6 +79,8 @@ def measures(task, explainer, queries, answers, seconds):
         "other_models": np.mean([model.predict(rows) for model in task.others]),
         "case_distance": pooled.case_distance,
         "centrality": pooled.centrality,
+        # Eq. 4 divides by a distance, so one answer beside a central row can swamp the mean.
+        "centrality_median": np.median(centrality(reference, 1, points)),
     }
 
 

@@ -136,7 +136,7 @@ def limits_for(
     which = np.array([numbers[id(book)] for book in rulebooks])
 
     def each(rule: str) -> np.ndarray:
-        return np.array([getattr(book, rule) for book in books])[which]
+        return np.asarray(np.array([getattr(book, rule) for book in books])[which])
 
     step = each("step")
     low, high = _bounds(schema, origins, each("low"), each("high"), rounded)
@@ -152,11 +152,11 @@ def limits_for(
     first_level = np.cumsum([0, *sizes[:-1]])
     open_levels = np.zeros((len(origins), sum(sizes) + 1), bool)
     can_move = (low <= high) & ((low != origins) | (high != origins))
-    for position in np.flatnonzero(sizes):
+    for position in np.flatnonzero(sizes).tolist():
         block = open_levels[:, first_level[position] :][:, : sizes[position]]
         for number, book in enumerate(books):
             rows = which == number
-            block[rows] = _open_levels(schema, book, int(position), origins[rows, position])
+            block[rows] = _open_levels(schema, book, position, origins[rows, position])
         can_move[:, position] = block.any(axis=1)
     free = each("free") & can_move
     low, high = np.where(free, low, 0.0), np.where(free, high, 0.0)

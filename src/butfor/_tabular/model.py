@@ -122,7 +122,9 @@ class Model:
         for label in plain(found):
             if label not in self.classes:
                 raise ModelError(f"The model returned {label!r}, not one of {self.classes}.")
-        return np.array([self.classes.index(label) for label in plain(found)], np.intp)[codes]
+        return np.array([self.classes.index(label) for label in plain(found)], np.intp).take(
+            np.asarray(codes, np.intp)
+        )
 
     def _as_outputs(self, answer: Any, rows: int) -> Floats:
         if self._gives_labels:

@@ -81,7 +81,8 @@ class Problem:
         """What the user's own model says. `predict` has its `predict` consulted too."""
         model = self.reference.model
         predict = model.has_predict and (predict or not model.follows_probabilities)
-        outputs, predicted = [model.probe_outputs[:0]], [np.zeros(0, np.intp)]
+        outputs = [model.probe_outputs[:0]]
+        predicted: list[Ints] = [np.zeros(0, np.intp)]
         size = max(1, _MOST_CELLS // points.shape[1])
         for start in range(0, len(points), size):
             frame = self.frame(points[start : start + size], owner[start : start + size])
@@ -103,7 +104,7 @@ class Problem:
 
     def sweep(self, points: Floats, owner: Ints, lanes: Lanes) -> Floats:
         """The margin of each of the lanes' values; arbitrary for the padding."""
-        margins = np.full(lanes.values.shape, -1.0)
+        margins: Floats = np.full(lanes.values.shape, -1.0)
         if self.forest is None:
             for lane, slot, changed in lanes.expanded(points):
                 margins[lane, slot] = self.margins(changed, owner[lanes.point[lane]])

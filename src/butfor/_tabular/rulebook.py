@@ -142,11 +142,11 @@ class Rulebook:
         if feature.kind == "category":
             inside = (self.ranks[position] >= low) & (self.ranks[position] <= high)
             self.levels[position] = self.levels.get(position, feature.seen) & inside
-            possible = self.levels[position].any()
+            possible = bool(self.levels[position].any())
         elif position in self.menus:
             menu = self.menus[position]
             self.menus[position] = menu[(menu >= low) & (menu <= high)]
-            possible = np.bool_(len(self.menus[position]))
+            possible = len(self.menus[position]) > 0
         elif self._is_whole(feature):
             dtype = self._schema.dtypes[feature.name]
             holds = np.iinfo(getattr(dtype, "numpy_dtype", dtype))

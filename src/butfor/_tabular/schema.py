@@ -108,7 +108,7 @@ class Schema:
             return np.nan
         if feature.kind == "category" and types.is_hashable(value):
             return self._codes[position].get(value, OWN)
-        if not isinstance(value, int | float | Decimal) or not abs(value) < 1e300:
+        if not isinstance(value, int | float | Decimal) or not abs(float(value)) < 1e300:
             wanted = "a finite number" if feature.kind == "number" else "a single value"
             raise InputError(f"Column {feature.name!r} needs {wanted}, not {value!r}.")
         return float(value)

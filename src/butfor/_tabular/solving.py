@@ -62,7 +62,7 @@ def solve(problem: Problem, question: Question) -> list[Result]:
 
 
 def _book(problem: Problem, row: int) -> Rulebook:
-    return problem.limits.books[problem.limits.book[row]]
+    return problem.limits.books[int(problem.limits.book[row])]
 
 
 def _confirm(problem: Problem, question: Question) -> Confirmation:
@@ -86,7 +86,9 @@ def _confirm(problem: Problem, question: Question) -> Confirmation:
         misses.append(found.is_miss)
     proposals = Proposals(np.concatenate(owners), np.vstack(points), np.concatenate(misses))
     confirmation = Confirmation(problem, proposals, question)
-    skipped = [row for row in np.flatnonzero(accepted) if not confirmation.accepts_original(row)]
+    skipped = [
+        row for row in np.flatnonzero(accepted).tolist() if not confirmation.accepts_original(row)
+    ]
     confirmation.disputed = np.union1d(confirmation.disputed, np.array(skipped, np.intp))
     return confirmation
 

@@ -145,7 +145,8 @@ def tcol(problem: Problem, prefer: str, count: int, depth: int) -> Proposals:
     """
     prefer = "safest" if prefer == "balanced" else prefer
     reference, wanted = problem.reference, int(problem.wanted[0])
-    owners, answers = np.zeros(0, np.intp), problem.origins[:0]
+    owners: Ints = np.zeros(0, np.intp)
+    answers = problem.origins[:0]
     if not len(reference.cases(wanted)):
         return Proposals(owners, answers, np.zeros(0, bool))
     ranked = rank_prototypes(problem, wanted, prefer, count * _PROTOTYPES_AN_ANSWER[-1])

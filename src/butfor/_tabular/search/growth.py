@@ -73,7 +73,7 @@ def _lanes(
     """The changes that could still beat the bar, and each lane's place in the ladder."""
     has_room = appraiser.excess(beam)[:, None] < 0
     usable = (has_room | appraiser.changed(beam))[:, ladder.feature]
-    point, rung = np.nonzero(usable & ~np.isnan(ladder.values).all(axis=2)[beam.owner])
+    point, rung = np.nonzero(usable & ~np.asarray(np.isnan(ladder.values).all(axis=2))[beam.owner])
     feature, values = ladder.feature[rung], ladder.values[beam.owner[point], rung]
     costs = appraiser.lane_costs(beam, Lanes(point, feature, values))
     worthwhile = (costs < bar[beam.owner[point], None]) & (

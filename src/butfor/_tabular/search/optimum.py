@@ -26,16 +26,19 @@ def optimum(appraiser: Appraiser, best: Candidates, rows: Ints) -> Candidates:
     problem, forest = appraiser.problem, appraiser.problem.forest
     assert forest is not None
     conditions = _conditions(problem, forest)
+    if conditions is None:
+        return best[:0]
+    weights, bounds = conditions
     owners, points = [], [problem.origins[:0]]
     bars = appraiser.bar(best, 1)
     work = _WORK if len(forest.trees.nodes) <= _SMALL_FOREST else _WORK // 10
-    for row in rows.tolist() if conditions else ():
+    for row in rows.tolist():
         bar = min(bars[row], 1e9)
         # A closer bar leaves fewer splits in reach, so another pass sees those thinned out.
         for _ in range(3):
             values, costs, thinned = _options(appraiser, forest, row, bar)
             limit = int(problem.limits.max_changes[row])
-            slots, cost = cheapest(forest, values, costs, *conditions, limit, bar, work)  # type: ignore[misc]
+            slots, cost = cheapest(forest, values, costs, weights, bounds, limit, bar, work)
             if cost < bar:
                 owners.append(row)
                 points.append(values[np.arange(len(slots)), slots][None])
@@ -83,7 +86,7 @@ def _options(
     values = np.tile(limits.origins[row][:, None], MOST_VALUES)
     costs = np.full(values.shape, np.inf)
     costs[:, 0], thinned, owner = 0, False, np.array([row])
-    for position in np.flatnonzero(limits.free[row]):
+    for position in np.flatnonzero(limits.free[row]).tolist():
         feature, own = np.array([position]), limits.origins[row, position]
         if schema.is_number[position]:
             cuts = forest.cuts(position)

@@ -33,7 +33,7 @@ def search(problem: Problem, prefer: str, count: int, seed: int) -> Proposals:
 def _short(appraiser: Appraiser, answers: Candidates, rows: Ints, count: int) -> Ints:
     """The rows with fewer than `count` different sets of changes."""
     best = appraiser.best(_admissible(appraiser, answers), count)
-    return rows[appraiser.bar(best, count)[rows] == np.inf]
+    return rows[np.isinf(appraiser.bar(best, count)[rows])]
 
 
 def _away_from_rows(appraiser: Appraiser, rows: Ints, count: int, seed: int) -> Candidates:

@@ -73,7 +73,7 @@ PREFERENCES = {
         _QUICK,
         _QUICK_TREES,
         per_change=0.01,
-        caution=0.27,
+        caution=0.3,
         aim=0.9,
         must_help_model=True,
         witnesses="retraining",

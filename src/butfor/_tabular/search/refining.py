@@ -133,8 +133,8 @@ def loosened(appraiser: Appraiser, answers: Candidates) -> Candidates:
     dropped, parent, feature = without_each(appraiser, answers)
     limits = appraiser.problem.limits
     owner, points, lines = dropped.owner, answers.points[parent], np.arange(len(parent))
-    halfway = (points[lines, feature] + limits.origins[owner, feature]) / 2
-    halfway = limits.snap(owner, feature, halfway, appraiser.preference.fineness)
+    middle = (points[lines, feature] + limits.origins[owner, feature]) / 2
+    halfway = limits.snap(owner, feature, middle, appraiser.preference.fineness)
     usable = limits.schema.is_number[feature] & ~np.isnan(halfway)
     points[lines, feature] = halfway
     return dropped + appraiser.appraise(owner[usable], points[usable])

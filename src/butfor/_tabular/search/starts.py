@@ -53,7 +53,7 @@ def _scattered(origin: Floats, feature: Ints, values: Floats, most: int, seed: i
     # Half of the draws go to a lane's ends, where a number is at its bounds.
     draws = (2 * random.random((most, len(sizes))) - 0.5).clip(0, 1 - 1e-9)
     drawn = values[np.arange(len(sizes)), (draws * sizes).astype(np.intp)]
-    chance = np.geomspace(min(1, 2 / max(np.count_nonzero(sizes), 1)), 1, most)[:, None]
+    chance = np.geomspace(min(1, 2 / max(int(np.count_nonzero(sizes)), 1)), 1, most)[:, None]
     line, lane = np.nonzero((random.random(drawn.shape) < chance) & (sizes > 0))
     points = np.tile(origin, (most, 1))
     points[line, feature[lane]] = drawn[line, lane]

@@ -18,7 +18,8 @@ _ROWS = 2000
 _LEAST_ROWS = 10
 """With fewer reference rows than this on either side of the target, no witness is fitted."""
 
-FOREST_AIM, COMMITTEE_AIM, COMMITTEE_WEIGHT, FOREST_WEIGHT = 0.65, 0.8, 1.0, 1.0
+_FOREST_AIM = 0.65
+_COMMITTEE_AIM = 0.8
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,6 @@ class Witness:
 
     chances: Callable[[Floats], Floats]
     aims: Floats
-    weight: float
     forest: Forest | None = None
 
     def shortfall(self, points: Floats) -> Floats:
@@ -44,7 +44,7 @@ class Witness:
 
     def _below_aim(self, chances: Floats) -> Floats:
         # Rounded, because the last digits of a matrix product depend on the size of the batch.
-        return np.round(2 * self.weight * np.maximum(self.aims - chances, 0).mean(axis=1), 7)
+        return np.asarray(2 * np.maximum(self.aims - chances, 0).mean(axis=1)).round(7)
 
 
 def witnesses_for(reference: Reference, wanted: int, kind: str) -> list[Witness]:
@@ -81,7 +81,7 @@ def _forest(reference: Reference, wanted: int, truths: Bools) -> Witness:
     def chances(points: Floats) -> Floats:
         return forest.outputs(points)[:, 1:]
 
-    return Witness(chances, _aims(chances(points), truths, FOREST_AIM), FOREST_WEIGHT, forest)
+    return Witness(chances, _aims(chances(points), truths, _FOREST_AIM), forest)
 
 
 def _committee(reference: Reference, truths: Bools) -> Witness:
@@ -107,5 +107,5 @@ def _committee(reference: Reference, truths: Bools) -> Witness:
         embedded = embed(points)
         return np.column_stack([member.predict_proba(embedded)[:, 1] for member in members])
 
-    aims = _aims(chances(reference.points[:_ROWS]), truths, COMMITTEE_AIM)
-    return Witness(chances, aims, COMMITTEE_WEIGHT)
+    aims = _aims(chances(reference.points[:_ROWS]), truths, _COMMITTEE_AIM)
+    return Witness(chances, aims)

@@ -6,11 +6,10 @@ is a list of clauses, each a feature and the mask of its options that lead there
 """
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from butfor._tabular.arrays import Floats, Ints
 from butfor._tabular.trees.forest import Forest
-from butfor._tabular.trees.kernels import Array, compiled, lean
+from butfor._tabular.trees.kernels import Array, compiled, lean, trailing_zeros
 
 _MOST_LEAVES = 20_000
 
@@ -57,8 +56,9 @@ def _leaves_in_reach(
     clause_feature, clause_mask = [0][:0], [0][:0]
     domain, count = whole.copy(), 0
     for number in range(len(roots)):
+        # Adding 0 widens a 32-bit index, so that all entries have one type.
         # An entry sets one feature's mask, then visits a node; a node of -1 only restores the mask.
-        stack = [(np.int64(roots[number]), 0, whole[0], 0.0)]
+        stack = [(roots[number] + 0, 0, whole[0], 0.0)]
         while stack and count < most:
             at, feature, mask, cost = stack.pop()
             domain[feature] = mask
@@ -73,7 +73,7 @@ def _leaves_in_reach(
                 leaf[count], tree[count], start[count + 1] = node.left, number, len(clause_mask)
                 count += 1
                 continue
-            feature, left = np.int64(node.feature), 0
+            feature, left = node.feature + 0, 0
             mask = rest = domain[feature]
             while rest:
                 slot = trailing_zeros(rest)
@@ -84,7 +84,7 @@ def _leaves_in_reach(
             for child, part in ((node.left, left), (node.right, mask ^ left)):
                 if part and cost + _extra(costs, feature, mask, part) < bar:
                     dearer = cost + _extra(costs, feature, mask, part)
-                    stack.append((np.int64(child), feature, part, dearer))
+                    stack.append((child + 0, feature, part, dearer))
     clauses = np.array(clause_feature), np.array(clause_mask)
     return leaf[:count], tree[:count], start[: count + 1], clauses[0], clauses[1]
 

@@ -9,9 +9,11 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
+from numba.cpython.unsafe import numbers
 
 Array = Any
+leading_zeros: Any = numbers.leading_zeros
+trailing_zeros: Any = numbers.trailing_zeros
 _F = TypeVar("_F", bound=Callable[..., Any])
 
 MOST_VALUES = 63

@@ -77,7 +77,7 @@ def _averaged(members: list[Any]) -> Ensemble:
 
 
 def _for_output(value: Any, output: int, outputs: int) -> Floats:
-    return np.asarray(value, dtype=float)[:, None] * (np.arange(outputs) == output)
+    return np.asarray(np.outer(value, np.arange(outputs) == output), dtype=float)
 
 
 def _boosted(model: Any) -> Ensemble:
