@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     )
     from butfor._prompt import (
         ClassifierScorer,
+        Cost,
+        Effect,
         HuggingFaceGenerator,
         JudgeScorer,
         OpenAIGenerator,
@@ -39,6 +41,7 @@ if TYPE_CHECKING:
         VaderScorer,
         ZeroShotScorer,
     )
+    from butfor._report.summary import Summary
     from butfor._tabular import Constraints, TableMetrics, TabularExplainer, recheck
 
 __version__ = "0.1.0"
@@ -48,10 +51,12 @@ __all__ = [
     "Choice",
     "ClassifierScorer",
     "Constraints",
+    "Cost",
     "Counterfactual",
     "DecisionExplainer",
     "DecisionMetrics",
     "Derived",
+    "Effect",
     "Evidence",
     "Explanations",
     "FeatureChange",
@@ -68,6 +73,7 @@ __all__ = [
     "Repeated",
     "Result",
     "SimilarCase",
+    "Summary",
     "TableMetrics",
     "TabularExplainer",
     "Template",
@@ -97,6 +103,8 @@ if not TYPE_CHECKING:
         ],
         "_prompt": [
             "ClassifierScorer",
+            "Cost",
+            "Effect",
             "HuggingFaceGenerator",
             "JudgeScorer",
             "OpenAIGenerator",
@@ -107,6 +115,7 @@ if not TYPE_CHECKING:
             "VaderScorer",
             "ZeroShotScorer",
         ],
+        "_report.summary": ["Summary"],
         "_tabular": ["Constraints", "TableMetrics", "TabularExplainer", "recheck"],
     }
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from butfor._cli.inputs import names_a_function, texts_given, whole_text
 from butfor._cli.shared import (
     AsJson,
     Cluster,
@@ -15,17 +16,13 @@ from butfor._cli.shared import (
     Out,
     Seed,
     Workers,
-    check_one_source,
     comma_list,
+    in_panel,
     notice,
     progress_bars,
     show,
 )
 from butfor._core.errors import InputError
-
-
-def _option(panel: str, text: str, *names: str, **more: Any) -> Any:
-    return typer.Option(*names, help=text, rich_help_panel=panel, **more)
 
 
 def decision(
@@ -40,29 +37,32 @@ def decision(
     sheet: Annotated[str | None, typer.Option(help="The file's sheet of inputs.")] = None,
     whole: Annotated[bool, typer.Option("--whole", help="The file is one input.")] = False,
     prompt: Annotated[
-        str | None, _option("Question", "The fixed text around one {input}. \\n is a new line.")
+        str | None, in_panel("Question", "The fixed text around one {input}. \\n is a new line.")
     ] = None,
-    prompt_file: Annotated[Path | None, _option("Question", "The same, from a file.")] = None,
-    chat: Annotated[bool, _option("Question", "Use the model's chat template.", "--chat")] = False,
-    system: Annotated[str | None, _option("Question", "A system message; implies --chat.")] = None,
-    after: Annotated[str, _option("Question", "What the model writes just before the label.")] = "",
-    rule: Annotated[str, _option("Question", "What decides: auto, labels or output.")] = "auto",
-    template: Annotated[Path | None, _option("Search", "Slots: .toml, .yaml or .json.")] = None,
+    prompt_file: Annotated[Path | None, in_panel("Question", "The same, from a file.")] = None,
+    chat: Annotated[bool, in_panel("Question", "Use the model's chat template.", "--chat")] = False,
+    system: Annotated[str | None, in_panel("Question", "A system message; implies --chat.")] = None,
+    after: Annotated[
+        str, in_panel("Question", "What the model writes just before the label.")
+    ] = "",
+    rule: Annotated[str, in_panel("Question", "What decides: auto, labels or output.")] = "auto",
+    template: Annotated[Path | None, in_panel("Search", "Slots: .toml, .yaml or .json.")] = None,
     editable: Annotated[
-        list[str] | None, _option("Search", "Edit only this piece of the input. Repeatable.")
+        list[str] | None, in_panel("Search", "Edit only this piece of the input. Repeatable.")
     ] = None,
-    method: Annotated[str, _option("Search", "auto, drivex, pez, dab, gcg or slots.")] = "auto",
+    method: Annotated[str, in_panel("Search", "auto, drivex, pez, dab, gcg or slots.")] = "auto",
     option: Annotated[
-        list[str] | None, _option("Search", "A method's setting. Repeatable.", metavar="NAME=VALUE")
+        list[str] | None,
+        in_panel("Search", "A method's setting. Repeatable.", metavar="NAME=VALUE"),
     ] = None,
-    max_samples: Annotated[int | None, _option("Search", "Most texts judged an input.")] = None,
-    time_limit: Annotated[float | None, _option("Search", "Most seconds an input.")] = None,
-    base_url: Annotated[str | None, _option("Model", "An OpenAI-compatible server.")] = None,
-    adapter: Annotated[str | None, _option("Model", "The LoRA adapter that decides.")] = None,
-    fluency_model: Annotated[str | None, _option("Model", "A model that judges fluency.")] = None,
-    fluency_adapter: Annotated[str | None, _option("Model", "The same, as an adapter.")] = None,
-    batch_size: Annotated[int, _option("Model", "Most texts in one pass.")] = 16,
-    max_new_tokens: Annotated[int, _option("Model", "The longest reasoning.")] = 256,
+    max_samples: Annotated[int | None, in_panel("Search", "Most texts judged an input.")] = None,
+    time_limit: Annotated[float | None, in_panel("Search", "Most seconds an input.")] = None,
+    base_url: Annotated[str | None, in_panel("Model", "An OpenAI-compatible server.")] = None,
+    adapter: Annotated[str | None, in_panel("Model", "The LoRA adapter that decides.")] = None,
+    fluency_model: Annotated[str | None, in_panel("Model", "A model that judges fluency.")] = None,
+    fluency_adapter: Annotated[str | None, in_panel("Model", "The same, as an adapter.")] = None,
+    batch_size: Annotated[int, in_panel("Model", "Most texts in one pass.")] = 16,
+    max_new_tokens: Annotated[int, in_panel("Model", "The longest reasoning.")] = 256,
     device: Device = None,
     dtype: Dtype = None,
     count: Count = 1,
@@ -75,8 +75,7 @@ def decision(
     """Find the smallest edit of an input that flips a language model's decision."""
     from butfor._decision import DecisionExplainer
 
-    check_one_source(text, file, "input")
-    inputs: list[Any] = [text] if file is None else _inputs(file, whole, column, sheet)
+    inputs = texts_given("input", text, file, whole=whole, column=column, sheet=sheet)
     decider = _model(model, base_url)
     wording = _wording(prompt, prompt_file, isinstance(decider, str) and not (chat or system))
     explainer = DecisionExplainer(
@@ -112,30 +111,12 @@ def decision(
     show(results, as_json=as_json, out=out)
 
 
-def _inputs(file: Path, whole: bool, column: str | None, sheet: str | None) -> list[Any]:
-    from butfor._files.texts import read_texts
-
-    if whole:
-        return [_text_of(file)]
-    inputs = read_texts(file, column=column, sheet=sheet, notice=notice)
-    if len(inputs) > 1 and file.suffix.lower() in (".txt", ".md", ""):
-        notice(f"Reading {len(inputs):,} inputs, one a line. For a single one: --whole.")
-    return inputs
-
-
-def _text_of(file: Path) -> str:
-    """Editors end a file with a new line, which would move the label to the next line."""
-    from butfor._files.decoding import read_text
-
-    return read_text(file, notice=notice).replace("\r\n", "\n").removesuffix("\n")
-
-
 def _model(name: str, base_url: str | None) -> Any:
     if base_url is not None:
         from butfor._models.hosted_generator import OpenAIGenerator
 
         return OpenAIGenerator(name, base_url)
-    if ":" in name and not Path(name).is_dir():
+    if names_a_function(name):
         from butfor._files.models import import_object
 
         return import_object(name)
@@ -146,7 +127,7 @@ def _wording(prompt: str | None, file: Path | None, is_bare_model: bool) -> str:
     if prompt is not None and file is not None:
         raise InputError("Give --prompt or --prompt-file, not both.")
     if file is not None:
-        return _text_of(file)
+        return whole_text(file)
     if prompt is None and is_bare_model:
         notice("No --prompt was given, so the label is read straight after the input.")
     return _unescaped(prompt or "{input}")

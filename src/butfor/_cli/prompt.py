@@ -10,6 +10,8 @@ import typer
 
 import butfor
 from butfor._cli import shared
+from butfor._cli.inputs import names_a_function, texts_given
+from butfor._cli.shared import in_panel
 from butfor._core.errors import InputError
 
 if TYPE_CHECKING:
@@ -19,10 +21,6 @@ _SCORER_HELP = (
     "A Hugging Face classifier (with --label), vader, regex:PATTERN, zero-shot:LABEL[,RIVAL...], "
     "judge:RUBRIC, or a function as module:name."
 )
-
-
-def _option(panel: str, text: str, *names: str) -> Any:
-    return typer.Option(*names, help=text, rich_help_panel=panel)
 
 
 def prompt(
@@ -36,59 +34,60 @@ def prompt(
     column: Annotated[str | None, typer.Option(help="The column of --file to read.")] = None,
     sheet: Annotated[str | None, typer.Option(help="The sheet of --file to read.")] = None,
     model: Annotated[
-        str, _option("Model", "Hugging Face name or folder, a server's model, or module:name.")
+        str, in_panel("Model", "Hugging Face name or folder, a server's model, or module:name.")
     ],
     base_url: Annotated[
-        str | None, _option("Model", "An OpenAI-compatible server. Key: OPENAI_API_KEY.")
+        str | None, in_panel("Model", "An OpenAI-compatible server. Key: OPENAI_API_KEY.")
     ] = None,
-    system: Annotated[str | None, _option("Model", "A fixed system message.")] = None,
+    system: Annotated[str | None, in_panel("Model", "A fixed system message.")] = None,
     chat: Annotated[
-        bool | None, _option("Model", "Send text as a chat message, or have it continued.")
+        bool | None, in_panel("Model", "Send text as a chat message, or have it continued.")
     ] = None,
-    max_tokens: Annotated[int | None, _option("Model", "The longest output.")] = None,
-    temperature: Annotated[float | None, _option("Model", "0 is greedy.")] = None,
-    top_k: Annotated[int | None, _option("Model", "Sample among this many tokens.")] = None,
-    top_p: Annotated[float | None, _option("Model", "Sample among this much mass.")] = None,
-    extra_body: Annotated[str | None, _option("Model", "JSON to add to each request.")] = None,
+    max_tokens: Annotated[int | None, in_panel("Model", "The longest output.")] = None,
+    temperature: Annotated[float | None, in_panel("Model", "0 is greedy.")] = None,
+    top_k: Annotated[int | None, in_panel("Model", "Sample among this many tokens.")] = None,
+    top_p: Annotated[float | None, in_panel("Model", "Sample among this much mass.")] = None,
+    extra_body: Annotated[str | None, in_panel("Model", "JSON to add to each request.")] = None,
     batch_size: Annotated[
-        int | None, _option("Model", "Samples at once; for a server, requests at once.")
+        int | None, in_panel("Model", "Samples at once; for a server, requests at once.")
     ] = None,
     device: shared.Device = None,
     dtype: shared.Dtype = None,
-    scorer: Annotated[str, _option("Trait", _SCORER_HELP)],
-    label: Annotated[str | None, _option("Trait", "The classifier's label to look for.")] = None,
+    scorer: Annotated[str, in_panel("Trait", _SCORER_HELP)],
+    label: Annotated[str | None, in_panel("Trait", "The classifier's label to look for.")] = None,
     scorer_model: Annotated[
-        str | None, _option("Trait", "The model of zero-shot or judge. A judge's default: --model.")
+        str | None,
+        in_panel("Trait", "The model of zero-shot or judge. A judge's default: --model."),
     ] = None,
-    threshold: Annotated[float, _option("Trait", "The trait is present from here up.")] = 0.5,
+    threshold: Annotated[float, in_panel("Trait", "The trait is present from here up.")] = 0.5,
     aggregate: Annotated[
-        str, _option("Trait", "mean, rate, median, max, min, or a quantile such as 0.9.")
+        str, in_panel("Trait", "mean, rate, median, max, min, or a quantile such as 0.9.")
     ] = "mean",
-    goal: Annotated[str | None, _option("Trait", "lower (the default) or raise.")] = None,
+    goal: Annotated[str | None, in_panel("Trait", "lower (the default) or raise.")] = None,
     relative: Annotated[
         float | None,
-        _option("Trait", "Instead of a threshold: 0.5 halves the trait, 2 doubles it."),
+        in_panel("Trait", "Instead of a threshold: 0.5 halves the trait, 2 doubles it."),
     ] = None,
     unit: Annotated[
         str | None,
-        _option("Parts", "word (default), sentence, line, paragraph, message; or coarse,fine."),
+        in_panel("Parts", "word (default), sentence, line, paragraph, message; or coarse,fine."),
     ] = None,
     spans: Annotated[
-        str | None, _option("Parts", "A regular expression whose matches are the coarsest parts.")
+        str | None, in_panel("Parts", "A regular expression whose matches are the coarsest parts.")
     ] = None,
-    mask: Annotated[str, _option("Parts", "What hides a part. '' deletes it.")] = "_",
-    lock: Annotated[list[str] | None, _option("Parts", "Text to leave alone. Repeatable.")] = None,
+    mask: Annotated[str, in_panel("Parts", "What hides a part. '' deletes it.")] = "_",
+    lock: Annotated[list[str] | None, in_panel("Parts", "Text to leave alone. Repeatable.")] = None,
     lock_roles: Annotated[
-        str | None, _option("Parts", "Roles to leave alone: system,tool.")
+        str | None, in_panel("Parts", "Roles to leave alone: system,tool.")
     ] = None,
-    method: Annotated[str, _option("Search", "auto, or the paper's pce1.")] = "auto",
-    max_samples: Annotated[int, _option("Search", "Most outputs for one prompt.")] = 5000,
-    confidence: Annotated[float, _option("Search", "That no explanation is false.")] = 0.95,
-    num_samples: Annotated[int, _option("Search", "Outputs a variant for pce1, max, min.")] = 10,
-    time_limit: Annotated[float | None, _option("Search", "Seconds for one prompt.")] = None,
-    cache: Annotated[Path | None, _option("Search", "An SQLite file that keeps samples.")] = None,
+    method: Annotated[str, in_panel("Search", "auto, or the paper's pce1.")] = "auto",
+    max_samples: Annotated[int, in_panel("Search", "Most outputs for one prompt.")] = 5000,
+    confidence: Annotated[float, in_panel("Search", "That no explanation is false.")] = 0.95,
+    num_samples: Annotated[int, in_panel("Search", "Outputs a variant for pce1, max, min.")] = 10,
+    time_limit: Annotated[float | None, in_panel("Search", "Seconds for one prompt.")] = None,
+    cache: Annotated[Path | None, in_panel("Search", "An SQLite file that keeps samples.")] = None,
     dry_run: Annotated[
-        bool, _option("Search", "Only show the most it can cost.", "--dry-run")
+        bool, in_panel("Search", "Only show the most it can cost.", "--dry-run")
     ] = False,
     count: shared.Count = 5,
     seed: shared.Seed = 0,
@@ -98,8 +97,7 @@ def prompt(
     as_json: shared.AsJson = False,
 ) -> None:
     """Find the part of a prompt that causes a trait of a model's output."""
-    shared.check_one_source(text, file, "prompt")
-    prompts = [text] if file is None else _read_prompts(file, whole, column, sheet)
+    prompts = texts_given("prompt", text, file, whole=whole, column=column, sheet=sheet)
     hardware = {"device": device, "dtype": dtype}
     decoding = {
         "max_tokens": max_tokens,
@@ -147,18 +145,6 @@ def prompt(
     shared.notice(_used(results))
 
 
-def _read_prompts(file: Path, whole: bool, column: str | None, sheet: str | None) -> list[Any]:
-    from butfor._files.decoding import read_text
-    from butfor._files.texts import read_texts
-
-    if whole:
-        return [read_text(file, notice=shared.notice).rstrip("\n")]
-    prompts = read_texts(file, column=column, sheet=sheet, notice=shared.notice)
-    if len(prompts) > 1 and file.suffix.lower() in (".txt", ".md", ""):
-        shared.notice(f"Reading {len(prompts):,} prompts, one a line. For a single one: --whole.")
-    return prompts
-
-
 def _generator(model: str, base_url: str | None, options: dict[str, Any]) -> Any:
     from butfor._files.models import import_object
 
@@ -169,7 +155,7 @@ def _generator(model: str, base_url: str | None, options: dict[str, Any]) -> Any
         body.update({"top_k": given.pop("top_k")} if "top_k" in given else {})
         given.update({"concurrency": given.pop("batch_size")} if "batch_size" in given else {})
         return butfor.OpenAIGenerator(model, base_url, extra_body=body, **given)
-    if _names_a_function(model):
+    if names_a_function(model):
         _refuse(given, tuple(given), "a function")
         return import_object(model)
     _refuse(given, ("extra_body",), "a local model")
@@ -194,10 +180,6 @@ def _json_object(text: str) -> dict[str, Any]:
     )
 
 
-def _names_a_function(spec: str) -> bool:
-    return bool(re.fullmatch(r"([\w.]+|.+\.py):[\w.]+", spec))
-
-
 def _scorer(spec: str, label: str | None, model: str | None, device: str | None) -> Any:
     from butfor._files.models import import_object
 
@@ -212,7 +194,7 @@ def _scorer(spec: str, label: str | None, model: str | None, device: str | None)
     if kind not in ("regex", "zero-shot", "judge"):
         if label is not None:
             return butfor.ClassifierScorer(spec, label, device=device)
-        if _names_a_function(spec):
+        if names_a_function(spec):
             return import_object(spec)
     raise InputError(f"--scorer {spec!r} is incomplete. Give: {_SCORER_HELP}")
 

@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from rich.console import Console, RenderableType
@@ -53,6 +53,11 @@ stdout = Console(markup=False, highlight=False, emoji=False)
 stderr = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
 
+def in_panel(panel: str, text: str, *names: str, **more: Any) -> Any:
+    """An option that the help shows under `panel`."""
+    return typer.Option(*names, help=text, rich_help_panel=panel, **more)
+
+
 def say(content: RenderableType = "") -> None:
     """Print to standard output. A string is users' text: no markup, no control codes."""
     if isinstance(content, str):
@@ -68,12 +73,6 @@ def notice(message: str, style: str = "dim") -> None:
 def comma_list(text: str | None) -> list[str]:
     """The names in an option such as `--fixed age,sex`."""
     return [name.strip() for name in (text or "").split(",") if name.strip()]
-
-
-def check_one_source(text: str | None, file: Path | None, what: str) -> None:
-    """Refuse both, or neither, of a text argument and --file."""
-    if (text is None) == (file is None):
-        raise InputError(f"Give the {what} as an argument or with --file, one of the two.")
 
 
 @contextmanager

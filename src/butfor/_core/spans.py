@@ -2,8 +2,9 @@
 
 import difflib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import accumulate
+from typing import Any
 
 from butfor._core.results import TextChange
 
@@ -29,3 +30,9 @@ def diff_words(before: str, after: str) -> tuple[TextChange, ...]:
         for tag, i, j, k, m in matcher.get_opcodes()
         if tag != "equal"
     )
+
+
+def shared_length(left: Sequence[Any], right: Sequence[Any]) -> int:
+    """How far two sequences agree from their start."""
+    pairs = enumerate(zip(left, right, strict=False))
+    return next((i for i, (a, b) in pairs if a != b), min(len(left), len(right)))

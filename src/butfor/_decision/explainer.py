@@ -8,7 +8,7 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any, cast
 
 from butfor._batch import Job, object_fingerprint, run_many
-from butfor._core.errors import InputError, ModelError, check_whole
+from butfor._core.errors import InputError, ModelError, check_number, check_whole
 from butfor._core.explanations import Explanations
 from butfor._core.exports import StrPath
 from butfor._core.plain import plain
@@ -26,7 +26,6 @@ from butfor._decision.options import (
     Options,
     PaperOptions,
     SlotOptions,
-    check_amount,
     read_options,
 )
 from butfor._decision.question import Decider, Question
@@ -183,8 +182,7 @@ class DecisionExplainer:
         check_whole("seed", seed, least=0)
         if max_samples is not None:
             check_whole("max_samples", max_samples)
-        if time_limit is not None:
-            check_amount("time_limit", time_limit, positive=True)
+        check_number("time_limit", time_limit, 0, above=True)
         chosen = read_options(method, options)
         insists = isinstance(chosen, AutoOptions) and (chosen.gradients or not chosen.slots)
         if self._setup.kind != "local" and (insists or isinstance(chosen, PaperOptions)):

@@ -7,7 +7,7 @@ from typing import Any
 
 from butfor._core.errors import InputError
 from butfor._core.results import TextChange
-from butfor._core.spans import diff_words
+from butfor._core.spans import diff_words, shared_length
 from butfor._decision.parsing import find_fields
 from butfor._decision.slots import Misfit, Number, Text
 from butfor._decision.template import (
@@ -213,12 +213,6 @@ def _diff(old: str, new: str) -> tuple[TextChange, ...]:
         replace(change, start=change.start + start, end=change.end + start)
         for change in diff_words(old[start : len(old) - tail], new[start : len(new) - tail])
     )
-
-
-def shared_length(left: Sequence[Any], right: Sequence[Any]) -> int:
-    """How far two sequences agree from their start."""
-    pairs = enumerate(zip(left, right, strict=False))
-    return next((i for i, (a, b) in pairs if a != b), min(len(left), len(right)))
 
 
 def _by_name(fields: Iterable[Field]) -> dict[str, Field]:

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from butfor._core.errors import InputError, first_line
+from butfor._core.spans import shared_length
 from butfor._decision.budget import Budget
-from butfor._decision.form import shared_length
 from butfor._decision.loading import LocalModel
 from butfor._decision.methods import NoGradients
 from butfor._decision.prompting import Posed

@@ -1,12 +1,10 @@
 """Each method's settings. The paper's are from its Table 11, where they carry over."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from numbers import Real
 from typing import Any
 
-from butfor._core.errors import InputError, check_choice, check_whole
+from butfor._core.errors import InputError, check_choice, check_number, check_whole
 
 
 @dataclass(frozen=True)
@@ -122,7 +120,9 @@ def _checked(name: str, value: Any, kind: Any) -> Any:
         check_whole(name, value, least=int(name != "extra_steps"))
         return int(value)
     if kind is float:
-        check_amount(name, value, positive=name in ("step_size", "temperature"))
+        if value is None:
+            raise InputError(f"{name} must be a number, not None.")
+        check_number(name, value, 0, above=name in ("step_size", "temperature"))
         return float(value)
     if name == "words":
         words = value.split(",") if isinstance(value, str) else value
@@ -133,10 +133,3 @@ def _checked(name: str, value: Any, kind: Any) -> Any:
         expected = "a model's name" if name == "encoder" else "true or false"
         raise InputError(f"The option {name} must be {expected}, not {value!r}.")
     return value
-
-
-def check_amount(name: str, value: Any, *, positive: bool) -> None:
-    usable = isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
-    if not usable or float(value) < 0 or (positive and value == 0):
-        bound = "above 0" if positive else "of at least 0"
-        raise InputError(f"{name} must be a number {bound}, not {value!r}.")

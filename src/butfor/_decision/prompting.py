@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from butfor._core.errors import InputError, first_line
-from butfor._decision.form import shared_length
+from butfor._core.spans import shared_length
 from butfor._decision.question import INPUT, Question
 
 _OPENERS = tuple("\"'`([{<=*“‘")

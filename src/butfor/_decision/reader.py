@@ -15,8 +15,8 @@ from torch import Tensor
 from transformers import DynamicCache
 
 from butfor._core.errors import InputError, ModelError, first_line
+from butfor._core.spans import shared_length
 from butfor._decision.budget import Budget
-from butfor._decision.form import shared_length
 
 Tokens = Sequence[int]
 

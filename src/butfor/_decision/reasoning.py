@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from torch import Tensor
 
-from butfor._decision.form import shared_length
+from butfor._core.spans import shared_length
 from butfor._decision.prompting import Prompting
 from butfor._decision.reader import Reader
 

@@ -1,12 +1,10 @@
 """What the prompt searches ask of a generative model, and a plain function as one."""
 
 import copy
-import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any, Literal
 
 from butfor._core.errors import ButforError, InputError, ModelError, first_line
@@ -149,11 +147,3 @@ def as_request(prompt: Any, *, chat: bool, system: str | None) -> dict[str, Any]
     elif system is not None:
         request["prompt"] = f"{system}\n\n{request['prompt']}"
     return request
-
-
-def check_number(what: str, value: object, least: float, most: float = math.inf) -> None:
-    """Refuse anything but None or a finite number within bounds."""
-    number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
-    if value is not None and not (math.isfinite(number) and least <= number <= most):
-        bounds = f"of at least {least:g}" if most == math.inf else f"from {least:g} to {most:g}"
-        raise InputError(f"{what} must be a number {bounds}, not {value!r}.")

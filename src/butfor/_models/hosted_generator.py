@@ -9,8 +9,8 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from itertools import groupby
 from typing import Any
 
-from butfor._core.errors import InputError, ModelError, check_whole
-from butfor._models.generator import Draw, Generator, Output, Reply, as_request, check_number
+from butfor._core.errors import InputError, ModelError, check_number, check_whole
+from butfor._models.generator import Draw, Generator, Output, Reply, as_request
 from butfor._models.server import RejectedError, Server
 
 _MOST_CHOICES = 32

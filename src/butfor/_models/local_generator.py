@@ -6,9 +6,17 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
-from butfor._core.errors import ButforError, InputError, ModelError, check_whole, first_line
+from butfor._core.errors import (
+    ButforError,
+    InputError,
+    ModelError,
+    check_number,
+    check_whole,
+    first_line,
+)
+from butfor._core.spans import shared_length
 from butfor._models import chat_tokens
-from butfor._models.generator import Draw, Generator, Output, Reply, as_request, check_number
+from butfor._models.generator import Draw, Generator, Output, Reply, as_request
 from butfor._models.huggingface import context_length, frozen
 from butfor._models.picking import Decoding
 from butfor._models.pretrained import Pretrained
@@ -158,8 +166,6 @@ class HuggingFaceGenerator(Generator):
             yield batch
 
     def _has_room(self, batch: list[_Row], row: _Row) -> bool:
-        from butfor._models.token_tree import shared_length
-
         if len(batch) >= self._batch_size:
             return False
         if row.tokens is batch[-1].tokens and len(batch) < _FEWEST_ROWS:

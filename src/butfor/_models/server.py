@@ -11,8 +11,14 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 from urllib.parse import urlsplit
 
-from butfor._core.errors import InputError, ModelError, UnavailableError, check_whole, require
-from butfor._models.generator import check_number
+from butfor._core.errors import (
+    InputError,
+    ModelError,
+    UnavailableError,
+    check_number,
+    check_whole,
+    require,
+)
 
 _OPENAI = "https://api.openai.com/v1"
 _LONGEST_WAIT = 60.0

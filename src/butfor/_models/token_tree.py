@@ -16,6 +16,7 @@ import torch
 from numpy.typing import NDArray
 from transformers.cache_utils import Cache, DynamicLayer
 
+from butfor._core.spans import shared_length
 from butfor._models.picking import Decoding, penalised, pick
 
 Tokens = tuple[int, ...]
@@ -74,12 +75,6 @@ class _Branch:
     tokens: Tokens
     nodes: NDArray[np.intp]
     samples: list[int]
-
-
-def shared_length(left: Tokens, right: Tokens) -> int:
-    """How many tokens two sequences have in common at their start."""
-    differences = (i for i, (a, b) in enumerate(zip(left, right, strict=False)) if a != b)
-    return next(differences, min(len(left), len(right)))
 
 
 class TokenTree:

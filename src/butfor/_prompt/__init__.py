@@ -5,12 +5,15 @@ from butfor._models.hosted_generator import OpenAIGenerator
 from butfor._models.judge import JudgeScorer
 from butfor._models.local_generator import HuggingFaceGenerator
 from butfor._models.scorers import RegexScorer, VaderScorer
+from butfor._prompt.effects import Effect
 from butfor._prompt.experiment import PromptExperiment
-from butfor._prompt.explainer import PromptExplainer
+from butfor._prompt.explainer import Cost, PromptExplainer
 from butfor._prompt.trait import Trait
 
 __all__ = [
     "ClassifierScorer",
+    "Cost",
+    "Effect",
     "HuggingFaceGenerator",
     "JudgeScorer",
     "OpenAIGenerator",

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from butfor._batch import Job, run_many
-from butfor._core.errors import InputError, check_choice, check_whole
+from butfor._core.errors import InputError, check_choice, check_number, check_whole
 from butfor._core.explanations import Explanations
 from butfor._core.exports import StrPath
 from butfor._core.plain import plain
 from butfor._core.results import Result
-from butfor._models.generator import FunctionGenerator, as_generator, check_number
+from butfor._models.generator import FunctionGenerator, as_generator
 from butfor._prompt.answer import Answer
 from butfor._prompt.masking import NOTHING, Masker, Replacement
 from butfor._prompt.parts import Division, Parts

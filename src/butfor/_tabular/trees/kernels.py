@@ -86,7 +86,7 @@ def _going_left(node: Array, start: int, readings: Array, values: Array, mask: i
     """Which of a lane's values go left. A number's values must be in rising order."""
     first, last = np.uint64(trailing_zeros(mask)), np.uint64(63 - leading_zeros(mask))
     if start >= 0:
-        left = 0
+        left = np.int64(0)
         for g in range(first, last + _ONE):
             left |= np.int64(readings[np.uint64(start + int(values[g]))] == 0) << np.int64(g)
         return mask & left
