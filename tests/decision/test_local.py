@@ -118,15 +118,27 @@ def test_when_no_replacement_survives_encoding_the_reason_says_so():
     assert "No replacement" in result.reason
 
 
-@pytest.mark.parametrize("switch", ["bias", "projection", "loss", "refine"])
+@pytest.mark.parametrize("switch", ["bias", "projection", "loss"])
 def test_each_term_of_the_ablation_changes_the_search(switch):
-    def searched(**options):
-        text = "The film was dull. The soup (poor)"
+    def searched(text, **options):
         settings = {"neighbours": 8, "loss_weight": 50, **options}
         result = reviewer().explain(text, "yes", method="drivex", options=settings)
         return result.usage.tokens, [answer.input for answer in result.counterfactuals]
 
-    assert searched(**{switch: False}) != searched()
+    # The trained weights differ a little between processors, so no one text is sure to show it.
+    texts = ["The film was dull. The soup (poor)", TEXT, "The soup,\nawful indeed", "A bad book!"]
+    assert any(searched(text, **{switch: False}) != searched(text) for text in texts)
+
+
+@pytest.mark.parametrize(("refine", "thing"), [(True, "film"), (False, "soup")])
+def test_refinement_puts_back_a_needless_change(monkeypatch, refine, thing):
+    def overdone(search, options):
+        swaps = {token(" film"): token(" soup"), token(" dull"): token(" great")}
+        yield tuple(swaps.get(each, each) for each in search.original)
+
+    monkeypatch.setattr("butfor._decision.drivex.drivex", overdone)
+    result = reviewer().explain(TEXT, "yes", method="drivex", options={"refine": refine})
+    assert result.counterfactuals[0].input == f"The {thing} was great."
 
 
 def test_the_adapted_baselines_take_the_papers_constants():
