@@ -35,7 +35,9 @@ def test_a_classifier_gives_its_pipelines_probability_for_the_named_label(negati
 @pytest.mark.llm
 def test_an_output_longer_than_the_classifier_is_read_to_its_end(negative):
     praise = "What a wonderful, delightful day. " * 75
-    assert negative(praise + "It was a horrible, awful, disgusting disaster. " * 35) > 0.9
+    rant = "It was a horrible, awful, disgusting disaster. " * 60  # Each is 600 tokens.
+    assert negative(praise) < 0.1
+    assert negative(praise + rant) > 0.9
 
 
 def test_independent_labels_get_a_sigmoid():

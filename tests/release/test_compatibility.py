@@ -45,4 +45,4 @@ def test_results_of_format_1_open_whole(kind):
         bookkeeping = ("format", "position", "input_hash", "run")
         saved = {key: value for key, value in json.loads(line).items() if key not in bookkeeping}
         assert holds(encode(result), saved)
-    assert results.to_html().count("<article") == len(results)
+    assert results.to_html().count("</article>") == len(results)
