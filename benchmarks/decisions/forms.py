@@ -16,14 +16,14 @@ FORM = butfor.Template(
     "age {age}, temperature {temperature}, pain {pain}, breathing {breathing}, {state}", **SLOTS
 )
 PROMPT = """\
-Patient: age 30, temperature 36.8, pain none, breathing normal, alert
-Priority: routine
 Patient: age 81, temperature 40.2, pain severe, breathing poor, confused
 Priority: urgent
-Patient: age 64, temperature 39.5, pain severe, breathing fast, drowsy
-Priority: urgent
+Patient: age 30, temperature 36.8, pain none, breathing normal, alert
+Priority: routine
 Patient: age 45, temperature 37.1, pain mild, breathing normal, alert
 Priority: routine
+Patient: age 64, temperature 39.5, pain severe, breathing fast, drowsy
+Priority: urgent
 Patient: {input}
 Priority:"""
 

@@ -21,7 +21,7 @@ from butfor._decision import budget
 
 MODEL = "HuggingFaceTB/SmolLM2-135M"
 SECONDS = 5
-SIZES = {"reviews": 50, "forms": 10}
+SIZES = {"reviews": 50, "forms": 20}
 # The step counts are set too high to reach, so that time alone ends each of the paper's methods.
 ENDLESS = {"steps": 1000}
 METHODS = {
@@ -61,7 +61,7 @@ class Oracle:
         cache = self.model(torch.tensor([rows[0][:shared]]), logits_to_keep=1).past_key_values
         cache.batch_repeat_interleave(len(rows))
         padded = torch.tensor([row[shared:] + [0] * (longest - len(row)) for row in rows])
-        states = self.model.model(padded, None, None, cache).last_hidden_state
+        states = self.model.model(padded, past_key_values=cache).last_hidden_state
         ends = states[range(len(rows)), [len(row) - shared - 1 for row in rows]]
         return [self.tokenizer.decode(t).strip() for t in self.model.lm_head(ends).argmax(-1)]
 
@@ -82,7 +82,6 @@ def choose_forms(oracle):
                 one_will_do = steps == 1 or later in oracle.decide_all(forms.single_edits(text))
                 yield {"text": text, "needed": 1 if one_will_do else 2}
                 break
-        print("Walked", seed, [decision for _, decision in walk], flush=True)
 
 
 def cases(folder, name, oracle):

@@ -8,14 +8,14 @@ from pathlib import Path
 import butfor
 
 PROMPT = """\
-Patient: age 30, temperature 36.8, pain none, breathing normal, alert
-Priority: routine
 Patient: age 81, temperature 40.2, pain severe, breathing poor, confused
 Priority: urgent
-Patient: age 64, temperature 39.5, pain severe, breathing fast, drowsy
-Priority: urgent
+Patient: age 30, temperature 36.8, pain none, breathing normal, alert
+Priority: routine
 Patient: age 45, temperature 37.1, pain mild, breathing normal, alert
 Priority: routine
+Patient: age 64, temperature 39.5, pain severe, breathing fast, drowsy
+Priority: urgent
 Patient: {input}
 Priority:"""
 

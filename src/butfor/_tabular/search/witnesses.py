@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,6 +20,7 @@ _LEAST_ROWS = 10
 
 _FOREST_AIM = 0.65
 _COMMITTEE_AIM = 0.8
+_RETRAINING_AIM = 0.9
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Witness:
     chances: Callable[[Floats], Floats]
     aims: Floats
     forest: Forest | None = None
+    weight: float = 1.0
 
     def shortfall(self, points: Floats) -> Floats:
         return self._below_aim(self.chances(points)) if len(points) else np.zeros(0)
@@ -44,24 +46,27 @@ class Witness:
 
     def _below_aim(self, chances: Floats) -> Floats:
         # Rounded, because the last digits of a matrix product depend on the size of the batch.
-        return np.asarray(2 * np.maximum(self.aims - chances, 0).mean(axis=1)).round(7)
+        below = np.maximum(self.aims - chances, 0).mean(axis=1)
+        return np.asarray(2 * self.weight * below).round(7)
 
 
 def witnesses_for(reference: Reference, wanted: int, kind: str) -> list[Witness]:
-    """The witnesses of one kind. A random forest is its own witness to retraining."""
+    """The witnesses of one kind."""
 
     def fit() -> list[Witness]:
-        is_bagged = reference.forest is not None and reference.forest.is_bagged
-        if kind == "none" or (kind == "retraining" and is_bagged):
-            return []
         truths = reference.truths(wanted, _ROWS)
         if min(truths.sum(), (~truths).sum()) < _LEAST_ROWS:
             return []
+        # A random forest's trees are refits already, so its own vote tells most of the story.
+        is_bagged = reference.forest is not None and reference.forest.is_bagged
         with warnings.catch_warnings(action="ignore"):
-            witnesses = [] if is_bagged else [_forest(reference, wanted, truths)]
-            return witnesses + ([_committee(reference, truths)] if kind == "other_models" else [])
+            if kind == "retraining":
+                forest = _forest(reference, wanted, truths, _RETRAINING_AIM)
+                return [replace(forest, weight=0.3 if is_bagged else 0.6)]
+            forests = [] if is_bagged else [_forest(reference, wanted, truths, _FOREST_AIM)]
+            return [*forests, _committee(reference, truths)]
 
-    return reference.kept(("witnesses", wanted, kind), fit)
+    return [] if kind == "none" else reference.kept(("witnesses", wanted, kind), fit)
 
 
 def _aims(chances: Floats, truths: Bools, most: float) -> Floats:
@@ -69,7 +74,8 @@ def _aims(chances: Floats, truths: Bools, most: float) -> Floats:
     return np.minimum(most, np.quantile(chances[truths], 0.75, axis=0))
 
 
-def _forest(reference: Reference, wanted: int, truths: Bools) -> Witness:
+def _forest(reference: Reference, wanted: int, truths: Bools, aim: float) -> Witness:
+    """Its leaves hold several rows, so it distrusts a pocket that rests on a single one."""
     from sklearn.ensemble import RandomForestClassifier
 
     points, encode = reference.points[:_ROWS], encoding_for(reference, wanted, few=True).z_scores
@@ -81,7 +87,7 @@ def _forest(reference: Reference, wanted: int, truths: Bools) -> Witness:
     def chances(points: Floats) -> Floats:
         return forest.outputs(points)[:, 1:]
 
-    return Witness(chances, _aims(chances(points), truths, _FOREST_AIM), forest)
+    return Witness(chances, _aims(chances(points), truths, aim), forest)
 
 
 def _committee(reference: Reference, truths: Bools) -> Witness:
