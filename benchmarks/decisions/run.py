@@ -61,7 +61,7 @@ class Oracle:
         cache = self.model(torch.tensor([rows[0][:shared]]), logits_to_keep=1).past_key_values
         cache.batch_repeat_interleave(len(rows))
         padded = torch.tensor([row[shared:] + [0] * (longest - len(row)) for row in rows])
-        states = self.model.model(padded, past_key_values=cache).last_hidden_state
+        states = self.model.model(padded, None, None, cache).last_hidden_state
         ends = states[range(len(rows)), [len(row) - shared - 1 for row in rows]]
         return [self.tokenizer.decode(t).strip() for t in self.model.lm_head(ends).argmax(-1)]
 

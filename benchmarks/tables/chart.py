@@ -65,6 +65,7 @@ def _label(axis, xs, ys):
         text = axis.annotate(method, (x, y), (0, 0), fontsize=9, **style)
         for across, up, align in sides:
             text.set(position=(across, up), ha=align)
-            if not text.get_window_extent().count_overlaps(taken):
+            box = text.get_window_extent()
+            if box.x0 > axis.bbox.x0 and not box.count_overlaps(taken):
                 break
         taken.append(text.get_window_extent())
