@@ -191,3 +191,13 @@ def test_integer_codes_that_the_pipeline_encodes_stay_codes(bank):
 def test_a_bad_row_is_refused_by_name(bank, change, words):
     with pytest.raises(butfor.InputError, match=words):
         bank.explainer.explain(change(bank.refused.iloc[0]))
+
+
+@pytest.mark.parametrize("form", ["%d %b %Y", "%d-%b-%y", "%B %d, %Y", "%Y-%m", "%b %Y", "%Y%m%d"])
+def test_a_date_stays_however_it_is_written(form):
+    days = pd.date_range("2020-01-15", periods=8, freq="MS").strftime(form).tolist()
+    days = list(map(int, days)) if days[0].isdigit() else [*days[:-1], "n/a"]
+    data = uniform(["x"]).assign(due=days * 50)
+    model = scoring(lambda rows: rows.x - 80 + 100 * (rows.due != days[0]))
+    result = butfor.TabularExplainer(model, data, 1).explain({"x": 1.0, "due": days[0]})
+    assert set(map(changed, result.counterfactuals)) == {frozenset("x")}

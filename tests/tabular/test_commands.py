@@ -2,9 +2,11 @@ import json
 import runpy
 from pathlib import Path
 
+import lightgbm
 import pandas as pd
 import pytest
 import skops.io
+import xgboost
 from sklearn.ensemble import RandomForestClassifier
 
 import butfor
@@ -114,6 +116,51 @@ def test_rules_come_from_a_file_and_from_flags(tabular, folder):
     } == {0}
 
 
+def advice(run):
+    assert run.status == 0, run.err
+    return [
+        [
+            [(c["feature"].lower(), c["after"]) for c in cf["changes"]]
+            for cf in json.loads(line)["counterfactuals"]
+        ]
+        for line in run.out.splitlines()
+    ]
+
+
+@pytest.mark.parametrize("model", [(), ("--model", "model.skops")])
+def test_the_order_and_case_of_the_datas_headings_change_no_answer(tabular, folder, model):
+    lines = (folder / "data.csv").read_text().splitlines()
+    lines[0] = lines[0].upper()
+    (folder / "turned.csv").write_text("\n".join(",".join(x.split(",")[::-1]) for x in lines))
+    (folder / "lower.toml").write_text('fixed = ["job"]\n[steps]\namount = 500\n')
+    flags = (*model, "--rules", "lower.toml", "--json")
+    clean = advice(tabular(*flags))
+    assert any(clean)
+    assert advice(tabular(*flags, "--data", "turned.csv")) == clean
+
+
+@pytest.mark.parametrize("library", ["xgboost", "lightgbm"])
+def test_a_boosters_file_meets_its_columns_and_categories(cli, bank, tmp_path, library):
+    data = bank.data.assign(branch=bank.data.age % 3 * 10).rename(columns={"debt": "debt ratio"})
+    data = data.astype(dict.fromkeys(["housing", "job", "branch"], "category"))
+    good, path = (bank.labels == "good").astype(int), tmp_path / "model.json"
+    if library == "xgboost":
+        model = xgboost.XGBClassifier(n_estimators=20, enable_categorical=True).fit(data, good)
+        model.save_model(path)
+    else:
+        model = lightgbm.LGBMClassifier(n_estimators=20, verbose=-1).fit(data, good)
+        model.booster_.save_model(path)
+    saved = data[data.columns[::-1]].assign(note="none")
+    saved.to_csv(tmp_path / "data.csv", index=False)
+    saved[model.predict(data) == 0][:3].to_csv(tmp_path / "rows.csv", index=False)
+    files = (tmp_path / "rows.csv", "--data", tmp_path / "data.csv", "--model", path)
+    run = cli("tabular", *files, "--target", "1", "--out", tmp_path / "run.jsonl")
+    assert run.status == 0, run.err
+    for result in butfor.load(tmp_path / "run.jsonl"):
+        chances = model.predict_proba(answers(result, like=data))[:, 1]
+        assert [cf.score for cf in result.counterfactuals] == pytest.approx(chances, abs=1e-5)
+
+
 def test_a_range_fits_a_regressor(cli, folder):
     rows, data = folder / "rows.csv", folder / "data.csv"
     run = cli(
@@ -136,6 +183,8 @@ def test_a_range_fits_a_regressor(cli, folder):
         cf["score"] for line in run.out.splitlines() for cf in json.loads(line)["counterfactuals"]
     ]
     assert min(scores) >= 0.7
+    run = cli("tabular", folder / "two.csv", "--data", data, "--label", "debt", "--target", ":0.3")
+    assert "the target is 0.3 or less." in run.out
 
 
 @pytest.mark.parametrize(

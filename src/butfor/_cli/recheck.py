@@ -35,7 +35,9 @@ def recheck(
 
     saved = load(results, lazy=True)
     estimator = load_model_file(model, trust=trust_model)
-    table, labels = (None, None) if data is None else read_reference(data, label, decimal, sheet)
+    table = labels = None
+    if data is not None:
+        table, labels = read_reference(data, label, decimal, sheet, estimator)
     labels = usable_labels(labels, estimator)
     verdicts = _tabular.recheck(saved, estimator, data=table, labels=labels, threshold=threshold)
     for line in verdicts.to_dict("records"):

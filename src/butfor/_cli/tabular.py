@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def _option(panel: str, metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text, rich_help_panel=panel)
+    return shared.in_panel(panel, text, metavar=metavar)
 
 
 Label = Annotated[str | None, typer.Option(metavar="COLUMN", help="The outcome column of --data.")]
@@ -71,7 +71,8 @@ def tabular(
     from butfor._files.tables import read_table
     from butfor._tabular import TabularExplainer
 
-    reference, labels = read_reference(data, label, decimal, sheet)
+    estimator = None if model is None else load_model_file(model, trust=trust_model)
+    reference, labels = read_reference(data, label, decimal, sheet, estimator)
     inputs = read_table(rows, decimal=decimal, sheet=sheet, like=reference, notice=notice)
     _check_columns(inputs, reference, rows)
     if labels is not None:
@@ -79,7 +80,6 @@ def tabular(
     flags = {"fixed": fixed, "only_increase": only_increase, "only_decrease": only_decrease}
     constraints = _constraints(rules, flags, max_changes, reference)
     codes = _columns(categorical, reference)
-    estimator = None if model is None else load_model_file(model, trust=trust_model)
     wanted = _target(target, estimator, labels)
     if estimator is None:
         estimator = _fit_forest(reference, labels, codes, wanted, data)
@@ -101,19 +101,20 @@ def tabular(
 
 
 def read_reference(
-    path: Path, label: str | None, decimal: str | None, sheet: str | None
+    path: Path, label: str | None, decimal: str | None, sheet: str | None, model: Any
 ) -> "tuple[pd.DataFrame, pd.Series | None]":
     """The reference rows' features, and their outcomes if a column is named."""
+    from butfor._files.alignment import aligned
     from butfor._files.tables import find_column, read_table
 
     table = read_table(path, decimal=decimal, sheet=sheet, notice=notice)
     if label is None:
-        return table, None
+        return aligned(table, model, path), None
     name = find_column(label, table.columns)
     if unknown := int(table[name].isna().sum()):
         notice(f"Left out {unknown:,} rows of '{path}' that have no {name}.")
         table = table.dropna(subset=[name])
-    return table.drop(columns=name), table[name]
+    return aligned(table.drop(columns=name), model, path), table[name]
 
 
 def usable_labels(labels: "pd.Series | None", model: Any) -> "pd.Series | None":
@@ -150,7 +151,7 @@ def _constraints(
     """The file's rules, with those of the flags added."""
     from butfor._tabular import Constraints
 
-    rules = Constraints() if path is None else Constraints.load(path)
+    rules = Constraints() if path is None else _respelled(Constraints.load(path), reference)
     added: dict[str, Any] = {
         rule: [*getattr(rules, rule), *_columns(names, reference, rules.one_hot)]
         for rule, names in flags.items()
@@ -158,6 +159,14 @@ def _constraints(
     return replace(
         rules, **added, max_changes=rules.max_changes if max_changes is None else max_changes
     )
+
+
+def _respelled(rules: "Constraints", reference: "pd.DataFrame") -> "Constraints":
+    """The rules under the data's own spelling of each column."""
+    from butfor._files.tables import find_column
+    from butfor._tabular.constraints import renamed
+
+    return renamed(rules, lambda name: find_column(name, [*reference.columns, *rules.one_hot]))
 
 
 def _target(text: str, model: Any, labels: "pd.Series | None") -> Any:

@@ -8,6 +8,7 @@ and it knows which slot stopped the reading that got furthest.
 from collections.abc import Iterable, Iterator
 
 from butfor._core.errors import InputError
+from butfor._core.spans import shared_length
 from butfor._decision.slots import Misfit, Text, Value
 from butfor._decision.template import (
     Derived,
@@ -158,8 +159,7 @@ class _Parser:
         wording: str = "",
     ) -> None:
         rest = self.text[position : position + len(wording) + 40]
-        pairs = enumerate(zip(wording, rest, strict=False))
-        agreed = next((i for i, (a, b) in pairs if a != b), min(len(wording), len(rest)))
+        agreed = shared_length(wording, rest)
         if position + agreed <= self._furthest:
             return
         sides = [f"after slot '{fields[-1].name}'"] if fields else []

@@ -128,6 +128,7 @@ class LightGBMModel:
         import numpy as np
 
         self.booster_ = lightgbm.Booster(model_str=text)
+        self.feature_names_in_ = self.booster_.feature_name()  # It would go by position.
         objective = re.search(r"^objective=(\w+)", text, re.MULTILINE)
         if objective and objective[1] in ("binary", "multiclass", "multiclassova"):
             self.classes_ = np.arange(max(2, self.booster_.num_model_per_iteration()))

@@ -36,7 +36,7 @@ def read_table(
         check_choice("decimal mark", decimal, ".,")
     source = read_source(path, sheet, notice)
     names = source.header if isinstance(source, Grid) else list(source.columns)
-    names = _matched(names, [] if like is None else like.columns, path)
+    names = matched(names, [] if like is None else like.columns, path)
     if isinstance(source, Grid):
         frame = _typed(
             Grid(names, source.rows, source.delimiter), f"'{path}'", decimal, like, notice
@@ -67,20 +67,22 @@ def read_source(path: StrPath, sheet: str | None, notice: Notice) -> Grid | pd.D
 def find_column(name: str, columns: Iterable[Any]) -> Any:
     """The column that a user's spelling stands for."""
     columns = list(columns)
-    alike = [name] if name in columns else [c for c in columns if _folded(c) == _folded(name)]
+    alike = [name] if name in columns else [c for c in columns if folded(c) == folded(name)]
     if len(alike) != 1:
         raise InputError(f"Column {name!r} is not in the data. {suggest(name, columns)}")
     return alike[0]
 
 
-def _folded(name: object) -> str:
+def folded(name: object) -> str:
+    """A heading, less its case and the way that its words are joined."""
     return re.sub(r"[\s_-]+", " ", str(name)).strip().casefold()
 
 
-def _matched(names: list[Any], reference: Iterable[Any], path: StrPath) -> list[Any]:
+def matched(names: list[Any], reference: Iterable[Any], path: StrPath) -> list[Any]:
+    """A file's headings, each in the reference's spelling where that has one."""
     known = list(reference)
-    spelling = {_folded(name): name for name in known}
-    names = [name if name in known else spelling.get(_folded(name), name) for name in names]
+    spelling = {folded(name): name for name in known}
+    names = [name if name in known else spelling.get(folded(name), name) for name in names]
     for name, count in Counter(names).items():
         if count > 1:
             what = f"the heading {name!r}" if name else "no heading"

@@ -1,5 +1,6 @@
 """Results in words, the same in the terminal and on a page."""
 
+import math
 import re
 from collections.abc import Iterator
 from numbers import Real
@@ -91,10 +92,16 @@ def headline(result: Result) -> str:
         found = f" over {support(result.evidence)}" if result.evidence else ""
         return f"The trait scores {score}{found}{goal}."
     if _is_regression(result):
-        low, high = (value(bound) for bound in result.target)
-        return f"The model predicts {score}; the target is {low} to {high}."
+        return f"The model predicts {score}; the target is {between(*result.target)}."
     now = "neither label" if result.outcome is None else f'"{result.outcome}"'
     return f'The model says {now}; the chance of "{result.target}" is {score}.'
+
+
+def between(low: float, high: float) -> str:
+    """A range, either end of which may be open."""
+    if high == math.inf:
+        return f"{value(low)} or more"
+    return f"{value(high)} or less" if low == -math.inf else f"{value(low)} to {value(high)}"
 
 
 def support(evidence: Evidence) -> str:

@@ -3,8 +3,8 @@
 import math
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field, fields
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from numbers import Real
 from typing import Any, Self
 
@@ -104,6 +104,15 @@ class Constraints:
 def stated(rules: Constraints) -> dict[str, Any]:
     """The rules that are set, as plain data."""
     return {name: plain(value) for name, value in vars(rules).items() if value}
+
+
+def renamed(rules: Constraints, column: Callable[[Any], Any]) -> Constraints:
+    """The rules with each column's name put through `column`. Checks stay as they are."""
+    changed: dict[str, Any] = {rule: map(column, getattr(rules, rule)) for rule in _NAME_LISTS}
+    for rule in _BY_NAME:
+        changed[rule] = {column(name): value for name, value in getattr(rules, rule).items()}
+    changed["one_hot"] = {name: list(map(column, group)) for name, group in rules.one_hot.items()}
+    return replace(rules, **changed)
 
 
 def unquoted(value: Any) -> Any:

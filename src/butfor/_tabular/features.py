@@ -18,7 +18,16 @@ OWN = -1.0
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|key|index|idx|no|nr|number|ref)$|^id[\W_]|^unnamed: \d+$)|[a-z](Id|ID)$"
 )
-_DATE_TEXT = re.compile(r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d){1,2})([ T].*)?")
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE_FORMS = (
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?",
+    r"\d\d?[-/.]\d\d?[-/.](\d\d){1,2}",
+    r"(19|20)\d\d[-/](0[1-9]|1[0-2])",
+    rf"(\d\d?(st|nd|rd|th|\.)?[- /])?{_MONTH}[- /](\d\d){{1,2}}",
+    rf"{_MONTH} \d\d?(st|nd|rd|th)?,? \d{{4}}",
+)
+_DATE_TEXT = re.compile(rf"({'|'.join(_DATE_FORMS)})([ T,].*)?", re.IGNORECASE)
+_DATE_DIGITS = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal")
 _TIMES = ("datetime64", "datetime", "date", "time", "timedelta64", "timedelta", "period")
 _QUANTILES = np.linspace(0, 1, 33)
@@ -65,7 +74,7 @@ def describe(column: pd.Series, sample: pd.Series, *, category: bool, named: boo
     if content in _TIMES or column.isna().all() or not types.is_hashable(next(iter(known), 0)):
         return carried(name)
     if content in _NUMBERS and not category:
-        frozen = not named and _is_serial_number(column, known)
+        frozen = not named and (_is_serial_number(column, known) or _is_date_in_digits(known))
         # A float cannot tell such long identifiers apart.
         if content == "integer" and max(-int(column.min()), int(column.max())) > 2**53:
             return carried(name)
@@ -85,9 +94,16 @@ def _is_serial_number(column: pd.Series, known: pd.Series) -> bool:
     return bool(counts_up and len(name) > 2)
 
 
+def _is_date_in_digits(known: pd.Series) -> bool:
+    """Such as 20240131."""
+    texts = (f"{value:.12g}" for value in known.iloc[:200])
+    return len(known) >= 10 and all(map(_DATE_DIGITS.fullmatch, texts))
+
+
 def _is_id_or_date(known: pd.Series) -> bool:
     distinct = known.unique()
-    if len(distinct) and all(_DATE_TEXT.fullmatch(str(text)) for text in distinct[:200]):
+    dates = [bool(_DATE_TEXT.fullmatch(str(text))) for text in distinct[:200]]
+    if sum(dates) > len(dates) / 2:  # The rest are words for a gap, such as "n/a".
         return True
     least = 10 if _ID_NAME.search(str(known.name)) else 30
     return len(distinct) >= least and len(distinct) > 0.5 * len(known)

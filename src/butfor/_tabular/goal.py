@@ -9,6 +9,7 @@ import numpy as np
 
 from butfor._core.errors import InputError, suggest
 from butfor._core.plain import plain
+from butfor._report.wording import between
 from butfor._tabular.arrays import Bools, Floats, Ints
 from butfor._tabular.model import Model
 
@@ -132,7 +133,7 @@ class RangeGoal:
         return np.asarray((values >= self.low) & (values <= self.high))
 
     def describe(self, wanted: int) -> str:
-        return f"a prediction from {self.low:g} to {self.high:g}"
+        return f"a prediction of {between(self.low, self.high)}"
 
 
 Goal = ClassGoal | RangeGoal

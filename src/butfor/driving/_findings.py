@@ -60,6 +60,7 @@ class SlotRate:
 
     @property
     def rate(self) -> float:
+        """The share of the counterfactuals that change the slot."""
         return self.count / self.total
 
 
