@@ -30,6 +30,7 @@ def stored_peer_answers(task, queries, name, cap, folder):
     """The peers take most of a run, so their answers are kept and read again."""
     path = folder / f"{task.name}-{name.replace(' ', '-')}-{len(queries)}-{cap:g}.json"
     if not path.exists():
+        folder.mkdir(exist_ok=True)
         path.write_text(json.dumps(peer_answers(task, queries, PEERS[name](task), cap)))
     return json.loads(path.read_text())
 

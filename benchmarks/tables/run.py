@@ -25,7 +25,13 @@ def arguments():
     parser.add_argument("--tables", nargs="+", choices=list(TABLES), default=list(TABLES))
     parser.add_argument("--peers", nargs="*", choices=list(PEERS), default=list(PEERS))
     parser.add_argument("--queries", type=int, default=40, help="A table.")
-    parser.add_argument("--seed", type=int, default=0, help="Of the split.")
+    parser.add_argument(
+        "--seeds",
+        type=int,
+        nargs="+",
+        default=[7, 8, 9],
+        help="Of the splits. 0 to 3 tuned butfor.",
+    )
     parser.add_argument("--cap", type=float, default=3, help="A peer's CPU seconds a query.")
     parser.add_argument("--sizes", type=int, nargs="+", default=[1000, 10_000, 100_000])
     parser.add_argument("--llm", help="Add the LLM baseline: a model's name, or module:function.")
@@ -34,10 +40,11 @@ def arguments():
     return parser.parse_args()
 
 
-def tasks(options):
+def tasks(options, seed=None):
+    """The tables under one split, by default the first."""
     for name in options.tables:
         print(f"{name}...", file=sys.stderr, flush=True)
-        yield load(options.folder, name, options.seed)
+        yield load(options.folder, name, options.seeds[0] if seed is None else seed)
 
 
 def report(title, table, path):
@@ -55,16 +62,19 @@ def run_quality(options, out):
     from chart import draw
 
     table = pd.DataFrame(
-        {"table": task.name} | line
-        for task in tasks(options)
+        {"seed": seed, "table": task.name} | line
+        for seed in options.seeds
+        for task in tasks(options, seed)
         for line in quality.compare(
-            task, task.refused[: options.queries], options.peers, options.cap, out
+            task, task.refused[: options.queries], options.peers, options.cap, out / f"seed-{seed}"
         )
-    ).set_index(["table", "method"])
+    ).set_index(["seed", "table", "method"])
     table.to_csv(out / "quality-by-table.csv")
     means = table.groupby("method", sort=False).mean()
     report("Means over the tables", means, out / "quality.csv")
-    best = table.distance_best.unstack("table").loc[means.index]
+    splits = table.groupby(["method", "seed"]).mean().loc[quality.PREFERENCES]
+    report("butfor on each split", splits, out / "splits.csv")
+    best = table.distance_best.groupby(["method", "table"]).mean().unstack().loc[means.index]
     report("Distance of the best answer", best, out / "distance.csv")
     draw(means, out / "tables.png")
 
@@ -83,7 +93,11 @@ def run_optimum(options, out):
     from exact import against_optimum
 
     table = with_mean(
-        {task.name: against_optimum(task, options.queries) for task in tasks(options)}
+        {
+            f"{task.name}, split {seed}": against_optimum(task, options.queries)
+            for seed in options.seeds
+            for task in tasks(options, seed)
+        }
     )
     report("easiest against the optimum, 20 trees of depth 5", table, out / "optimum.csv")
 
@@ -123,7 +137,7 @@ def run_llm(options, out):
 
 def main():
     options = arguments()
-    out = options.out / f"seed-{options.seed}"
+    out = options.out
     out.mkdir(parents=True, exist_ok=True)
     runs = dict(zip(PARTS, [run_quality, run_speed, run_optimum, run_growth], strict=True))
     with threadpool_limits(1):

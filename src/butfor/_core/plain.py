@@ -10,6 +10,7 @@ from pathlib import PurePath
 from typing import Any
 
 _SCALARS = (str, int, float, bool, type(None))
+_are_scalars = frozenset(_SCALARS).issuperset
 
 # What JSON lacks is written as {"$tag": value}.
 _READERS: dict[str, Callable[[Any], Any]] = {
@@ -32,6 +33,8 @@ def plain(value: Any) -> Any:
     """
     if type(value) in _SCALARS:
         return value
+    if type(value) is dict and _are_scalars(map(type, [*value, *value.values()])):
+        return dict(value)  # A row, of which a batch makes millions.
     if isinstance(value, Mapping):
         return {_plain_key(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple | range):

@@ -17,7 +17,7 @@ class _Record:
     def __post_init__(self) -> None:
         values = vars(self)
         for name, value in values.items():
-            if value is None or isinstance(value, _Record):
+            if value is None or type(value) in (str, int, float) or isinstance(value, _Record):
                 continue
             if str(self.__annotations__[name]).startswith("tuple["):
                 values[name] = tuple(v if isinstance(v, _Record) else plain(v) for v in value)

@@ -63,7 +63,7 @@ WIDER = (
 """Further passes, each for the rows that are still short of answers."""
 
 _QUICK = Effort(rungs=3, beam=2, depth=4, spare=1, opening=3, most_values=100)
-_QUICK_TREES = Effort(rungs=10, beam=2, depth=5, spare=3, opening=3)
+_QUICK_TREES = Effort(rungs=10, beam=3, depth=5, spare=3, opening=3)
 _CAREFUL = Effort(rungs=5, beam=4, depth=10, spare=3, prototypes=4)
 _THOROUGH = Effort(rungs=10, beam=5, depth=6, spare=6, prototypes=6, swaps=2)
 _THOROUGH_TREES = Effort(rungs=24, beam=8, depth=7, spare=8, prototypes=8, swaps=3)
