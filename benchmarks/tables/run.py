@@ -30,7 +30,7 @@ def arguments():
         type=int,
         nargs="+",
         default=[7, 8, 9],
-        help="Of the splits. 0 to 3 tuned butfor.",
+        help="Splits. 0 to 3 were for tuning.",
     )
     parser.add_argument("--cap", type=float, default=3, help="A peer's CPU seconds a query.")
     parser.add_argument("--sizes", type=int, nargs="+", default=[1000, 10_000, 100_000])
