@@ -54,9 +54,9 @@ def _label(axis, xs, ys):
         (-6, 0, "right"),
         (0, 10, "center"),
         (0, -11, "center"),
-        (5, -10, "left"),
+        (6, -6, "left"),
     ]
-    for method, x, y in zip(xs.index, xs, ys, strict=True):
+    for method, x, y in reversed(list(zip(xs.index, xs, ys, strict=True))):
         style = {
             "textcoords": "offset points",
             "va": "center",
