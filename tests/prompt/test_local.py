@@ -12,6 +12,7 @@ from scipy.stats import chi2_contingency
 
 import butfor
 from butfor._models import chat_tokens
+from butfor._models import shortcuts
 from butfor._models.generator import Draw
 from butfor._models.picking import Decoding, next_token_weights
 from butfor._models.token_tree import ARCHITECTURES
@@ -52,6 +53,25 @@ def test_the_token_tree_matches_generate(architecture):
     model.generate = None
     assert sample(local(model, temperature=0), PROMPTS) == expected
     assert len(set(expected)) > 3
+
+
+@pytest.mark.parametrize("architecture", sorted(ARCHITECTURES))
+def test_a_large_batchs_shortcuts_change_no_sample(architecture, monkeypatch):
+    taken = set()
+
+    def noting(owner, name):
+        real = getattr(owner, name)
+        monkeypatch.setattr(owner, name, lambda *a, **k: taken.add(name) or real(*a, **k))
+
+    model, prompts = tiny_models.model(architecture), [SHORT] * 48 + ["t"] * 48
+    expected = sample(local(model, temperature=2, batch_size=4), prompts)
+    noting(shortcuts.Shortcuts, "_attention")
+    noting(shortcuts, "_in_slices")
+    monkeypatch.setattr(shortcuts, "_OUTPUTS", 7)
+    monkeypatch.setattr(shortcuts, "_WIDE", 1)
+    assert sample(local(model, temperature=2), prompts) == expected
+    assert "_attention" in taken
+    assert "_in_slices" in taken or model.get_output_embeddings().bias is not None
 
 
 @pytest.mark.parametrize(

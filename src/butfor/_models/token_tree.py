@@ -8,6 +8,7 @@ sequence, with an attention mask that lets each node see only its ancestors.
 import inspect
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +19,7 @@ from transformers.cache_utils import Cache, DynamicLayer
 
 from butfor._core.spans import shared_length
 from butfor._models.picking import Decoding, penalised, pick
+from butfor._models.shortcuts import Shortcuts
 
 Tokens = tuple[int, ...]
 
@@ -145,14 +147,16 @@ class TokenTree:
         device, dtype = self._model.device, self._model.dtype
         mask = torch.zeros(visible.shape, dtype=dtype, device=device)
         mask.masked_fill_(torch.from_numpy(~visible).to(device), torch.finfo(dtype).min)
-        logits = self._model(
-            input_ids=torch.tensor([[branch.tokens[at] for branch, at in nodes]], device=device),
-            position_ids=torch.tensor([[at for _, at in nodes]], device=device),
-            attention_mask=mask[None, None],
-            use_cache=True,
-            logits_to_keep=torch.tensor(tips, dtype=torch.long, device=device),
-            **self._cache,
-        ).logits
+        mask = mask[None, None]
+        with Shortcuts(mask, visible) if device.type == "cpu" else nullcontext():
+            logits = self._model(
+                input_ids=torch.tensor([[b.tokens[at] for b, at in nodes]], device=device),
+                position_ids=torch.tensor([[at for _, at in nodes]], device=device),
+                attention_mask=mask,
+                use_cache=True,
+                logits_to_keep=torch.tensor(tips, dtype=torch.long, device=device),
+                **self._cache,
+            ).logits
         return np.asarray(logits[0].float().cpu().numpy())
 
 
