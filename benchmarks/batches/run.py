@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from joblib.externals.loky import get_reusable_executor
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 
@@ -39,16 +40,24 @@ def rows(count):
     return ({name: draws.randrange(100) for name in COLUMNS} for _ in range(count))
 
 
-def workers(folder, count=12_000):
-    """Wall time, with the workers' start, on a batch that keeps a core busy."""
-    tool, seconds, results = forest(), {}, {}
+def timed_run(count, number, out):
+    tool = forest()
     tool.explain_many(rows(5))
-    for number in (1, 2):
-        start = time.perf_counter()
-        results[number] = tool.explain_many(rows(count), out=folder / f"{number}", workers=number)
-        seconds[number] = time.perf_counter() - start
-    print(f"{count:,} rows: {seconds[1]:.1f} s on one worker, {seconds[2]:.1f} s on two")
-    print(f"Speed-up {seconds[1] / seconds[2]:.2f}; same answers: {results[1] == results[2]}")
+    start = time.perf_counter()
+    tool.explain_many(rows(count), out=out, workers=number)
+    seconds = time.perf_counter() - start
+    get_reusable_executor(reuse=True).shutdown()  # So that every run pays for its workers' start.
+    return seconds
+
+
+def workers(folder):
+    """Wall time, with the workers' start, on batches that keep a core busy."""
+    for count in (12_000, 48_000):
+        files = [folder / f"{count}-{number}" for number in (1, 2)]
+        one, two = (timed_run(count, number, out) for number, out in enumerate(files, 1))
+        same = butfor.load(files[0], lazy=True) == butfor.load(files[1], lazy=True)
+        print(f"{count:,} rows: {one:.1f} s on one worker, {two:.1f} s on two")
+        print(f"Speed-up {one / two:.2f}; same answers: {same}")
 
 
 def peak_megabytes(count, out):

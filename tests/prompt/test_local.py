@@ -11,8 +11,7 @@ import transformers
 from scipy.stats import chi2_contingency
 
 import butfor
-from butfor._models import chat_tokens
-from butfor._models import shortcuts
+from butfor._models import chat_tokens, shortcuts
 from butfor._models.generator import Draw
 from butfor._models.picking import Decoding, next_token_weights
 from butfor._models.token_tree import ARCHITECTURES

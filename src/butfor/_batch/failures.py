@@ -1,6 +1,6 @@
 """Telling one bad input, which is recorded, from a fault that would fail them all."""
 
-from butfor._batch.job import Job, Numbered, Outcomes, explain_chunk
+from butfor._batch.job import Answer, Job, Numbered, Outcomes, explain_chunk
 from butfor._core.errors import ButforError, ModelError
 from butfor._core.results import Result
 from butfor._core.seeds import fingerprint
@@ -11,7 +11,7 @@ _OPENING_FAILURES = 25
 _MODEL_FAILURES = 3
 """After this many model errors in a row, the model is tried on an input that worked before."""
 
-Answers = list[tuple[Numbered, Result]]
+Answers = list[tuple[Numbered, Answer]]
 
 
 class Triage:
@@ -27,8 +27,8 @@ class Triage:
 
     def sort(self, outcomes: Outcomes) -> Answers:
         """The results that can be recorded now."""
-        answers = [(numbered, got) for numbered, got in outcomes if isinstance(got, Result)]
-        self._held += [(numbered, got) for numbered, got in outcomes if not isinstance(got, Result)]
+        answers = [(item, got) for item, got in outcomes if not isinstance(got, ButforError)]
+        self._held += [(item, got) for item, got in outcomes if isinstance(got, ButforError)]
         if answers:
             self._known_good = answers[-1][0]
             return sorted(self._release() + answers, key=lambda answer: answer[0][0])
@@ -47,8 +47,8 @@ class Triage:
 
     def _fault_is_general(self) -> bool:
         if self._known_good is not None:
-            return bool(self._model_errors()) and not isinstance(
-                explain_chunk(self._job, [self._known_good])[0][1], Result
+            return bool(self._model_errors()) and isinstance(
+                explain_chunk(self._job, [self._known_good])[0][1], ButforError
             )
         inputs = {fingerprint(self._job.original(item)) for (_, item), _ in self._held}
         messages = {str(error) for _, error in self._held}

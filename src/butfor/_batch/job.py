@@ -1,16 +1,20 @@
 """What an explainer hands to the batch runner, and how one chunk of it is run."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from butfor._core.errors import ButforError, InputError, ModelError, UnavailableError
 from butfor._core.results import Kind, Result
+from butfor._core.results_file import to_line
 
 Numbered = tuple[int, Any]
 """An input with its position among all inputs."""
 
-Outcomes = list[tuple[Numbered, Result | ButforError]]
+Answer = Result | bytes
+"""A result, or its line for the results file."""
+
+Outcomes = list[tuple[Numbered, Answer | ButforError]]
 
 
 @dataclass(frozen=True)
@@ -21,7 +25,7 @@ class Job:
     """
 
     kind: Kind
-    explain: Callable[[Sequence[Any]], Sequence[Result]]
+    explain: Callable[[Sequence[Any]], Sequence[Answer]]
     """One result for each input of a chunk. It simply raises if any of them is bad."""
     settings: dict[str, Any]
     """Everything that affects the answers, as in `Result.settings`; not batch sizes or retries."""
@@ -32,6 +36,14 @@ class Job:
     """How many inputs `explain` takes at once."""
     original: Callable[[Any], Any] = lambda item: item
     """An input as `Result.original` holds it."""
+
+    def as_lines(self) -> "Job":
+        """The job with each result encoded where it is made, which spares the one writer."""
+        return replace(self, explain=lambda items: list(map(line_of, self.explain(items))))
+
+
+def line_of(answer: Answer) -> bytes:
+    return answer if isinstance(answer, bytes) else to_line(answer)
 
 
 def explain_chunk(job: Job, chunk: Sequence[Numbered]) -> Outcomes:

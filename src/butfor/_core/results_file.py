@@ -20,9 +20,17 @@ FORMAT = 1
 _OPENING = b'{"format": '
 
 
-def to_line(result: Result, **extra: Any) -> bytes:
+def to_line(result: Result) -> bytes:
     """One line of a results file, with its line end."""
-    record = {"format": FORMAT, **encode(result), **encode(extra)}
+    return _line({"format": FORMAT, **encode(result)})
+
+
+def with_fields(line: bytes, **fields: Any) -> bytes:
+    """The line with more fields at its end."""
+    return line.removesuffix(b"}\n") + b", " + _line(encode(fields)).removeprefix(b"{")
+
+
+def _line(record: dict[str, Any]) -> bytes:
     try:
         return json.dumps(record, ensure_ascii=False, allow_nan=False).encode() + b"\n"
     except UnicodeEncodeError:  # Half of a surrogate pair survives only as an escape.
