@@ -1,7 +1,7 @@
 """What an explainer hands to the batch runner, and how one chunk of it is run."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from butfor._core.errors import ButforError, InputError, ModelError, UnavailableError
@@ -25,7 +25,7 @@ class Job:
     """
 
     kind: Kind
-    explain: Callable[[Sequence[Any]], Sequence[Answer]]
+    explain: Callable[[Sequence[Any]], Sequence[Result]]
     """One result for each input of a chunk. It simply raises if any of them is bad."""
     settings: dict[str, Any]
     """Everything that affects the answers, as in `Result.settings`; not batch sizes or retries."""
@@ -36,20 +36,15 @@ class Job:
     """How many inputs `explain` takes at once."""
     original: Callable[[Any], Any] = lambda item: item
     """An input as `Result.original` holds it."""
-
-    def as_lines(self) -> "Job":
-        """The job with each result encoded where it is made, which spares the one writer."""
-        return replace(self, explain=lambda items: list(map(line_of, self.explain(items))))
-
-
-def line_of(answer: Answer) -> bytes:
-    return answer if isinstance(answer, bytes) else to_line(answer)
+    as_lines: bool = False
+    """Whether each result is encoded where it is made, which spares the run's one writer."""
 
 
 def explain_chunk(job: Job, chunk: Sequence[Numbered]) -> Outcomes:
     """Each input's result or error. A chunk that raises is halved until the cause stands alone."""
     try:
-        return list(zip(chunk, job.explain([item for _, item in chunk]), strict=True))
+        results = job.explain([item for _, item in chunk])
+        return list(zip(chunk, map(to_line, results) if job.as_lines else results, strict=True))
     except UnavailableError:
         raise
     except (InputError, ModelError) as error:

@@ -11,11 +11,11 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from butfor._batch.job import Answer, Job, Numbered, line_of
+from butfor._batch.job import Answer, Job, Numbered
 from butfor._core.errors import ButforError, InputError
 from butfor._core.exports import StrPath
 from butfor._core.plain import plain, same
-from butfor._core.results_file import to_record, whole_lines, with_fields
+from butfor._core.results_file import to_line, to_record, whole_lines, with_fields
 from butfor._core.seeds import fingerprint
 
 _SECONDS_BETWEEN_SYNCS = 1.0
@@ -123,7 +123,8 @@ class Journal:
         for (position, item), answer in answers:
             fields = {"position": position, "input_hash": self._hash(item)}
             run = {} if self.done else {"run": self._run}
-            lines.append(with_fields(line_of(answer), **fields, **run))
+            line = answer if isinstance(answer, bytes) else to_line(answer)
+            lines.append(with_fields(line, **fields, **run))
             self.done += 1
         self._write(b"".join(lines))
 

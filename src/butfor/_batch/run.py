@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sized
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from itertools import chain, islice
 from typing import Any, cast
 
@@ -38,10 +39,11 @@ def run_many(
         with closing(_answers(job, numbered, workers, cluster, total)) as batches:
             answers = sorted(chain.from_iterable(batches), key=lambda answer: answer[0][0])
         return Explanations(cast(Result, result) for _, result in answers)
+    job = replace(job, as_lines=True)
     with open_journal(out, job) as journal:
         remaining = chain(journal.skip_done(numbered), numbered)
         batches = _answers(
-            job.as_lines(), remaining, workers, cluster, total, journal.done, journal.known_good
+            job, remaining, workers, cluster, total, journal.done, journal.known_good
         )
         with closing(batches):
             for answers in batches:
