@@ -21,7 +21,7 @@ def family(method):
 
 def draw(means, path):
     means = means[~means.index.str.contains("function|LLM")]
-    figure, axes = plt.subplots(1, 2, figsize=(12, 5), sharey=True, layout="constrained")
+    figure, axes = plt.subplots(1, 2, figsize=(12, 6.5), sharey=True, layout="constrained")
     for axis, (measure, title) in zip(axes, PANELS.items(), strict=True):
         for name, (colour, marker) in FAMILIES.items():
             points = means[means.index.map(family) == name]
@@ -54,7 +54,8 @@ def _label(axis, xs, ys):
         (-6, 0, "right"),
         (0, 10, "center"),
         (0, -11, "center"),
-        (6, -6, "left"),
+        (6, 3, "left"),
+        (6, -8, "left"),
     ]
     for method, x, y in reversed(list(zip(xs.index, xs, ys, strict=True))):
         style = {

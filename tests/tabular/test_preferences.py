@@ -91,6 +91,17 @@ def test_similar_cases_names_the_nearest_real_success(bank):
         assert case.row == data.loc[case.index].to_dict()
 
 
+def test_typical_follows_real_central_rows_where_the_centre_resembles_nobody():
+    data = uniform([f"x{number}" for number in range(12)], rows=300)
+    explainer = butfor.TabularExplainer(scoring(lambda rows: (rows.x0 - 30) / 10), data, 1)
+    row = dict.fromkeys(data, 5.0)
+    answers = explainer.explain(row, prefer="typical", count=5).counterfactuals
+    measures = [explainer.measure(row, [answer.input]) for answer in answers]
+    assert measures[0].centrality == pytest.approx(1, abs=0.05)  # The centre itself
+    assert measures[0].case_distance > 0.1
+    assert any(each.case_distance < 0.02 and each.centrality > 1 for each in measures[1:])
+
+
 def test_values_are_rounded_as_people_state_them(results):
     for result in results["balanced"]:
         for change in (c for answer in result.counterfactuals for c in answer.changes):

@@ -16,6 +16,10 @@ _OVER_THE_CAP = 1e6
 _UNFINISHED = 0.01
 """The least shortfall of an invalid point, so that a tie still has something left to gain."""
 
+_CENTRE_PULL = 0.3
+"""The weight of the distance to the centre, which is `typical`'s first anchor. Being below 1, it
+favours the more central anchors without drawing an answer away from its own."""
+
 
 @dataclass(frozen=True)
 class Candidates:
@@ -96,6 +100,9 @@ class Appraiser:
         price = moved * self._weights[owner, feature] + (moved > 0) * self.per_change[owner]
         if self.anchors is not None:
             apart = self._schema.apart(values, self.anchors[anchor, feature], feature)
+            if self.preference.anchor == "centre":
+                centre = self.anchors[0, feature]
+                apart = apart + _CENTRE_PULL * self._schema.apart(values, centre, feature)
             price += apart / self._schema.size
         return np.asarray(price)
 

@@ -92,18 +92,17 @@ def _towards_anchors(problem: Problem, preference: Preference, count: int, seed:
     core = core_of(reference, wanted)
     assert core is not None
     follows_cases = preference.anchor == "case"
-    anchors = reference.points if follows_cases else core.centre[None]
-    appraiser = Appraiser(problem, preference, anchors=anchors)
     if follows_cases:
-        cases = starts.prototypes_for(problem, rows, 4 * count + 10, few=False)
-        real, anchor = reference.points[cases.ravel()], cases.ravel()
+        anchors = reference.points
+        anchor = starts.prototypes_for(problem, rows, 4 * count + 10, few=False).ravel()
     else:
-        middle = np.vstack([core.centre, reference.points[core.rows]])
-        real = np.tile(middle, (len(rows), 1))
-        anchor = np.zeros(len(real), np.intp)
-    owner = np.repeat(rows, len(real) // len(rows))
+        # The centre may resemble nobody, so the real rows around it are anchors too.
+        anchors = np.vstack([core.centre, reference.points[core.rows]])
+        anchor = np.tile(np.arange(len(anchors)), len(rows))
+    appraiser = Appraiser(problem, preference, anchors=anchors)
+    owner = np.repeat(rows, len(anchor) // len(rows))
     first = appraiser.appraise(
-        owner, problem.limits.project(owner, real, preference.fineness), anchor
+        owner, problem.limits.project(owner, anchors[anchor], preference.fineness), anchor
     )
     settled = _settle(appraiser, first, count)
     plain = Appraiser(problem, replace(PREFERENCES["balanced"], witnesses="none"))
