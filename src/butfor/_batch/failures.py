@@ -56,7 +56,8 @@ class Triage:
 
     def _release(self) -> Answers:
         held, self._held = self._held, []
-        return [(numbered, self._failed(numbered[1], error)) for numbered, error in held]
+        finish = self._job.finish
+        return [(numbered, finish(self._failed(numbered[1], error))) for numbered, error in held]
 
     def _failed(self, item: object, error: ButforError) -> Result:
         job = self._job

@@ -6,13 +6,12 @@ from typing import Any
 
 from butfor._core.errors import ButforError, InputError, ModelError, UnavailableError
 from butfor._core.results import Kind, Result
-from butfor._core.results_file import to_line
 
 Numbered = tuple[int, Any]
 """An input with its position among all inputs."""
 
-Answer = Result | bytes
-"""A result, or its line for the results file."""
+Answer = Any
+"""What `Job.finish` makes of a result."""
 
 Outcomes = list[tuple[Numbered, Answer | ButforError]]
 
@@ -36,15 +35,15 @@ class Job:
     """How many inputs `explain` takes at once."""
     original: Callable[[Any], Any] = lambda item: item
     """An input as `Result.original` holds it."""
-    as_lines: bool = False
-    """Whether each result is encoded where it is made, which spares the run's one writer."""
+    finish: Callable[[Result], Answer] = lambda result: result
+    """Applied to each result where it is made. Encoding there spares the run's one writer."""
 
 
 def explain_chunk(job: Job, chunk: Sequence[Numbered]) -> Outcomes:
     """Each input's result or error. A chunk that raises is halved until the cause stands alone."""
     try:
         results = job.explain([item for _, item in chunk])
-        return list(zip(chunk, map(to_line, results) if job.as_lines else results, strict=True))
+        return list(zip(chunk, map(job.finish, results), strict=True))
     except UnavailableError:
         raise
     except (InputError, ModelError) as error:

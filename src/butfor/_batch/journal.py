@@ -11,11 +11,11 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from butfor._batch.job import Answer, Job, Numbered
+from butfor._batch.job import Job, Numbered
 from butfor._core.errors import ButforError, InputError
 from butfor._core.exports import StrPath
 from butfor._core.plain import plain, same
-from butfor._core.results_file import to_line, to_record, whole_lines, with_fields
+from butfor._core.results_file import to_record, whole_lines, with_fields
 from butfor._core.seeds import fingerprint
 
 _SECONDS_BETWEEN_SYNCS = 1.0
@@ -118,12 +118,11 @@ class Journal:
             self._write(b"\n")
         return missed
 
-    def append(self, answers: Iterable[tuple[Numbered, Answer]]) -> None:
+    def append(self, answers: Iterable[tuple[Numbered, bytes]]) -> None:
         lines = []
-        for (position, item), answer in answers:
+        for (position, item), line in answers:
             fields = {"position": position, "input_hash": self._hash(item)}
             run = {} if self.done else {"run": self._run}
-            line = answer if isinstance(answer, bytes) else to_line(answer)
             lines.append(with_fields(line, **fields, **run))
             self.done += 1
         self._write(b"".join(lines))

@@ -4,7 +4,7 @@ from collections.abc import Generator, Iterable, Iterator, Mapping, Sized
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from itertools import chain, islice
-from typing import Any, cast
+from typing import Any
 
 from butfor._batch.failures import Answers, Triage
 from butfor._batch.job import Job, Numbered, Outcomes, explain_chunk
@@ -14,7 +14,7 @@ from butfor._core.errors import InputError, check_whole, require
 from butfor._core.explanations import Explanations, load
 from butfor._core.exports import StrPath
 from butfor._core.progress import task
-from butfor._core.results import Result
+from butfor._core.results_file import to_line
 
 _MOST_KEPT_IN_MEMORY = 1000
 """The results of a longer run that writes a file are read from it on demand."""
@@ -38,8 +38,8 @@ def run_many(
     if out is None:
         with closing(_answers(job, numbered, workers, cluster, total)) as batches:
             answers = sorted(chain.from_iterable(batches), key=lambda answer: answer[0][0])
-        return Explanations(cast(Result, result) for _, result in answers)
-    job = replace(job, as_lines=True)
+        return Explanations(result for _, result in answers)
+    job = replace(job, finish=to_line)
     with open_journal(out, job) as journal:
         remaining = chain(journal.skip_done(numbered), numbered)
         batches = _answers(
