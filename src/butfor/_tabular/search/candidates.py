@@ -16,10 +16,6 @@ _OVER_THE_CAP = 1e6
 _UNFINISHED = 0.01
 """The least shortfall of an invalid point, so that a tie still has something left to gain."""
 
-_CENTRE_PULL = 0.3
-"""The weight of the distance to the centre, which is `typical`'s first anchor. Being below 1, it
-favours the more central anchors without drawing an answer away from its own."""
-
 
 @dataclass(frozen=True)
 class Candidates:
@@ -77,9 +73,10 @@ class Appraiser:
         preference: Preference,
         witnesses: Sequence[Witness] = (),
         anchors: Floats | None = None,
+        centre: Floats | None = None,
     ) -> None:
         self.problem, self.preference = problem, preference
-        self.witnesses, self.anchors = witnesses, anchors
+        self.witnesses, self.anchors, self._centre = witnesses, anchors, centre
         self.misses = Misses(problem)
         self._schema = schema = problem.reference.schema
         costs = problem.limits.cost
@@ -100,9 +97,8 @@ class Appraiser:
         price = moved * self._weights[owner, feature] + (moved > 0) * self.per_change[owner]
         if self.anchors is not None:
             apart = self._schema.apart(values, self.anchors[anchor, feature], feature)
-            if self.preference.anchor == "centre":
-                centre = self.anchors[0, feature]
-                apart = apart + _CENTRE_PULL * self._schema.apart(values, centre, feature)
+            if self._centre is not None and (pull := self.preference.centre_pull):
+                apart = apart + pull * self._schema.apart(values, self._centre[feature], feature)
             price += apart / self._schema.size
         return np.asarray(price)
 

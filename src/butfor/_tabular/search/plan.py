@@ -99,7 +99,7 @@ def _towards_anchors(problem: Problem, preference: Preference, count: int, seed:
         # The centre may resemble nobody, so the real rows around it are anchors too.
         anchors = np.vstack([core.centre, reference.points[core.rows]])
         anchor = np.tile(np.arange(len(anchors)), len(rows))
-    appraiser = Appraiser(problem, preference, anchors=anchors)
+    appraiser = Appraiser(problem, preference, anchors=anchors, centre=core.centre)
     owner = np.repeat(rows, len(anchor) // len(rows))
     first = appraiser.appraise(
         owner, problem.limits.project(owner, anchors[anchor], preference.fineness), anchor

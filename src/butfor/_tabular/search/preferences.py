@@ -1,6 +1,7 @@
 """Each preference as a loss to minimise among valid answers, and the effort spent on it.
 
     loss = nearness * distance + per_change * changes + caution * shortfall^2 + anchor's distance
+           + centre_pull * centre's distance
 
 Distances are Gower's, weighted by the user's costs. The shortfall is how far the model's margin,
 and the witnesses', stay below their aims.
@@ -46,6 +47,8 @@ class Preference:
     """Whether a change that only the witnesses like is dropped."""
     witnesses: Literal["none", "retraining", "other_models"] = "none"
     anchor: Literal["none", "case", "centre"] = "none"
+    centre_pull: float = 0.0
+    """Below 1, it favours the more central anchors without drawing an answer away from its own."""
     fineness: float = 1 / 20
     """A number is rounded to a unit of at most this share of its change."""
     fewest_first: bool = False
@@ -84,5 +87,7 @@ PREFERENCES = {
         _CAREFUL, _CAREFUL, per_change=0.02, caution=2.5, aim=1.0, witnesses="other_models"
     ),
     "similar_cases": Preference(_QUICK, _QUICK, nearness=0.15, per_change=0.015, anchor="case"),
-    "typical": Preference(_QUICK, _QUICK, nearness=0.02, per_change=0.015, anchor="centre"),
+    "typical": Preference(
+        _QUICK, _QUICK, nearness=0.02, per_change=0.015, anchor="centre", centre_pull=0.3
+    ),
 }
