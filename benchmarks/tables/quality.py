@@ -8,7 +8,7 @@ import pandas as pd
 from peers import COUNT, PEERS, OutOfTime, capped
 
 import butfor
-from butfor._tabular.metrics import centrality
+from butfor._tabular.evaluation.metrics import centrality
 
 PREFERENCES = ["balanced", "few_changes", "easiest", "safest", "similar_cases", "typical"]
 

@@ -13,7 +13,7 @@ from protocol import TABLES, load
 from threadpoolctl import threadpool_limits
 
 import butfor
-from butfor._files.models import import_object
+from butfor._files.imports import import_object
 
 PARTS = ["quality", "speed", "optimum", "growth"]
 

@@ -42,7 +42,8 @@ if TYPE_CHECKING:
         ZeroShotScorer,
     )
     from butfor._report.summary import Summary
-    from butfor._tabular import Constraints, TableMetrics, TabularExplainer, recheck
+    from butfor._tabular import Constraints, TableMetrics, TabularExplainer
+    from butfor._tabular.evaluation import recheck
 
 __version__ = "0.1.0"
 

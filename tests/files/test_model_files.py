@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from butfor import InputError, ModelError
-from butfor._files.models import load_model_file
+from butfor._tabular.models.files import load_model_file
 
 DATA = pd.DataFrame(np.random.default_rng(0).normal(size=(80, 2)), columns=["a", "b"])
 LABELS = (DATA.a > 0).astype(int)

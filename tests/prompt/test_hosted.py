@@ -34,7 +34,7 @@ def outputs(generator, count):
 @pytest.fixture
 def waits(monkeypatch):
     slept = []
-    monkeypatch.setattr("butfor._models.server.time.sleep", slept.append)
+    monkeypatch.setattr("butfor._models.hosted.client.time.sleep", slept.append)
     return slept
 
 

@@ -11,10 +11,11 @@ import transformers
 from scipy.stats import chi2_contingency
 
 import butfor
-from butfor._models import chat_tokens, shortcuts
 from butfor._models.generator import Draw
-from butfor._models.picking import Decoding, next_token_weights
-from butfor._models.token_tree import ARCHITECTURES
+from butfor._models.local import chat_tokens
+from butfor._models.local.sampling import shortcuts
+from butfor._models.local.sampling.picking import Decoding, next_token_weights
+from butfor._models.local.sampling.token_tree import ARCHITECTURES
 from tests.prompt import tiny_models
 from tests.prompt.tiny_models import stock_outputs
 

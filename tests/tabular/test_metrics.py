@@ -4,7 +4,7 @@ import pytest
 from sklearn.metrics import f1_score
 
 import butfor
-from butfor._tabular.fidelity import data_fidelity
+from butfor._tabular.evaluation.fidelity import data_fidelity
 from tests.tabular.tables import answers, scoring, uniform
 
 

@@ -113,11 +113,11 @@ def decision(
 
 def _model(name: str, base_url: str | None) -> Any:
     if base_url is not None:
-        from butfor._models.hosted_generator import OpenAIGenerator
+        from butfor._models.hosted.generator import OpenAIGenerator
 
         return OpenAIGenerator(name, base_url)
     if names_a_function(name):
-        from butfor._files.models import import_object
+        from butfor._files.imports import import_object
 
         return import_object(name)
     return name

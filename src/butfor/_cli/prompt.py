@@ -146,7 +146,7 @@ def prompt(
 
 
 def _generator(model: str, base_url: str | None, options: dict[str, Any]) -> Any:
-    from butfor._files.models import import_object
+    from butfor._files.imports import import_object
 
     given = {name: value for name, value in options.items() if value is not None}
     if base_url is not None:
@@ -181,7 +181,7 @@ def _json_object(text: str) -> dict[str, Any]:
 
 
 def _scorer(spec: str, label: str | None, model: str | None, device: str | None) -> Any:
-    from butfor._files.models import import_object
+    from butfor._files.imports import import_object
 
     kind, _, detail = spec.partition(":")
     if kind == "vader":

@@ -31,7 +31,7 @@ def recheck(
     """List the saved advice for table rows that a new model no longer accepts."""
     from butfor import _tabular
     from butfor._core.explanations import load
-    from butfor._files.models import load_model_file
+    from butfor._tabular.models.files import load_model_file
 
     saved = load(results, lazy=True)
     estimator = load_model_file(model, trust=trust_model)

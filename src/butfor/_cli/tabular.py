@@ -67,9 +67,9 @@ def tabular(
     as_json: AsJson = False,
 ) -> None:
     """Find what each row of a table should change to get the target outcome."""
-    from butfor._files.models import load_model_file
     from butfor._files.tables import read_table
     from butfor._tabular import TabularExplainer
+    from butfor._tabular.models.files import load_model_file
 
     estimator = None if model is None else load_model_file(model, trust=trust_model)
     reference, labels = read_reference(data, label, decimal, sheet, estimator)
@@ -104,8 +104,8 @@ def read_reference(
     path: Path, label: str | None, decimal: str | None, sheet: str | None, model: Any
 ) -> "tuple[pd.DataFrame, pd.Series | None]":
     """The reference rows' features, and their outcomes if a column is named."""
-    from butfor._files.alignment import aligned
     from butfor._files.tables import find_column, read_table
+    from butfor._tabular.models.alignment import aligned
 
     table = read_table(path, decimal=decimal, sheet=sheet, notice=notice)
     if label is None:
@@ -164,7 +164,7 @@ def _constraints(
 def _respelled(rules: "Constraints", reference: "pd.DataFrame") -> "Constraints":
     """The rules under the data's own spelling of each column."""
     from butfor._files.tables import find_column
-    from butfor._tabular.constraints import renamed
+    from butfor._tabular.constraints.rules import renamed
 
     return renamed(rules, lambda name: find_column(name, [*reference.columns, *rules.one_hot]))
 
@@ -191,7 +191,7 @@ def _target(text: str, model: Any, labels: "pd.Series | None") -> Any:
 def _fit_forest(
     reference: "pd.DataFrame", labels: "pd.Series | None", codes: list[Any], target: Any, path: Path
 ) -> Any:
-    from butfor._tabular.default_model import fit_forest
+    from butfor._tabular.default_forest import fit_forest
 
     if labels is None:
         raise InputError("Give --model, or --label so that a forest can be fitted on --data.")

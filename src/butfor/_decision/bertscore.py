@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from butfor._core.errors import check_whole
-from butfor._models.huggingface import context_length, frozen, is_name, load_tokenizer, loading
+from butfor._models.local.loading import context_length, frozen, is_name, load_tokenizer, loading
 
 
 class BertScorer:

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from butfor._decision.budget import Budget
 from butfor._decision.question import Decision, Question
-from butfor._models.hosted_generator import OpenAIGenerator
-from butfor._models.server import RejectedError
+from butfor._models.hosted.client import RejectedError
+from butfor._models.hosted.generator import OpenAIGenerator
 
 _ALTERNATIVES = (20, 5, 0)
 """How many log-probabilities to ask for, as servers refuse one number after another."""

@@ -16,7 +16,7 @@ from butfor._decision.question import Question
 from butfor._decision.reader import Network
 from butfor._decision.setup import Setup
 from butfor._decision.vocabulary import Vocabulary
-from butfor._models.huggingface import (
+from butfor._models.local.loading import (
     context_length,
     frozen,
     is_name,

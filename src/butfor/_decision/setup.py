@@ -8,8 +8,8 @@ from butfor._batch import object_fingerprint
 from butfor._core.errors import InputError, check_whole, require
 from butfor._core.plain import name_of
 from butfor._core.seeds import fingerprint
-from butfor._models.hosted_generator import OpenAIGenerator
-from butfor._models.huggingface import is_name, weights_fingerprint
+from butfor._models.hosted.generator import OpenAIGenerator
+from butfor._models.local.loading import is_name, weights_fingerprint
 
 _WEIGHTS = ("model", "adapter", "fluency_model", "fluency_adapter")
 _LOCAL_ONLY = ("tokenizer", *_WEIGHTS[1:], "device", "dtype")

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from butfor._core.errors import InputError, check_whole, first_line, suggest
 from butfor._core.exports import StrPath
-from butfor._decision.formulas import Formula
+from butfor._core.expressions import Formula
 from butfor._decision.slots import Choice, Misfit, Number, Text, Value
 
 Path = tuple[str | int, ...]

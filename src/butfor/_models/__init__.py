@@ -1,0 +1,1 @@
+"""Language models as the explainers use them: generators, scorers and the sample cache."""

@@ -1,10 +1,10 @@
 """Which part of a prompt causes a trait of the output: PCE-1 and the sequential search."""
 
-from butfor._models.classifiers import ClassifierScorer, ZeroShotScorer
-from butfor._models.hosted_generator import OpenAIGenerator
-from butfor._models.judge import JudgeScorer
-from butfor._models.local_generator import HuggingFaceGenerator
-from butfor._models.scorers import RegexScorer, VaderScorer
+from butfor._models.hosted.generator import OpenAIGenerator
+from butfor._models.local.generator import HuggingFaceGenerator
+from butfor._models.scorers.basic import RegexScorer, VaderScorer
+from butfor._models.scorers.classifiers import ClassifierScorer, ZeroShotScorer
+from butfor._models.scorers.judge import JudgeScorer
 from butfor._prompt.effects import Effect
 from butfor._prompt.experiment import PromptExperiment
 from butfor._prompt.explainer import Cost, PromptExplainer

@@ -9,7 +9,7 @@ import numpy as np
 
 from butfor._core.errors import InputError, ModelError, check_choice, check_number, first_line
 from butfor._core.plain import name_of, plain
-from butfor._models.scorers import as_scorer
+from butfor._models.scorers.basic import as_scorer
 
 Aggregate = str | float | Callable[[list[float]], float]
 

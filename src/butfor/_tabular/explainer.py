@@ -15,15 +15,15 @@ from butfor._core.exports import StrPath
 from butfor._core.plain import name_of, plain
 from butfor._core.results import Result
 from butfor._core.seeds import fingerprint
-from butfor._tabular.answers import Question
-from butfor._tabular.constraints import Constraints, stated
-from butfor._tabular.fidelity import fidelity_from
-from butfor._tabular.metrics import TableMetrics, measure
-from butfor._tabular.reference import Reference
-from butfor._tabular.rows import Row, as_row, count_rows, each_row
-from butfor._tabular.rulebook import Rulebook
+from butfor._tabular.constraints.compiled import Rulebook
+from butfor._tabular.constraints.rules import Constraints, stated
+from butfor._tabular.data.inputs import Row, as_row, count_rows, each_row
+from butfor._tabular.evaluation.fidelity import fidelity_from
+from butfor._tabular.evaluation.metrics import TableMetrics, measure
+from butfor._tabular.reference.sample import Reference
 from butfor._tabular.search import PREFERENCES
-from butfor._tabular.solving import pose, solve
+from butfor._tabular.solve import pose, solve
+from butfor._tabular.verify import Question
 
 RowRules = Constraints | Callable[[Row], Constraints | None] | None
 """Rules, or a function from a row (as a dict) to its rules."""

@@ -11,7 +11,7 @@ from butfor._core.errors import InputError, suggest
 from butfor._core.plain import plain
 from butfor._report.wording import between
 from butfor._tabular.arrays import Bools, Floats, Ints
-from butfor._tabular.model import Model
+from butfor._tabular.models.model import Model
 
 _TINY = 1e-9
 

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from butfor._tabular.arrays import Bools, Floats, Ints, least_of_each
-from butfor._tabular.checks import Check, passes
+from butfor._tabular.constraints.bounds import Limits
+from butfor._tabular.constraints.checks import Check, passes
+from butfor._tabular.data.inputs import Row
 from butfor._tabular.goal import Verdicts
-from butfor._tabular.limits import Limits
-from butfor._tabular.reference import Reference
-from butfor._tabular.rows import Row
-from butfor._tabular.trees import Forest
+from butfor._tabular.models.trees import Forest
+from butfor._tabular.reference.sample import Reference
 
 _MOST_CELLS = 4_000_000
 """The largest frame that a model is given at once."""

@@ -6,10 +6,10 @@ import numpy as np
 from scipy.special import expit
 
 from butfor._tabular.arrays import Bools, Floats, Ints, differs, least_of_each
-from butfor._tabular.encoding import Encoding, encoding_for
 from butfor._tabular.goal import Verdicts
 from butfor._tabular.problem import Misses, Problem, Proposals
-from butfor._tabular.reference import MOST_ROWS
+from butfor._tabular.reference.encoding import Encoding, encoding_for
+from butfor._tabular.reference.sample import MOST_ROWS
 
 PathScore = Callable[[Floats, Floats, Floats], Floats]
 """From a path's cosine to the prototype, its distance to the query and its share unchanged."""

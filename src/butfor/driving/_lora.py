@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from butfor._core.errors import InputError, require
-from butfor._models.huggingface import context_length
+from butfor._models.local.loading import context_length
 from butfor.driving._answers import Record, without_features, write_answer, write_reasoning
 from butfor.driving._fitting import Batches, Run, fit
 from butfor.driving._planner import prompting

@@ -19,7 +19,7 @@ from butfor._core.progress import task
 from butfor._decision import DecisionExplainer
 from butfor._decision.question import INPUT, Question
 from butfor._files.mappings import read_mapping
-from butfor._models.huggingface import frozen, is_name, load_model, load_tokenizer, loading
+from butfor._models.local.loading import frozen, is_name, load_model, load_tokenizer, loading
 from butfor.driving._answers import DECISION_LEAD, Plan
 from butfor.driving._loading import SYSTEM_MESSAGE
 from butfor.driving._scene import Omit, Scene, check_omit, standard_text

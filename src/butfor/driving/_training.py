@@ -17,7 +17,7 @@ from butfor._core.exports import StrPath
 from butfor._core.seeds import derive_seed, fingerprint
 from butfor._decision.question import INPUT
 from butfor._files.mappings import read_mapping
-from butfor._models.huggingface import is_name, load_model, load_tokenizer
+from butfor._models.local.loading import is_name, load_model, load_tokenizer
 from butfor.driving._answers import Record
 from butfor.driving._biases import BIASES, Bias, plant_bias
 from butfor.driving._planner import (

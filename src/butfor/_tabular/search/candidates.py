@@ -8,7 +8,7 @@ import numpy as np
 from butfor._tabular.arrays import Bools, Floats, Ints, differs, least_of_each, rank_in_group
 from butfor._tabular.problem import Lanes, Misses, Problem
 from butfor._tabular.search.preferences import Preference
-from butfor._tabular.search.witnesses import Witness
+from butfor._tabular.search.surrogates import Witness
 
 _OVER_THE_CAP = 1e6
 """The cost of each change beyond `max_changes`. A start may have such changes; an answer not."""

@@ -5,7 +5,7 @@ import numpy as np
 from butfor._tabular.arrays import Floats, Ints, least_of_each
 from butfor._tabular.problem import Lanes
 from butfor._tabular.search.candidates import Appraiser, Candidates, Sweep
-from butfor._tabular.search.ladder import Ladder
+from butfor._tabular.search.grid import Ladder
 from butfor._tabular.search.preferences import Effort
 
 RESERVE = 2

@@ -5,17 +5,17 @@ from dataclasses import replace
 import numpy as np
 
 from butfor._tabular.arrays import Ints, least_of_each, rank_in_group
-from butfor._tabular.neighbours import core_of, nearest_cases
 from butfor._tabular.problem import Problem, Proposals
+from butfor._tabular.reference.neighbours import core_of, nearest_cases
 from butfor._tabular.search import starts
 from butfor._tabular.search.candidates import Appraiser, Candidates
 from butfor._tabular.search.choosing import choose
+from butfor._tabular.search.exact.optimum import optimum
+from butfor._tabular.search.grid import ladder_for
 from butfor._tabular.search.growth import RESERVE, grow, grow_from_rows
-from butfor._tabular.search.ladder import ladder_for
-from butfor._tabular.search.optimum import optimum
 from butfor._tabular.search.preferences import PREFERENCES, WIDER, Effort, Preference
 from butfor._tabular.search.refining import approach, loosened, prune, shrink, without_each
-from butfor._tabular.search.witnesses import witnesses_for
+from butfor._tabular.search.surrogates import witnesses_for
 
 
 def search(problem: Problem, prefer: str, count: int, seed: int) -> Proposals:

@@ -7,7 +7,7 @@ import numpy as np
 from butfor._tabular.arrays import Bools, Floats, Ints, least_of_each, rank_in_group
 from butfor._tabular.problem import Lanes
 from butfor._tabular.search.candidates import Appraiser, Candidates
-from butfor._tabular.search.ladder import tidy
+from butfor._tabular.search.grid import tidy
 
 _PROGRESS = 1e-12
 _SHORTER = np.array([0.1, 0.3, 0.5, 0.65, 0.8, 0.9, 0.95, 0.975, 0.99])

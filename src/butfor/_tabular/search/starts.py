@@ -4,11 +4,11 @@ import numpy as np
 
 from butfor._core.seeds import derive_seed
 from butfor._tabular.arrays import Floats, Ints
-from butfor._tabular.encoding import encoding_for
-from butfor._tabular.neighbours import nearest_cases
 from butfor._tabular.problem import Problem
+from butfor._tabular.reference.encoding import encoding_for
+from butfor._tabular.reference.neighbours import nearest_cases
 from butfor._tabular.search.candidates import Appraiser, Candidates
-from butfor._tabular.search.ladder import Ladder
+from butfor._tabular.search.grid import Ladder
 from butfor._tabular.tcol import LinkingTree, rss
 
 _HELD_WEIGHT = 4.0

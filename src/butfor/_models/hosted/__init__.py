@@ -1,0 +1,1 @@
+"""Models behind a server: the client, and one file for each wire format."""

@@ -1,0 +1,1 @@
+"""Scorers: how much of a trait an output shows."""

@@ -1,0 +1,188 @@
+"""Constraints matched to the data's features, and checked against them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from pandas.api import types
+
+from butfor._core.errors import InputError, suggest
+from butfor._tabular.arrays import Bools, Floats
+from butfor._tabular.constraints.checks import Check, Condition
+from butfor._tabular.constraints.rules import Constraints, unquoted
+from butfor._tabular.data.columns import Feature
+from butfor._tabular.data.schema import Schema
+
+
+class Rulebook:
+    """One or more sets of constraints, all of which hold, as arrays over the features."""
+
+    def __init__(self, schema: Schema, rule_sets: Sequence[Constraints]) -> None:
+        self._schema = schema
+        features = schema.features
+        self.free = np.array([not feature.frozen for feature in features])
+        self.may_rise = np.ones(len(features), bool)
+        self.may_fall = np.ones(len(features), bool)
+        self.low = np.full(len(features), np.nan)
+        self.high = np.full(len(features), np.nan)
+        """With `low`, the user's range; NaN where there is none."""
+        self.step = np.zeros(len(features))
+        self.cost = np.ones(len(features))
+        self.max_changes = len(features)
+        self.levels: dict[int, Bools] = {}
+        """For a category with rules, the levels that it may change to."""
+        self.ranks: dict[int, Floats] = {}
+        """For a category with an order that a rule needs, each level's place in it."""
+        self.menus: dict[int, Floats] = {}
+        """For a number with allowed values, those values, sorted."""
+        self.checks: list[Check] = []
+        for rules in rule_sets:
+            for name, order in rules.ordered.items():
+                self._order(name, order)
+        for rules in rule_sets:
+            self._add(rules)
+        for position in np.flatnonzero(~np.isnan(self.low) | ~np.isnan(self.high)):
+            self._narrow_to_range(int(position))
+
+    def _find(self, name: Any) -> tuple[int, Feature]:
+        position = self._schema.position(name)
+        return position, self._schema.features[position]
+
+    def _add(self, rules: Constraints) -> None:
+        for name in rules.fixed:
+            self.free[self._find(name)[0]] = False
+        for name in rules.only_increase:
+            self.may_fall[self._in_order(name, "only_increase")] = False
+        for name in rules.only_decrease:
+            self.may_rise[self._in_order(name, "only_decrease")] = False
+        for name, ends in rules.ranges.items():
+            position = self._in_order(name, "ranges")
+            low, high = (self._place(position, end) for end in ends)
+            self.low[position] = np.fmax(self.low[position], low)
+            self.high[position] = np.fmin(self.high[position], high)
+        for name, values in rules.allowed.items():
+            self._allow(name, values)
+        for name, step in rules.steps.items():
+            self._set_step(name, step)
+        for name, cost in rules.costs.items():
+            self.cost[self._find(name)[0]] = cost
+        self.max_changes = min(self.max_changes, rules.max_changes or self.max_changes)
+        for check in rules.checks:
+            for name in Condition(check).columns if isinstance(check, str) else ():
+                self._find(name)
+            self.checks.append(check)
+
+    def _order(self, name: Any, order: Sequence[Any]) -> None:
+        position, feature = self._find(name)
+        if feature.kind != "category":
+            raise InputError(
+                f"ordered is for categories, and {name!r} is not one. List it in categorical."
+            )
+        for level, seen in zip(feature.levels, feature.seen, strict=True):
+            if seen and level not in order:
+                raise InputError(f"The order of {name!r} lacks {level!r}. List every value.")
+        places = [order.index(level) if level in order else np.nan for level in feature.levels]
+        self.ranks[position] = np.array(places, dtype=float)
+
+    def _in_order(self, name: Any, rule: str) -> int:
+        """The position of a feature whose values a rule compares."""
+        position, feature = self._find(name)
+        if feature.kind != "category" or position in self.ranks:
+            return position
+        if feature.ordered:
+            self.ranks[position] = np.arange(len(feature.levels), dtype=float)
+        elif not feature.one_hot and all(map(_is_number, feature.levels)):
+            self.ranks[position] = np.array(feature.levels, dtype=float)
+        else:
+            raise InputError(
+                f"{rule} needs an order, and category {feature.name!r} has none. "
+                "List its values from lowest to highest in ordered."
+            )
+        return position
+
+    def _place(self, position: int, end: Any) -> float:
+        """An end of a range as a number, or as a rank."""
+        feature = self._schema.features[position]
+        if end is None or feature.kind == "carried":
+            return np.nan
+        if feature.kind == "number":
+            return _as_number(feature, end)
+        if _is_number(end) and np.array_equal(self.ranks[position], feature.levels):
+            return float(end)
+        return float(self.ranks[position][_level(feature, end)])
+
+    def _allow(self, name: Any, values: Sequence[Any]) -> None:
+        position, feature = self._find(name)
+        if feature.kind == "category":
+            chosen = np.isin(np.arange(len(feature.levels)), [_level(feature, v) for v in values])
+            self.levels[position] = self.levels.get(position, chosen) & chosen
+        elif feature.kind == "number":
+            menu = np.unique([_as_number(feature, value) for value in values])
+            if self._is_whole(feature) and (menu % 1).any():
+                raise InputError(f"Column {name!r} holds integers, so cannot take {values!r}.")
+            self.menus[position] = np.intersect1d(self.menus.get(position, menu), menu)
+
+    def _set_step(self, name: Any, step: float) -> None:
+        position, feature = self._find(name)
+        if feature.kind != "number":
+            raise InputError(f"steps are for numbers, and {name!r} is not one. Use allowed.")
+        if self._is_whole(feature) and step % 1:
+            raise InputError(f"Column {name!r} holds integers, so its step cannot be {step}.")
+        self.step[position] = step
+
+    def _is_whole(self, feature: Feature) -> bool:
+        return bool(types.is_integer_dtype(self._schema.dtypes[feature.name]))
+
+    def _narrow_to_range(self, position: int) -> None:
+        """Keep the allowed values that are in range, and refuse rules that leave none."""
+        feature = self._schema.features[position]
+        low = np.nan_to_num(self.low[position], nan=-np.inf)
+        high = np.nan_to_num(self.high[position], nan=np.inf)
+        rules = "ranges and allowed" if position in self.levels | self.menus else "ranges"
+        if feature.kind == "category":
+            inside = (self.ranks[position] >= low) & (self.ranks[position] <= high)
+            self.levels[position] = self.levels.get(position, feature.seen) & inside
+            possible = bool(self.levels[position].any())
+        elif position in self.menus:
+            menu = self.menus[position]
+            self.menus[position] = menu[(menu >= low) & (menu <= high)]
+            possible = len(self.menus[position]) > 0
+        elif self._is_whole(feature):
+            dtype = self._schema.dtypes[feature.name]
+            holds = np.iinfo(getattr(dtype, "numpy_dtype", dtype))
+            self.low[position] = np.maximum(np.ceil(self.low[position]), holds.min)
+            self.high[position] = np.minimum(np.floor(self.high[position]), holds.max)
+            possible = max(np.ceil(low), holds.min) <= min(np.floor(high), holds.max)
+        else:
+            possible = low <= high
+        if not possible:
+            raise InputError(
+                f"The rules {rules} leave no value that {feature.name!r} can take. "
+                "Widen them, or make it fixed."
+            )
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float)
+
+
+def _as_number(feature: Feature, value: Any) -> float:
+    value = unquoted(value)
+    if not _is_number(value) or not abs(value) < 1e300:
+        raise InputError(f"Column {feature.name!r} holds numbers, so a rule cannot use {value!r}.")
+    return float(value)
+
+
+def _spelled(value: Any) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _level(feature: Feature, value: Any) -> int:
+    if value not in feature.levels:
+        # A file can give 3 for "3", or "true" for True.
+        alike = [i for i, level in enumerate(feature.levels) if _spelled(level) == _spelled(value)]
+        if len(alike) == 1:
+            return alike[0]
+        hint = suggest(value, feature.levels)
+        raise InputError(f"Column {feature.name!r} has no value {value!r}. {hint}")
+    return feature.levels.index(value)

@@ -1,0 +1,175 @@
+"""`Constraints`: the rules that every suggested change obeys."""
+
+import math
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, fields, replace
+from numbers import Real
+from typing import Any, Self
+
+from butfor._core.errors import InputError, check_choice, check_whole
+from butfor._core.exports import StrPath
+from butfor._core.plain import plain
+from butfor._files.mappings import read_mapping
+from butfor._tabular.constraints.checks import Check, Condition
+
+_NUMBER = re.compile(r"[+-]?(\d{1,30}\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+_NAME_LISTS = ("fixed", "only_increase", "only_decrease")
+_BY_NAME = ("ranges", "allowed", "ordered", "steps", "costs", "one_hot")
+
+
+@dataclass(frozen=True)
+class Constraints:
+    """Rules for the changes. They limit new values: a value that stays never breaks one.
+
+    >>> rules = Constraints(fixed=["sex"], only_increase=["age"], ranges={"duration": (6, 48)})
+    """
+
+    fixed: Sequence[Any] = ()
+    """Columns that never change."""
+    only_increase: Sequence[Any] = ()
+    only_decrease: Sequence[Any] = ()
+    ranges: Mapping[Any, tuple[Any, Any]] = field(default_factory=dict)
+    """`(low, high)`, both included. None leaves that side at the reference data's extreme."""
+    allowed: Mapping[Any, Sequence[Any]] = field(default_factory=dict)
+    """The only values that a column may change to."""
+    _: KW_ONLY
+    ordered: Mapping[Any, Sequence[Any]] = field(default_factory=dict)
+    """A category's values from lowest to highest, which one-way rules and ranges then follow."""
+    steps: Mapping[Any, float] = field(default_factory=dict)
+    """A number changes by whole multiples of its step."""
+    costs: Mapping[Any, float] = field(default_factory=dict)
+    """How many times harder a column is to change than the others, which cost 1."""
+    one_hot: Mapping[Any, Sequence[Any]] = field(default_factory=dict)
+    """Groups of 0/1 columns that together encode one category, by a name for the group."""
+    max_changes: int | None = None
+    checks: Sequence[Check] = ()
+    """Conditions on the whole changed row: text such as "part <= total", or functions from a
+    DataFrame of rows to True or False for each."""
+
+    def __post_init__(self) -> None:
+        values = vars(self)
+        for rule in (*_NAME_LISTS, "checks"):
+            values[rule] = _listed(values[rule])
+        for rule in _BY_NAME:
+            values[rule] = _mapped(rule, values[rule])
+        for rule in _NAME_LISTS:
+            if not all(isinstance(name, str | Real | tuple) for name in values[rule]):
+                raise InputError(f"{rule} must list column names, not {values[rule]!r}.")
+        values["ranges"] = {name: _range(name, ends) for name, ends in self.ranges.items()}
+        for rule in ("allowed", "ordered", "one_hot"):
+            values[rule] = {name: _values(rule, name, v) for name, v in values[rule].items()}
+        for rule in ("steps", "costs"):
+            values[rule] = {name: _positive(rule, name, v) for name, v in values[rule].items()}
+        if self.max_changes is not None:
+            check_whole("max_changes", self.max_changes)
+        for check in self.checks:
+            if isinstance(check, str):
+                Condition(check)
+            elif not callable(check):
+                raise InputError(f"A check must be text or a function, not {check!r}.")
+        self._refuse_contradictions()
+
+    def _refuse_contradictions(self) -> None:
+        for name in self.only_increase:
+            if name in self.only_decrease:
+                raise InputError(
+                    f"Column {name!r} is in both only_increase and only_decrease. "
+                    "Keep one, or make it fixed."
+                )
+        for name in self.fixed:
+            for rule in ("only_increase", "only_decrease", "ranges", "allowed"):
+                if name in getattr(self, rule):
+                    raise InputError(
+                        f"Column {name!r} is in both fixed and {rule}, which lets it change. "
+                        "Keep one."
+                    )
+        grouped = [column for group in self.one_hot.values() for column in group]
+        for column in grouped:
+            if grouped.count(column) > 1:
+                raise InputError(f"Column {column!r} is in two one_hot groups. Keep it in one.")
+
+    @classmethod
+    def load(cls, path: StrPath) -> Self:
+        """Read rules from a JSON, TOML or YAML file whose keys are this class's arguments."""
+        rules = read_mapping(path)
+        for key in rules:
+            check_choice(f"key in '{os.fspath(path)}':", key, [rule.name for rule in fields(cls)])
+        if "max_changes" in rules:
+            rules["max_changes"] = unquoted(rules["max_changes"])
+        return cls(**rules)
+
+
+def stated(rules: Constraints) -> dict[str, Any]:
+    """The rules that are set, as plain data."""
+    return {name: plain(value) for name, value in vars(rules).items() if value}
+
+
+def renamed(rules: Constraints, column: Callable[[Any], Any]) -> Constraints:
+    """The rules with each column's name put through `column`. Checks stay as they are."""
+    changed: dict[str, Any] = {rule: map(column, getattr(rules, rule)) for rule in _NAME_LISTS}
+    for rule in _BY_NAME:
+        changed[rule] = {column(name): value for name, value in getattr(rules, rule).items()}
+    changed["one_hot"] = {name: list(map(column, group)) for name, group in rules.one_hot.items()}
+    return replace(rules, **changed)
+
+
+def unquoted(value: Any) -> Any:
+    """The number that a text spells, as in a rules file where all is quoted; else the value."""
+    if isinstance(value, str) and _NUMBER.fullmatch(value.strip()):
+        return int(value) if value.strip().lstrip("+-").isdigit() else float(value)
+    return value
+
+
+def _listed(value: Any) -> tuple[Any, ...]:
+    if value is None:
+        return ()
+    single = isinstance(value, str) or not isinstance(value, Iterable)
+    if isinstance(value, set | frozenset):
+        return tuple(sorted(value, key=repr))
+    return (value,) if single else tuple(value)
+
+
+def _mapped(rule: str, value: Any) -> dict[Any, Any]:
+    if value is None:
+        return {}
+    if rule == "one_hot" and isinstance(value, list | tuple):
+        nested = all(isinstance(group, list | tuple) for group in value)
+        return {_group_name(group): group for group in (value if nested else [value])}
+    if not isinstance(value, Mapping):
+        raise InputError(f"{rule} must map each column to its rule, not be {value!r}.")
+    return dict(value)
+
+
+def _group_name(columns: Sequence[Any]) -> str:
+    """What the columns' names start with, up to a separator: "job" for job_clerk and job_cook."""
+    names = [str(column) for column in columns]
+    shared = os.path.commonprefix(names)  # noqa: RUF071
+    end = max(shared.rfind(mark) for mark in "_=:. -")
+    return shared[:end] if end > 0 else "/".join(names)
+
+
+def _range(name: Any, ends: Any) -> tuple[Any, Any]:
+    if isinstance(ends, str | Mapping) or len(_listed(ends)) != 2:
+        raise InputError(f"The range of {name!r} must be (low, high), not {ends!r}.")
+    low, high = plain(_listed(ends))
+    if any(isinstance(end, float) and math.isnan(end) for end in (low, high)):
+        raise InputError(f"The range of {name!r} holds NaN. Use None for an open end.")
+    if isinstance(low, Real) and isinstance(high, Real) and high < low:
+        raise InputError(f"The range of {name!r} runs from {low} down to {high}. Swap its ends.")
+    return (None if low == -math.inf else low, None if high == math.inf else high)
+
+
+def _values(rule: str, name: Any, values: Any) -> tuple[Any, ...]:
+    listed = plain(_listed(values))
+    if not listed or any(isinstance(value, list | dict) for value in listed):
+        raise InputError(f"{rule} for {name!r} must list one or more values, not {values!r}.")
+    return tuple(dict.fromkeys(listed))
+
+
+def _positive(rule: str, name: Any, value: Any) -> float:
+    value = unquoted(value)
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
+        raise InputError(f"{rule} for {name!r} must be a number above 0, not {value!r}.")
+    return float(value)

@@ -1,0 +1,1 @@
+"""Users' tables: their forms, what each column is, and rows as points."""

@@ -1,0 +1,1 @@
+"""Judging answers after the search: metrics, fidelity and rechecking."""

@@ -1,0 +1,1 @@
+"""What is worked out once from the reference rows and the model."""

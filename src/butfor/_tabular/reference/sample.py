@@ -1,0 +1,158 @@
+"""The reference rows, and everything that is worked out from them once for all queries."""
+
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from butfor._core.errors import InputError
+from butfor._core.plain import plain
+from butfor._core.results import SimilarCase
+from butfor._tabular.arrays import Bools, Floats, Ints
+from butfor._tabular.data.inputs import Row, as_frame, as_labels, each_row
+from butfor._tabular.data.schema import Schema
+from butfor._tabular.goal import Verdicts, goal_for, is_range
+from butfor._tabular.models.model import Model, columns_read, encoded_columns
+from butfor._tabular.models.trees import Forest, compile_model
+
+MOST_ROWS = 50_000
+"""Ranges and levels come from all the data; real cases come from a sample of at most this many."""
+
+_PROBE_ROWS = 256
+_FEW_ROWS = 2000
+_FEW_CASES = 100
+_T = TypeVar("_T")
+
+
+class Reference:
+    """The model and the goal, with a shuffled copy of the data: any prefix of it is a sample."""
+
+    def __init__(
+        self,
+        model: Any,
+        data: Any,
+        labels: Any,
+        target: Any,
+        threshold: float | None,
+        *,
+        categorical: Collection[Any] = (),
+        named: Collection[Any] = (),
+        groups: Mapping[Any, Sequence[Any]] | None = None,
+    ) -> None:
+        table = as_frame(data, "data", _fitted_names(model))
+        if table.empty:
+            raise InputError(f"The data has {len(table)} rows and {table.shape[1]} columns.")
+        order = np.random.default_rng(0).permutation(len(table))[:MOST_ROWS]
+        self.size = len(table)
+        self.sample = table.take(order)
+        all_labels = None if labels is None else as_labels(labels, len(table))
+        self.labels = None if all_labels is None else all_labels[order]
+        read = columns_read(model, table)
+        self.schema = Schema(
+            table,
+            self.sample,
+            unread=[name for name in table.columns if read is not None and name not in read],
+            categorical={*categorical, *encoded_columns(model)},
+            named=named,
+            groups=groups,
+        )
+        for name in categorical:
+            self.schema.position(name)
+        self.points = self.schema.encode_frame(self.sample)
+        self.model = Model(
+            model,
+            read,
+            self.sample.iloc[:_PROBE_ROWS].reset_index(drop=True),
+            regression=is_range(target),
+            labels=all_labels,
+            bare=isinstance(data, np.ndarray),
+        )
+        self.goal = goal_for(self.model, target, threshold)
+        self._check_labels()
+        self._outputs = self.model.probe_outputs
+        self._kept: dict[Hashable, Any] = {}
+
+    def _check_labels(self) -> None:
+        if self.labels is None or not self.model.classes:
+            return
+        found = plain(pd.unique(self.labels))
+        if not any(label in self.model.classes for label in found):
+            raise InputError(
+                f"labels holds {found[:5]}, and the model's classes are {self.model.classes}. "
+                "Give the labels as the model was fitted on them."
+            )
+
+    @cached_property
+    def forest(self) -> Forest | None:
+        """The model's trees, where it has the tuned path."""
+        first = [self.row(0)]
+        return compile_model(
+            self.model,
+            self.schema,
+            self.points[:_PROBE_ROWS],
+            lambda points: self.schema.frame(points, first, np.zeros(len(points), np.intp)),
+        )
+
+    def kept(self, key: Hashable, make: Callable[[], _T]) -> _T:
+        """What `make` returns, made once."""
+        if key not in self._kept:
+            self._kept[key] = make()
+        value: _T = self._kept[key]
+        return value
+
+    def outputs(self, rows: int) -> Floats:
+        """The model's outputs for the first rows."""
+        done = len(self._outputs)
+        if done < min(rows, len(self.points)):
+            if self.forest is not None:
+                more = self.forest.outputs(self.points[done:rows])
+            else:
+                more = self.model.outputs(self.sample.iloc[done:rows].reset_index(drop=True))
+            self._outputs = np.vstack([self._outputs, more])
+        return self._outputs[:rows]
+
+    def accepted(self, wanted: int, rows: int) -> Bools:
+        """Which of the first rows the model gives the target."""
+        verdicts = Verdicts(self.outputs(rows))
+        if not self.model.follows_probabilities:
+            frame = self.sample.iloc[:rows].reset_index(drop=True)
+            verdicts = Verdicts(verdicts.outputs, self.model.predicted(frame))
+        return self.goal.accepts(verdicts, np.full(len(verdicts.outputs), wanted))
+
+    def truths(self, wanted: int, rows: int) -> Bools:
+        """Which of the first rows truly have the target; without labels, by the model's word."""
+        if self.labels is None:
+            return self.accepted(wanted, rows)
+        return self.goal.holds_for(self.labels[:rows], wanted)
+
+    def cases(self, wanted: int, *, few: bool = False) -> Ints:
+        """The rows that are success stories: accepted and, if any are, truly so.
+
+        With `few`, only those of a small sample, unless it holds too few.
+        """
+
+        def find() -> Ints:
+            for rows in (_FEW_ROWS, MOST_ROWS) if few else (MOST_ROWS,):
+                accepted = self.accepted(wanted, rows)
+                both = accepted & self.truths(wanted, rows)
+                found = np.flatnonzero(both if both.any() else accepted)
+                if len(found) >= _FEW_CASES:
+                    break
+            return found
+
+        return self.kept(("cases", wanted, few), find)
+
+    def row(self, position: int) -> Row:
+        return dict(plain(next(each_row(self.sample.iloc[position : position + 1]))))
+
+    def similar_case(self, position: int, distance: float) -> SimilarCase:
+        return SimilarCase(self.sample.index[position], self.row(position), distance)
+
+
+def _fitted_names(model: Any) -> list[Any] | None:
+    """The names for an array's columns: those that the model was fitted with, if any."""
+    names = list(getattr(model, "feature_names_in_", ()))
+    invented = [[f"{prefix}{i}" for i in range(len(names))] for prefix in ("", "Column_")]
+    return None if names in invented else [str(name) for name in names]

@@ -1,0 +1,1 @@
+"""Branch and bound: the cheapest answer under a tree ensemble."""

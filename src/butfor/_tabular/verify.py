@@ -1,0 +1,147 @@
+"""The last step of every search: the user's own model confirms the rows, which become results."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from butfor._core.results import Counterfactual, FeatureChange, Result, Usage
+from butfor._tabular.arrays import Floats, Ints, differs
+from butfor._tabular.problem import Problem, Proposals
+from butfor._tabular.reference.neighbours import nearest_cases
+
+
+@dataclass(frozen=True)
+class Question:
+    """One call's options."""
+
+    prefer: str
+    count: int
+    method: str
+    seed: int
+    depth: int
+    settings: dict[str, Any]
+    fidelity: Callable[[Problem, Floats, Ints], Floats] | None
+
+
+class Confirmation:
+    """The original rows and the proposals, judged together in one call of the model."""
+
+    def __init__(self, problem: Problem, proposals: Proposals, question: Question) -> None:
+        self._problem, self._question = problem, question
+        goal, rows = problem.reference.goal, len(problem)
+        self._owner = owner = np.append(np.arange(rows), proposals.owner)
+        self._points = points = np.vstack([problem.origins, proposals.points])
+        # The predict of a tree ensemble that we have read is its likeliest class: one call will do.
+        verdicts = problem.ask(points, owner, predict=problem.forest is None)
+        wanted = problem.wanted[owner]
+        self._scores = goal.score(verdicts.outputs, wanted).tolist()
+        self._outcomes = goal.outcomes(verdicts, wanted)
+        self._accepted = goal.accepts(verdicts, wanted)
+        self._changed = differs(points, problem.origins[owner])
+        self._distances = problem.reference.schema.distance(points, problem.origins[owner]).tolist()
+        is_proposal = np.arange(len(owner)) >= rows
+        obeys = problem.passes_checks(points, owner)
+        valid = is_proposal & self._accepted & obeys
+        self._answers: list[list[int]] = [[] for _ in range(rows)]
+        for position in np.flatnonzero(valid).tolist():
+            self._answers[owner[position]].append(position)
+        misses = np.flatnonzero(is_proposal & obeys & ~self._accepted)[::-1]
+        self._misses = dict(zip(owner[misses].tolist(), misses.tolist(), strict=True))
+        refuted = proposals.owner[valid[rows:] == proposals.is_miss]
+        self.disputed = np.union1d(
+            refuted, np.flatnonzero(goal.wanted(verdicts)[:rows] != wanted[:rows])
+        )
+        """The rows on which the model disagrees with the search."""
+        self._extras = self._details(np.flatnonzero(valid))
+
+    def accepts_original(self, row: int) -> bool:
+        return bool(self._accepted[row])
+
+    def _details(self, positions: Ints) -> dict[int, dict[str, Any]]:
+        problem, question = self._problem, self._question
+        points, owner = self._points[positions], self._owner[positions]
+        details: list[dict[str, Any]] = [{} for _ in positions]
+        if question.fidelity and len(positions):
+            for detail, share in zip(
+                details, question.fidelity(problem, points, owner), strict=True
+            ):
+                detail["fidelity"] = share
+        if question.prefer == "similar_cases":
+            reference = problem.reference
+            for detail, point, wanted in zip(details, points, problem.wanted[owner], strict=True):
+                for case in nearest_cases(reference, int(wanted), point[None], 1)[0]:
+                    distance = float(reference.schema.distance(point, reference.points[case]))
+                    detail["similar_case"] = reference.similar_case(case, distance)
+        return dict(zip(positions.tolist(), details, strict=True))
+
+    def _counterfactual(self, position: int) -> Counterfactual:
+        schema = self._problem.reference.schema
+        original = self._problem.rows[self._problem.source[self._owner[position]]]
+        row, changes = dict(original), []
+        for feature in np.flatnonzero(self._changed[position]).tolist():
+            after = schema.value(feature, float(self._points[position, feature]))
+            name = schema.features[feature].name
+            changes.append(FeatureChange(name, schema.current(feature, original), after))
+            schema.assign(feature, row, after)
+        return Counterfactual(
+            row,
+            tuple(changes),
+            self._scores[position],
+            self._outcomes[position],
+            self._distances[position],
+            **self._extras.get(position, {}),
+        )
+
+    def result(self, row: int, seconds: float) -> Result:
+        problem, question = self._problem, self._question
+        source, wanted = problem.source[row], int(problem.wanted[row])
+        goal, meter = problem.reference.goal, problem.meter
+        fields: dict[str, Any] = {
+            "original": problem.rows[source],
+            "target": goal.target(wanted),
+            "outcome": self._outcomes[row],
+            "score": self._scores[row],
+            "settings": question.settings,
+            "seed": question.seed,
+            "usage": Usage(int(meter.calls[source]), int(meter.samples[source]), seconds=seconds),
+        }
+        if self._accepted[row]:
+            reason = f"The model already gives this row {goal.describe(wanted)}."
+            return Result("tabular", "nothing_to_explain", reason=reason, **fields)
+        if answers := self._answers[row][: question.count]:
+            found = tuple(map(self._counterfactual, answers))
+            ending = "count_reached" if len(found) == question.count else "budget_spent"
+            return Result("tabular", "found", counterfactuals=found, ending=ending, **fields)
+        miss = self._counterfactual(self._misses[row]) if row in self._misses else None
+        reason, ending = _why_none(problem, row, question.method)
+        return Result(
+            "tabular", "none_found", reason=reason, closest_miss=miss, ending=ending, **fields
+        )
+
+
+def _why_none(problem: Problem, row: int, method: str) -> tuple[str, str]:
+    reference, limits, wanted = problem.reference, problem.limits, int(problem.wanted[row])
+    features = reference.schema.features
+    book = limits.books[limits.book[row]]
+    aim = reference.goal.describe(wanted)
+    if not limits.free[row].any():
+        return "The rules leave no column of this row free to change.", "nothing_free"
+    if not len(reference.cases(wanted, few=True)):
+        search = "T-COL has no prototype" if method == "tcol" else "the search found no other"
+        return f"The model gives no reference row {aim}, and {search}.", "no_accepted_rows"
+    pairs = zip(features, limits.free[row], strict=True)
+    held = [feature.name for feature, free in pairs if not free and not feature.frozen]
+    causes = [f"{_some(held)} cannot change"] if held else []
+    if book.max_changes < len(features):
+        causes.append(f"at most {book.max_changes} may change")
+    if book.checks:
+        causes.append("the checks must hold")
+    because = f" ({'; '.join(causes)})" if causes else ""
+    return f"The search found no change within the rules that gives {aim}{because}.", "budget_spent"
+
+
+def _some(names: Sequence[Any]) -> str:
+    more = f" and {len(names) - 6} more" if len(names) > 6 else ""
+    return ", ".join(map(str, names[:6])) + more
