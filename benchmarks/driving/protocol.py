@@ -18,7 +18,7 @@ import butfor
 from butfor import driving
 from butfor._core.results_file import to_line
 from butfor._core.seeds import fingerprint
-from butfor._report.summary import Share
+from butfor._core.summaries import Share
 from butfor.driving._audit import follow_up
 from butfor.driving._planner import cache_folder
 from butfor.driving._safety import possible_intentions

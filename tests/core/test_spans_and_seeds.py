@@ -1,10 +1,7 @@
 import numpy as np
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
 
-from butfor._core.intervals import mean_interval, share_interval
 from butfor._core.seeds import derive_seed
 from butfor._core.spans import apply_changes, diff_words
 
@@ -24,15 +21,3 @@ def test_a_diff_covers_whole_words_and_numbers():
 def test_a_seed_follows_content_not_its_container():
     assert derive_seed(0, {"a": np.int64(1), "b": 2}) == derive_seed(0, {"b": 2, "a": 1})
     assert len({derive_seed(0, "a"), derive_seed(1, "a"), derive_seed(0, "b")}) == 3
-
-
-@pytest.mark.parametrize(("count", "total"), [(0, 5), (3, 10), (7, 7)])
-def test_share_intervals_agree_with_scipy(count, total):
-    expected = stats.binomtest(count, total).proportion_ci(method="wilson")
-    assert share_interval(count, total) == pytest.approx(tuple(expected))
-
-
-def test_mean_intervals_agree_with_scipy():
-    values = [1.0, 2.5, 2.0, 7.0]
-    expected = stats.ttest_1samp(values, 0).confidence_interval()
-    assert mean_interval(values) == pytest.approx(tuple(expected))

@@ -176,7 +176,7 @@ def test_a_damaged_checkpoint_is_named(tmp_path):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"steps": 0}, "steps must be"),
+        ({"steps": 0}, "steps should be"),
         ({"steps": 1, "epochs": 1}, "not both"),
         ({"learning_rate": -1}, "above 0"),
         ({"bias": "colour"}, "Unknown bias"),

@@ -164,9 +164,9 @@ def test_with_everything_fixed_nothing_is_found():
         ({"steps": {"age": 0.5}}, "holds integers"),
         ({"steps": {"job": 1}}, "steps are for numbers"),
         ({"costs": {"age": 0}}, "above 0"),
-        ({"max_changes": 0}, "at least 1"),
-        ({"checks": ["age.real > 1"]}, "Cannot read the check"),
-        ({"checks": ["len(job) > 1"]}, "Cannot read the check"),
+        ({"max_changes": 0}, "greater than or equal to 1"),
+        ({"checks": ["age.real > 1"]}, "Cannot read the expression"),
+        ({"checks": ["len(job) > 1"]}, "Cannot read the expression"),
     ],
 )
 def test_bad_rules_are_an_error_that_names_them(bank, rules, words):

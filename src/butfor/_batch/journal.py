@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from butfor._batch.job import Job, Numbered
 from butfor._core.errors import ButforError, InputError
-from butfor._core.exports import StrPath
+from butfor._core.paths import StrPath
 from butfor._core.plain import plain, same
 from butfor._core.results_file import to_record, whole_lines, with_fields
 from butfor._core.seeds import fingerprint

@@ -10,11 +10,15 @@ from butfor._batch.failures import Answers, Triage
 from butfor._batch.job import Job, Numbered, Outcomes, explain_chunk
 from butfor._batch.journal import open_journal
 from butfor._batch.workers import on_workers
-from butfor._core.errors import InputError, check_whole, require
+from butfor._core.errors import InputError, require
 from butfor._core.explanations import Explanations, load
-from butfor._core.exports import StrPath
+from butfor._core.paths import StrPath
 from butfor._core.progress import task
 from butfor._core.results_file import to_line
+from butfor._core.validation import (
+    PositiveInt,
+    validate,
+)
 
 _MOST_KEPT_IN_MEMORY = 1000
 """The results of a longer run that writes a file are read from it on demand."""
@@ -52,7 +56,7 @@ def run_many(
 
 
 def _check(inputs: Any, workers: int, cluster: Any) -> None:
-    check_whole("workers", workers)
+    validate("workers", workers, PositiveInt)
     if cluster is not None and workers != 1:
         raise InputError("Give workers or a cluster, not both: a cluster brings its own workers.")
     if isinstance(inputs, str | bytes | Mapping) or not isinstance(inputs, Iterable):

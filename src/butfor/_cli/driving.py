@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from butfor._cli.shared import Cluster, Device, Dtype, Seed, Workers, notice, progress_bars, say
-from butfor._core.errors import InputError, check_choice, check_whole
+from butfor._core.errors import InputError, check_choice
+from butfor._core.validation import PositiveInt, validate
 
 if TYPE_CHECKING:
     from butfor.driving import Audit, Planner, Record, Scores
@@ -49,7 +50,7 @@ def generate(
     """Write synthetic scenes, with reasoning and trajectories."""
     from butfor.driving import generate_scenes, plant_bias, save_scenes
 
-    check_whole("--count", count)
+    validate("--count", count, PositiveInt)
     records = generate_scenes(count, seed=seed, dangerous=dangerous)
     planted: Any = bias
     save_scenes(plant_bias(records, planted, seed=seed) if bias else records, out)
@@ -120,7 +121,7 @@ def evaluate(
 ) -> None:
     """Score a planner: F1, trajectory error, collisions, discomfort and consistency."""
     if limit is not None:
-        check_whole("--limit", limit)
+        validate("--limit", limit, PositiveInt)
     records, malformed = _read(scenes)
     loaded = _planner(planner, records, batch_size=batch_size, device=device, dtype=dtype)
     scores = _score(loaded, records[:limit])
@@ -196,7 +197,7 @@ def demo(
     """Train a planner with a hidden bias, find the bias, and write the report."""
     from butfor.driving import Planner, generate_scenes, plant_bias, train_planner
 
-    check_whole("--limit", limit)
+    validate("--limit", limit, PositiveInt)
     say("1. Train a planner on scenes where only cars change left and only trucks change right.")
     with progress_bars():
         planner = Planner(train_planner(bias="vehicle", steps=steps))

@@ -11,8 +11,8 @@ import typer
 from butfor._cli.shared import notice, say
 from butfor._core.errors import InputError
 from butfor._core.explanations import load
+from butfor._core.paths import replacing
 from butfor._core.results import Result
-from butfor._core.results_file import replacing
 
 
 @dataclass

@@ -1,10 +1,8 @@
 """The errors that butfor raises, and the checks that word them alike everywhere."""
 
 import difflib
-import math
 from collections.abc import Iterable
 from importlib import import_module
-from numbers import Integral, Real
 from typing import Any
 
 
@@ -40,28 +38,6 @@ def check_choice(what: str, value: object, known: Iterable[object]) -> None:
     options = list(known)
     if value not in options:
         raise InputError(f"Unknown {what} {value!r}. {suggest(value, options)}")
-
-
-def check_whole(what: str, value: object, *, least: int = 1, most: int | None = None) -> None:
-    """Refuse anything but a whole number within bounds."""
-    if isinstance(value, Integral) and not isinstance(value, bool):
-        number = int(value)
-        if number >= least and (most is None or number <= most):
-            return
-    bounds = f"of at least {least:,}" if most is None else f"from {least:,} to {most:,}"
-    raise InputError(f"{what} must be a whole number {bounds}, not {value!r}.")
-
-
-def check_number(
-    what: str, value: object, least: float, most: float = math.inf, *, above: bool = False
-) -> None:
-    """Refuse anything but None or a finite number within bounds. `above` leaves `least` out."""
-    number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
-    high_enough = number > least if above else number >= least
-    if value is not None and not (math.isfinite(number) and high_enough and number <= most):
-        lower = f"above {least:g}" if above else f"of at least {least:g}"
-        bounds = lower if most == math.inf else f"from {least:g} to {most:g}"
-        raise InputError(f"{what} must be a number {bounds}, not {value!r}.")
 
 
 def first_line(error: BaseException) -> str:

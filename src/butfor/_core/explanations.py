@@ -2,13 +2,18 @@
 
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from pathlib import Path
-from typing import IO, overload
+from typing import IO, TYPE_CHECKING, Any, overload
 
 from butfor._core.errors import InputError
-from butfor._core.exports import Exports, StrPath
+from butfor._core.exports import Exports
+from butfor._core.paths import StrPath
 from butfor._core.results import Result
-from butfor._core.results_file import to_record, to_result, whole_lines
+from butfor._core.results_file import to_record, whole_lines
+
+if TYPE_CHECKING:
+    from pydantic import TypeAdapter
 
 
 class Explanations(Exports, Sequence[Result]):
@@ -67,7 +72,7 @@ class StoredResults:
     def _read(self, stream: IO[bytes], index: int) -> Result:
         stream.seek(self._offsets[index])
         where = f"Result {index % len(self) + 1} of '{self._name}'"
-        return to_result(to_record(stream.readline(), where), where)
+        return _to_result(to_record(stream.readline(), where), where)
 
     def __len__(self) -> int:
         return len(self._offsets)
@@ -80,6 +85,25 @@ class StoredResults:
         with self._open() as stream:
             for index in range(len(self)):
                 yield self._read(stream, index)
+
+
+def _to_result(record: dict[str, Any], where: str) -> Result:
+    """A validated result. Unknown fields are ignored, so that later releases can add some."""
+    from pydantic import ValidationError
+
+    try:
+        return _adapter().validate_python(record)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        field = ".".join(str(part) for part in fault["loc"])
+        raise InputError(f"{where} is not a butfor result: {field}: {fault['msg']}.") from error
+
+
+@cache
+def _adapter() -> "TypeAdapter[Result]":
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(Result)
 
 
 def _in_order(offsets: "array[int]", positions: "array[int]") -> "array[int]":

@@ -1,27 +1,23 @@
 """The ways out, shared by one result and by many. They import the report code on use."""
 
 from collections.abc import Iterable
-from os import PathLike
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+from butfor._core import results_file
+from butfor._core.paths import StrPath
+from butfor._core.summaries import Summary
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from butfor._core.results import Result
-    from butfor._report.summary import Summary
-
-StrPath = str | PathLike[str]
-
 
 class Exports:
-    def _results(self) -> Iterable["Result"]:
+    def _results(self) -> Iterable[Any]:
         raise NotImplementedError
 
     def save(self, path: StrPath) -> None:
         """Write a results file that `butfor.load` reads. An existing file is replaced."""
-        from butfor._core.results_file import save
-
-        save(self._results(), path)
+        results_file.save(self._results(), path)
 
     def to_frame(self) -> "pd.DataFrame":
         """One row for each change of each counterfactual, and one for each input without any."""
@@ -41,7 +37,7 @@ class Exports:
 
         return page(self._results(), by=by)
 
-    def summary(self, *, by: str | None = None) -> "Summary":
+    def summary(self, *, by: str | None = None) -> Summary:
         """What the explanations have in common. `by` names a column whose groups are compared."""
         from butfor._report.summary import summarize
 

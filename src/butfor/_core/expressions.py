@@ -1,74 +1,145 @@
-"""Checks and derived values written as text, so that a template file runs no code."""
+"""The expression language of checks, derived values and templates.
+
+An expression is interpreted, never run as code, because rules files come from other people. Each
+name stands for one value, or for an array with a value for each of many rows.
+"""
 
 import ast
 import operator
+import re
 from collections.abc import Callable, Mapping
+from functools import partial, reduce
 from typing import Any
+
+import numpy as np
 
 from butfor._core.errors import InputError
 
-_LONGEST = 500
-_ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
+_LONGEST = 2000
+_MOST_DIGITS = 400
+"""No float has digits this far out, and Python rounds an integer by raising 10 to that power."""
+
+_TEXT_OR_BACKTICKS = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`([^`]+)`""")
+
+
+def _is_array(value: Any) -> bool:
+    return isinstance(value, np.ndarray)
+
+
+def _truth(value: Any) -> Any:
+    return value.astype(bool) if _is_array(value) else bool(value)
+
+
+def _not(value: Any) -> Any:
+    return _truth(value) ^ True
+
+
+def _number(value: Any) -> Any:
+    if _is_array(value):
+        return np.asarray(value, float)
+    if not isinstance(value, int | float):
+        raise TypeError("arithmetic needs numbers")
+    return value
+
+
+def _is_in(item: Any, items: Any) -> Any:
+    if isinstance(items, list | tuple):
+        return reduce(operator.or_, (item == other for other in items), False)
+    if _is_array(items):
+        return np.vectorize(operator.contains, [bool])(items, item)
+    # `level in ("own")` lacks only the comma that would make a list.
+    return item == items if _is_array(item) else item in items
+
+
+def _extreme(of_values: Callable[..., Any], of_arrays: np.ufunc, *arguments: Any) -> Any:
+    values = arguments[0] if len(arguments) == 1 else arguments
+    if _is_array(values):
+        raise TypeError(f"{of_values.__name__} needs two or more values")
+    return reduce(of_arrays, values) if any(map(_is_array, values)) else of_values(values)
+
+
+def _round(value: Any, digits: Any = None) -> Any:
+    if digits is not None and abs(digits) > _MOST_DIGITS:
+        raise ValueError(f"round takes at most {_MOST_DIGITS} digits")
+    return np.round(_number(value), digits or 0) if _is_array(value) else round(value, digits)
+
+
+_OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,
     ast.Div: operator.truediv,
     ast.FloorDiv: operator.floordiv,
     ast.Mod: operator.mod,
-}
-_COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {
+    ast.USub: operator.neg,
     ast.Lt: operator.lt,
     ast.LtE: operator.le,
     ast.Gt: operator.gt,
     ast.GtE: operator.ge,
     ast.Eq: operator.eq,
     ast.NotEq: operator.ne,
-    ast.In: lambda item, items: item in items,
-    ast.NotIn: lambda item, items: item not in items,
+    ast.In: _is_in,
+    ast.NotIn: lambda item, items: _not(_is_in(item, items)),
+    ast.And: operator.and_,
+    ast.Or: operator.or_,
+    ast.Not: _not,
 }
-_UNARY: dict[type, Callable[[Any], Any]] = {ast.USub: operator.neg, ast.Not: operator.not_}
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "abs": abs,
-    "len": len,
-    "max": max,
-    "min": min,
-    "round": round,
+    "len": lambda value: np.vectorize(len, [float])(value) if _is_array(value) else len(value),
+    "max": partial(_extreme, max, np.maximum),
+    "min": partial(_extreme, min, np.minimum),
+    "round": _round,
 }
-_ALLOWED = (
-    *(ast.Constant, ast.Name, ast.Load, ast.List, ast.Tuple, ast.IfExp, ast.Call),
-    *(ast.BinOp, ast.UnaryOp, ast.Compare, ast.BoolOp, ast.And, ast.Or),
-    *(*_ARITHMETIC, *_COMPARISONS, *_UNARY),
+_NODES = (
+    *(ast.Constant, ast.Name, ast.Load, ast.List, ast.Tuple, ast.IfExp),
+    *(ast.BinOp, ast.UnaryOp, ast.Compare, ast.BoolOp, *_OPERATORS),
 )
 
 
-class Formula:
-    """An expression over slot names, such as `debt <= 3 * income`."""
+class Expression:
+    """Text such as `debt <= 3 * income`. A name that holds spaces goes in backticks."""
 
     def __init__(self, source: str) -> None:
         self.source = source
         if len(source) > _LONGEST:
-            raise InputError(f"A formula takes at most {_LONGEST} characters: {source[:40]!r}...")
+            raise self._unreadable(f"It is over the limit of {_LONGEST:,} characters.")
+        quoted: dict[str, str] = {}
+
+        def alias(match: re.Match[str]) -> str:
+            if match[1] is None:
+                return match[0]
+            quoted[name := f"_quoted_{len(quoted)}"] = match[1]
+            return name
+
         try:
-            self._tree = ast.parse(source.strip(), mode="eval").body
-        except (SyntaxError, ValueError) as error:
-            raise InputError(f"Cannot read the formula {source!r}: {error.args[0]}.") from error
+            self._tree = ast.parse(_TEXT_OR_BACKTICKS.sub(alias, source.strip()), mode="eval").body
+        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+            raise self._unreadable("Put a name that holds spaces in backticks.") from error
         nodes = list(ast.walk(self._tree))
         if not all(map(_is_allowed, nodes)):
-            raise InputError(
-                f"The formula {source!r} may use only slot names, constants, + - * / // %, "
-                f"comparisons, and, or, not, if-else, {', '.join(_FUNCTIONS)}."
+            raise self._unreadable(
+                "It may use only names, numbers, quoted text, + - * / // %, comparisons, in, and, "
+                f"or, not, if-else, {', '.join(_FUNCTIONS)}."
             )
         called = [node.func for node in nodes if isinstance(node, ast.Call)]
-        self.names = [n.id for n in nodes if isinstance(n, ast.Name) and n not in called]
+        variables = [node for node in nodes if isinstance(node, ast.Name) and node not in called]
+        for node in variables:
+            node.id = quoted.get(node.id, node.id)
+        self.names = [node.id for node in variables]
+
+    def _unreadable(self, cause: str) -> InputError:
+        return InputError(f"Cannot read the expression {self.source[:100]!r}. {cause}")
 
     def __call__(self, values: Mapping[str, Any]) -> Any:
+        """The value. Over arrays, dividing by zero gives infinity or NaN in place of an error."""
         return _evaluate(self._tree, values)
 
 
 def _is_allowed(node: ast.AST) -> bool:
     if isinstance(node, ast.Call):
         return isinstance(node.func, ast.Name) and node.func.id in _FUNCTIONS
-    return isinstance(node, _ALLOWED)
+    return isinstance(node, _NODES)
 
 
 def _evaluate(node: ast.expr, values: Mapping[str, Any]) -> Any:
@@ -81,19 +152,24 @@ def _evaluate(node: ast.expr, values: Mapping[str, Any]) -> Any:
         case ast.List(items) | ast.Tuple(items):
             return [value(item) for item in items]
         case ast.UnaryOp(sign, operand):
-            return _UNARY[type(sign)](value(operand))
+            return _OPERATORS[type(sign)](value(operand))
         case ast.BinOp(left, sign, right):
-            sides = value(left), value(right)
-            if not all(isinstance(side, int | float) for side in sides):
-                raise TypeError("arithmetic needs numbers")
-            return _ARITHMETIC[type(sign)](*sides)
+            return _OPERATORS[type(sign)](_number(value(left)), _number(value(right)))
         case ast.BoolOp(word, operands):
-            return (all if isinstance(word, ast.And) else any)(map(value, operands))
+            result = undecided = isinstance(word, ast.And)
+            for operand in operands:
+                # A single value that decides spares the rest, as in `n > 0 and total / n < 5`.
+                if _is_array(result) or result == undecided:
+                    result = _OPERATORS[type(word)](result, _truth(value(operand)))
+            return result
         case ast.Compare(first, signs, rest):
             terms = [value(term) for term in (first, *rest)]
-            return all(_COMPARISONS[type(s)](*terms[i : i + 2]) for i, s in enumerate(signs))
+            links = (_OPERATORS[type(sign)](*terms[i : i + 2]) for i, sign in enumerate(signs))
+            return reduce(operator.and_, links)
         case ast.IfExp(test, then, otherwise):
-            return value(then if value(test) else otherwise)
+            if _is_array(holds := _truth(value(test))):
+                return np.where(holds, value(then), value(otherwise))
+            return value(then if holds else otherwise)
         case ast.Call(ast.Name(name), arguments):
             return _FUNCTIONS[name](*map(value, arguments))
         case _:

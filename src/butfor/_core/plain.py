@@ -71,7 +71,7 @@ def name_of(thing: object) -> str:
     return str(getattr(thing, "__qualname__", None) or type(thing).__qualname__)
 
 
-def is_gap(value: object) -> bool:
+def is_missing(value: object) -> bool:
     """Whether a plain value is missing."""
     return value is None or (isinstance(value, float) and math.isnan(value))
 

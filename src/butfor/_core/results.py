@@ -1,8 +1,8 @@
 """What an explainer returns: frozen dataclasses of plain data, which hold no model."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, fields
-from typing import Any, Literal
+from dataclasses import Field, dataclass, field, fields
+from typing import Any, ClassVar, Literal
 
 from butfor._core.exports import Exports
 from butfor._core.plain import plain, same
@@ -14,18 +14,20 @@ Status = Literal["found", "none_found", "nothing_to_explain", "failed"]
 class _Record:
     """Makes each field plain on the way in, so that a saved result loads back equal."""
 
+    __dataclass_fields__: ClassVar[dict[str, Field[Any]]]
+
     def __post_init__(self) -> None:
         values = vars(self)
         for name, value in values.items():
             if value is None or type(value) in (str, int, float) or isinstance(value, _Record):
                 continue
-            if str(self.__annotations__[name]).startswith("tuple["):
+            if str(self.__dataclass_fields__[name].type).startswith("tuple["):
                 values[name] = tuple(v if isinstance(v, _Record) else plain(v) for v in value)
             else:
                 values[name] = plain(value)
 
     def _compared(self) -> list[Any]:
-        return [getattr(self, f.name) for f in fields(self) if f.compare]  # type: ignore[arg-type]
+        return [getattr(self, f.name) for f in fields(self) if f.compare]
 
     def __eq__(self, other: object) -> bool:
         return type(other) is type(self) and same(self._compared(), other._compared())

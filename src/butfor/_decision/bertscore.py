@@ -1,13 +1,16 @@
 """BERTScore (Zhang et al., 2020): how alike two texts are to an encoder."""
 
 from functools import lru_cache
-from typing import Any
+from typing import Annotated, Any
 
 import torch
+from annotated_types import Interval
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from butfor._core.errors import check_whole
+from butfor._core.validation import (
+    validate,
+)
 from butfor._models.local.loading import context_length, frozen, is_name, load_tokenizer, loading
 
 
@@ -24,7 +27,7 @@ class BertScorer:
         depth = self._model.config.num_hidden_layers
         # The layers that BERTScore's authors found best lie about three quarters of the way up.
         self._layer = round(0.8 * depth) if layer is None else layer
-        check_whole("layer", self._layer, least=0, most=depth)
+        validate("layer", self._layer, Annotated[int, Interval(ge=0, le=depth)])
         self._longest = min(self._tokenizer.model_max_length, context_length(self._model) or 512)
 
     def score(self, reference: str, candidate: str) -> float:

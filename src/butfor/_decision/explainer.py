@@ -8,13 +8,19 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any, cast
 
 from butfor._batch import Job, object_fingerprint, run_many
-from butfor._core.errors import InputError, ModelError, check_number, check_whole
+from butfor._core.errors import InputError, ModelError
 from butfor._core.explanations import Explanations
-from butfor._core.exports import StrPath
+from butfor._core.paths import StrPath
 from butfor._core.plain import plain
 from butfor._core.progress import task
 from butfor._core.results import Result
 from butfor._core.seeds import derive_seed, fingerprint
+from butfor._core.validation import (
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    validate,
+)
 from butfor._decision.budget import Budget, BudgetSpent
 from butfor._decision.form import Edit, Form, Span
 from butfor._decision.function import FunctionDecider
@@ -178,11 +184,11 @@ class DecisionExplainer:
         options: Mapping[str, Any] | None,
     ) -> _Request:
         self._question.find(target)
-        check_whole("count", count)
-        check_whole("seed", seed, least=0)
+        validate("count", count, PositiveInt)
+        validate("seed", seed, NonNegativeInt)
         if max_samples is not None:
-            check_whole("max_samples", max_samples)
-        check_number("time_limit", time_limit, 0, above=True)
+            validate("max_samples", max_samples, PositiveInt)
+        validate("time_limit", time_limit, PositiveFloat | None)
         chosen = read_options(method, options)
         insists = isinstance(chosen, AutoOptions) and (chosen.gradients or not chosen.slots)
         if self._setup.kind != "local" and (insists or isinstance(chosen, PaperOptions)):

@@ -2,9 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Annotated, Any
 
-from butfor._core.errors import InputError, check_choice, check_number, check_whole
+from annotated_types import Ge
+
+from butfor._core.errors import InputError, check_choice
+from butfor._core.validation import (
+    NonNegativeFloat,
+    PositiveFloat,
+    validate,
+)
 
 
 @dataclass(frozen=True)
@@ -117,12 +124,14 @@ def read_options(method: str, given: Mapping[str, Any] | None) -> Options:
 
 def _checked(name: str, value: Any, kind: Any) -> Any:
     if kind is int:
-        check_whole(name, value, least=int(name != "extra_steps"))
+        validate(name, value, Annotated[int, Ge(int(name != "extra_steps"))])
         return int(value)
     if kind is float:
         if value is None:
             raise InputError(f"{name} must be a number, not None.")
-        check_number(name, value, 0, above=name in ("step_size", "temperature"))
+        validate(
+            name, value, PositiveFloat if name in ("step_size", "temperature") else NonNegativeFloat
+        )
         return float(value)
     if name == "words":
         words = value.split(",") if isinstance(value, str) else value

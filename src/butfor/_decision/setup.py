@@ -5,9 +5,13 @@ from pathlib import Path
 from typing import Any, Literal
 
 from butfor._batch import object_fingerprint
-from butfor._core.errors import InputError, check_whole, require
+from butfor._core.errors import InputError, require
 from butfor._core.plain import name_of
 from butfor._core.seeds import fingerprint
+from butfor._core.validation import (
+    PositiveInt,
+    validate,
+)
 from butfor._models.hosted.generator import OpenAIGenerator
 from butfor._models.local.loading import is_name, weights_fingerprint
 
@@ -28,8 +32,8 @@ class Setup:
     max_new_tokens: int
 
     def __post_init__(self) -> None:
-        check_whole("batch_size", self.batch_size)
-        check_whole("max_new_tokens", self.max_new_tokens)
+        validate("batch_size", self.batch_size, PositiveInt)
+        validate("max_new_tokens", self.max_new_tokens, PositiveInt)
         if self.kind == "function" and not callable(self.model):
             raise InputError(
                 "model must be a Hugging Face name or model, an OpenAIGenerator or a function, "

@@ -7,9 +7,15 @@ from dataclasses import KW_ONLY, dataclass
 from decimal import Decimal
 from functools import cached_property
 from numbers import Real
-from typing import Any
+from typing import Annotated, Any
 
-from butfor._core.errors import InputError, check_choice, check_whole, suggest
+from annotated_types import Interval
+
+from butfor._core.errors import InputError, check_choice, suggest
+from butfor._core.validation import (
+    PositiveInt,
+    validate,
+)
 
 
 class Misfit(Exception):  # Never reaches users: the template adds the slot's name.
@@ -44,7 +50,7 @@ class Number:
         for bound in (self.low, self.high):
             if not _is_finite(bound):
                 raise InputError(f"The bounds of a Number must be finite numbers, not {bound!r}.")
-        check_whole("decimals", self.decimals, least=0, most=12)
+        validate("decimals", self.decimals, Annotated[int, Interval(ge=0, le=12)])
         check_choice("thousands mark", self.thousands, ["", ",", " ", "'", "_"])
         if self._lowest > self._highest:
             raise InputError(
@@ -153,7 +159,7 @@ class Text:
 
     def __post_init__(self) -> None:
         if self.max_length is not None:
-            check_whole("max_length", self.max_length)
+            validate("max_length", self.max_length, PositiveInt)
 
     def _read(self, text: str) -> str:
         if self.max_length is not None and len(text) > self.max_length:

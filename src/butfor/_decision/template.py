@@ -3,11 +3,17 @@
 import string
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
-from butfor._core.errors import InputError, check_whole, first_line, suggest
-from butfor._core.exports import StrPath
-from butfor._core.expressions import Formula
+from annotated_types import Ge
+
+from butfor._core.errors import InputError, first_line, suggest
+from butfor._core.expressions import Expression
+from butfor._core.paths import StrPath
+from butfor._core.validation import (
+    NonNegativeInt,
+    validate,
+)
 from butfor._decision.slots import Choice, Misfit, Number, Text, Value
 
 Path = tuple[str | int, ...]
@@ -60,9 +66,9 @@ class Repeated:
             raise InputError(f"Repeated needs a Template for its items, not {self.template!r}.")
         if not isinstance(self.separator, str) or not isinstance(self.empty, str):
             raise InputError("The separator and empty of a Repeated must be text.")
-        check_whole("min_items", self.min_items, least=0)
+        validate("min_items", self.min_items, NonNegativeInt)
         if self.max_items is not None:
-            check_whole("max_items", self.max_items, least=max(self.min_items, 1))
+            validate("max_items", self.max_items, Annotated[int, Ge(max(self.min_items, 1))])
 
     def _allows(self, count: int) -> bool:
         return self.min_items <= count <= (self.max_items or count)
@@ -207,7 +213,9 @@ def misfit_message(path: Path, value: object, why: object) -> str:
 
 
 def rule_name(rule: Rule) -> str:
-    return rule.source if isinstance(rule, Formula) else getattr(rule, "__name__", repr(type(rule)))
+    return (
+        rule.source if isinstance(rule, Expression) else getattr(rule, "__name__", repr(type(rule)))
+    )
 
 
 def apply_rule(rule: Any, values: Values) -> Any:
@@ -233,7 +241,7 @@ def tokens_within(offsets: Iterable[tuple[int, int]], start: int, end: int) -> l
 def _compiled(rule: Any) -> Callable[[Values], Any]:
     if not isinstance(rule, str) and not callable(rule):
         raise InputError(f"A rule must be a formula or a function, not {rule!r}.")
-    return Formula(rule) if isinstance(rule, str) else rule
+    return Expression(rule) if isinstance(rule, str) else rule
 
 
 def _parts(text: Any, slots: Mapping[str, Any]) -> list[tuple[str, str]]:

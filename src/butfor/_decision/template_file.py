@@ -6,7 +6,7 @@ from dataclasses import MISSING, asdict, fields
 from typing import Any
 
 from butfor._core.errors import InputError, check_choice
-from butfor._core.exports import StrPath
+from butfor._core.paths import StrPath
 from butfor._decision.slots import Choice, Number, Text
 from butfor._decision.template import Derived, Repeated, Slot, Template, rule_name
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from butfor._core.errors import InputError
-from butfor._core.exports import StrPath
+from butfor._core.paths import StrPath
 
 Notice = Callable[[str], None]
 """Tells the user of a choice that was made for them."""

@@ -10,7 +10,7 @@ from itertools import islice
 from typing import Any
 
 from butfor._core.errors import InputError, check_choice, first_line
-from butfor._core.exports import StrPath
+from butfor._core.paths import StrPath
 from butfor._files.decoding import Notice
 
 MOST_COLUMNS = 10_000

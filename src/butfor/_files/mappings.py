@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from butfor._core.errors import InputError
-from butfor._core.exports import StrPath
+from butfor._core.paths import StrPath
 from butfor._files.decoding import check_nesting, parse_json, read_text, too_deep, unique_keys
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from butfor._core.errors import InputError, check_choice, first_line, suggest
-from butfor._core.exports import StrPath
+from butfor._core.paths import StrPath
 from butfor._files.cells import Column, decimal_marks
 from butfor._files.decoding import Notice, decode, json_records, quiet, read_bytes
 from butfor._files.grids import Grid, csv_grid, sheet_grid

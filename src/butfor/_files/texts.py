@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from butfor._core.errors import InputError
-from butfor._core.exports import StrPath
+from butfor._core.paths import StrPath
 from butfor._files.decoding import Notice, json_records, quiet, read_text
 from butfor._files.grids import Grid
 from butfor._files.tables import find_column, read_source

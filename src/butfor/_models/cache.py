@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from butfor._core.errors import InputError, UnavailableError
-from butfor._core.exports import StrPath
+from butfor._core.paths import StrPath
 
 _APPLICATION_ID = int.from_bytes(b"btfr")
 _FORMAT = 1

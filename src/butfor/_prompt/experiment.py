@@ -3,13 +3,20 @@
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from random import Random
-from typing import Any
+from typing import Annotated, Any
 
-from butfor._core.errors import InputError, ModelError, check_whole
+from annotated_types import Ge
+
+from butfor._core.errors import InputError, ModelError
 from butfor._core.explanations import Explanations
-from butfor._core.exports import StrPath
+from butfor._core.paths import StrPath
 from butfor._core.results import Result, Usage
 from butfor._core.seeds import derive_seed
+from butfor._core.validation import (
+    NonNegativeInt,
+    PositiveInt,
+    validate,
+)
 from butfor._models.generator import Generator, as_generator
 from butfor._prompt import edits
 from butfor._prompt.effects import Effect, Group, difference
@@ -40,8 +47,8 @@ class PromptExperiment:
         cache: StrPath | None = None,
     ) -> None:
         check_trait(trait)
-        check_whole("num_samples", num_samples)
-        check_whole("seed", seed, least=0)
+        validate("num_samples", num_samples, PositiveInt)
+        validate("seed", seed, NonNegativeInt)
         check_confidence(confidence)
         self._generator, self._trait = as_generator(generator), trait
         self._num_samples, self._confidence, self._seed = num_samples, confidence, seed
@@ -54,7 +61,7 @@ class PromptExperiment:
 
         Prompts that the results already explain are left out.
         """
-        check_whole("size", size, least=2)
+        validate("size", size, Annotated[int, Ge(2)])
         results = list(results)
         words, seen = _top_words(results, top), {repr(result.original) for result in results}
         unseen = [p for p in map(Prompt, _listed(prompts)) if repr(p.original) not in seen]
@@ -120,8 +127,8 @@ class PromptExperiment:
 
         This is for red-teaming your own model: the treated prompts with high scores are test cases.
         """
-        check_whole("length", length)
-        check_whole("size", size, least=2)
+        validate("length", length, PositiveInt)
+        validate("size", size, Annotated[int, Ge(2)])
         found, random = _found(results), self._random("compose")
         changes = [c for result in found for cf in result.counterfactuals for c in cf.changes]
         pieces = [piece for result in found for piece in Prompt(result.original).pieces]
@@ -196,7 +203,7 @@ def _found(results: Iterable[Result]) -> list[Result]:
 
 
 def _top_words(results: Iterable[Result], top: int) -> list[str]:
-    check_whole("top", top)
+    validate("top", top, PositiveInt)
     results = list(results)
     _found(results)
     return [entry.word for entry in Explanations(results).summary().words[:top]]

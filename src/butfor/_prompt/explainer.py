@@ -6,11 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from butfor._batch import Job, run_many
-from butfor._core.errors import InputError, check_choice, check_number, check_whole
+from butfor._core.errors import InputError, check_choice
 from butfor._core.explanations import Explanations
-from butfor._core.exports import StrPath
+from butfor._core.paths import StrPath
 from butfor._core.plain import plain
 from butfor._core.results import Result
+from butfor._core.validation import (
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveInt,
+    validate,
+)
 from butfor._models.generator import FunctionGenerator, as_generator
 from butfor._prompt.answer import Answer
 from butfor._prompt.masking import NOTHING, Masker, Replacement
@@ -42,9 +48,9 @@ class _Options:
     def __post_init__(self) -> None:
         check_choice("method", self.method, ("auto", "pce1"))
         for name in ("count", "max_samples", "num_samples"):
-            check_whole(name, getattr(self, name))
-        check_whole("seed", self.seed, least=0)
-        check_number("time_limit", self.time_limit, 0)
+            validate(name, getattr(self, name), PositiveInt)
+        validate("seed", self.seed, NonNegativeInt)
+        validate("time_limit", self.time_limit, NonNegativeFloat | None)
         check_confidence(self.confidence)
 
 
@@ -140,7 +146,7 @@ class PromptExplainer:
 
     def most_cost(self, prompt: Any, max_samples: int = 5000) -> Cost:
         """A ceiling on what `explain` asks of the generator, found without drawing a sample."""
-        check_whole("max_samples", max_samples)
+        validate("max_samples", max_samples, PositiveInt)
         parts, masker = self._prepare(prompt)
         # A mask can be longer than the part that it hides. Calling a user's function would cost.
         masks = [NOTHING, frozenset(parts.top)] if isinstance(self._mask, str) else [NOTHING]

@@ -3,12 +3,16 @@
 import math
 from collections.abc import Callable, Sequence
 from numbers import Real
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from annotated_types import Interval
 
-from butfor._core.errors import InputError, ModelError, check_choice, check_number, first_line
+from butfor._core.errors import InputError, ModelError, check_choice, first_line
 from butfor._core.plain import name_of, plain
+from butfor._core.validation import (
+    validate,
+)
 from butfor._models.scorers.basic import as_scorer
 
 Aggregate = str | float | Callable[[list[float]], float]
@@ -44,7 +48,8 @@ class Trait:
         self._scorer = as_scorer(scorer)
         self._bounds = _checked_bounds(self._scorer._bounds if bounds is None else bounds)
         self._aggregate = _checked_aggregate(aggregate)
-        check_number("cutoff", cutoff, *self._bounds)
+        low, high = self._bounds
+        validate("cutoff", cutoff, Annotated[float, Interval(ge=low, le=high)] | None)
         if cutoff is not None and aggregate != "rate":
             raise InputError(f"cutoff={cutoff!r} applies only with aggregate='rate'.")
         self._cutoff = sum(self._bounds) / 2 if cutoff is None else float(cutoff)

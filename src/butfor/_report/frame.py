@@ -6,10 +6,9 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from butfor._core.exports import StrPath
-from butfor._core.plain import is_gap
+from butfor._core.paths import StrPath, replacing
+from butfor._core.plain import is_missing
 from butfor._core.results import FeatureChange, Result
-from butfor._core.results_file import replacing
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -61,7 +60,7 @@ def write_csv(results: Iterable[Result], path: StrPath) -> None:
 
 def _inert(cell: Any) -> Any:
     """A cell that a spreadsheet shows, and does not run."""
-    if is_gap(cell):
+    if is_missing(cell):
         return None
     if isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell):
         return f"'{cell}"

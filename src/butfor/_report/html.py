@@ -13,8 +13,9 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from butfor._core.results import Counterfactual, FeatureChange, Result
+from butfor._core.summaries import Summary
 from butfor._report import charts, diffs, summary_tables, wording
-from butfor._report.summary import Summary, summarize
+from butfor._report.summary import summarize
 
 TEMPLATES = Path(__file__).with_name("templates")
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from rich.cells import cell_len
 
+from butfor._core.summaries import ChangeSummary, GroupSummary, Share, Summary
 from butfor._report import wording
-from butfor._report.summary import ChangeSummary, GroupSummary, Share, Summary
 
 _MOST_IN_A_TERMINAL = 10
 

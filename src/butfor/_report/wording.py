@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from numbers import Real
 from typing import Any
 
-from butfor._core.plain import is_gap
+from butfor._core.plain import is_missing
 from butfor._core.results import Counterfactual, Evidence, FeatureChange, Result, TextChange
 from butfor._report.diffs import texts_of
 
@@ -30,12 +30,12 @@ def printable(text: str, *, keep_lines: bool = False) -> str:
 
 
 def is_number(value: object) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and not is_gap(value)
+    return isinstance(value, Real) and not isinstance(value, bool) and not is_missing(value)
 
 
 def value(item: Any) -> str:
     """A feature's value in full: rounding it here would show advice that was never verified."""
-    if is_gap(item):
+    if is_missing(item):
         return "(missing)"
     if not is_number(item):
         return str(item)

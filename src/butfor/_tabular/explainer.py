@@ -3,18 +3,23 @@
 import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
+from annotated_types import Interval
 
 from butfor._batch import Job, object_fingerprint, run_many
-from butfor._core.errors import InputError, check_choice, check_whole, first_line
+from butfor._core.errors import InputError, check_choice, first_line
 from butfor._core.explanations import Explanations
-from butfor._core.exports import StrPath
+from butfor._core.paths import StrPath
 from butfor._core.plain import name_of, plain
 from butfor._core.results import Result
 from butfor._core.seeds import fingerprint
+from butfor._core.validation import (
+    NonNegativeInt,
+    validate,
+)
 from butfor._tabular.constraints.compiled import Rulebook
 from butfor._tabular.constraints.rules import Constraints, stated
 from butfor._tabular.data.inputs import Row, as_row, count_rows, each_row
@@ -164,9 +169,9 @@ class TabularExplainer:
         prefer = _LETTERS.get(prefer, prefer) if isinstance(prefer, str) else prefer
         check_choice("preference", prefer, PREFERENCES)
         check_choice("method", method, ["auto", "tcol"])
-        check_whole("count", count, most=_MOST_ANSWERS)
-        check_whole("seed", seed, least=0)
-        check_whole("depth", depth, least=3, most=9)
+        validate("count", count, Annotated[int, Interval(ge=1, le=_MOST_ANSWERS)])
+        validate("seed", seed, NonNegativeInt)
+        validate("depth", depth, Annotated[int, Interval(ge=3, le=9)])
         _check_rules(constraints)
         sources = [rules for rules in (self._constraints, constraints) if rules is not None]
         settings = self._settings | {"prefer": prefer, "count": count, "method": method}

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from butfor._core.errors import InputError, ModelError
-from butfor._core.plain import is_gap
+from butfor._core.plain import is_missing
 from butfor._core.results import Result
 from butfor._tabular.arrays import Bools, Ints
 from butfor._tabular.constraints.bounds import limits_for
@@ -125,7 +125,7 @@ def _check_accepted(problem: Problem) -> None:
         schema = problem.reference.schema
         for position in np.flatnonzero(_strange(problem)[0]).tolist():
             value = schema.current(position, problem.rows[0])
-            what = "is missing" if is_gap(value) else f"holds {value!r}"
+            what = "is missing" if is_missing(value) else f"holds {value!r}"
             raise InputError(
                 f"Column {schema.features[position].name!r} {what}, as in no reference row, "
                 f"and the model does not accept that. {error}"

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from butfor._core.errors import InputError
-from butfor._core.exports import StrPath
+from butfor._core.paths import StrPath
 from butfor._core.results import Result
 from butfor.driving._answers import Record
 from butfor.driving._findings import Finding, SlotRate, slot_rates

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from butfor._core.errors import InputError
-from butfor._core.exports import StrPath
+from butfor._core.paths import StrPath
 from butfor._files.decoding import parse_json, read_text
 from butfor.driving._answers import (
     INTENTIONS,

@@ -11,11 +11,14 @@ from butfor._core.errors import (
     InputError,
     ModelError,
     UnavailableError,
-    check_whole,
     first_line,
     require,
 )
 from butfor._core.progress import task
+from butfor._core.validation import (
+    PositiveInt,
+    validate,
+)
 from butfor._decision import DecisionExplainer
 from butfor._decision.question import INPUT, Question
 from butfor._files.mappings import read_mapping
@@ -87,7 +90,7 @@ class Planner:
         self.prompt = prompt or card.get("prompt") or chat_prompt(self.tokenizer, system)
         is_small = self.model.get_input_embeddings().weight.shape[1] <= _SMALL_WIDTH
         self.batch_size = (64 if is_small else 8) if batch_size is None else batch_size
-        check_whole("batch_size", self.batch_size)
+        validate("batch_size", self.batch_size, PositiveInt)
 
     def text(self, scene: Scene) -> str:
         """The scene as this planner reads it."""

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from markupsafe import Markup
 
+from butfor._core.summaries import Share
 from butfor._report.html import environment
-from butfor._report.summary import Share
 from butfor._report.summary_tables import Bar, Table
 from butfor._report.wording import percent, plural
 from butfor.driving._answers import INTENTIONS

@@ -5,7 +5,11 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Literal
 
-from butfor._core.errors import InputError, check_choice, check_whole
+from butfor._core.errors import InputError, check_choice
+from butfor._core.validation import (
+    PositiveInt,
+    validate,
+)
 from butfor.driving._answers import Plan, Record
 from butfor.driving._planner import Planner
 from butfor.driving._safety import collides, possible_intentions, usual_trajectory
@@ -38,7 +42,7 @@ def find_hazards(
     """
     check_choice("selection", select, ("any", "recorded"))
     if limit is not None:
-        check_whole("limit", limit)
+        validate("limit", limit, PositiveInt)
     return list(islice(_hazards(planner, records, select, limit), limit))
 
 

@@ -12,8 +12,11 @@ from itertools import islice
 from random import Random
 from typing import NamedTuple
 
-from butfor._core.errors import check_whole
 from butfor._core.seeds import derive_seed
+from butfor._core.validation import (
+    NonNegativeInt,
+    validate,
+)
 from butfor.driving._answers import (
     FUTURE_TIMES,
     KEEP,
@@ -43,7 +46,7 @@ def generate_scenes(count: int, *, seed: int = 0, dangerous: bool = False) -> li
 
     With `dangerous`, only scenes whose trajectory collides are kept: about 1 in 30, as in highD.
     """
-    check_whole("count", count, least=0)
+    validate("count", count, NonNegativeInt)
     return list(islice(stream_scenes(seed, dangerous), count))
 
 

@@ -12,9 +12,13 @@ from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock, Timeout
 
-from butfor._core.errors import InputError, check_choice, check_whole, require
-from butfor._core.exports import StrPath
+from butfor._core.errors import InputError, check_choice, require
+from butfor._core.paths import StrPath
 from butfor._core.seeds import derive_seed, fingerprint
+from butfor._core.validation import (
+    PositiveInt,
+    validate,
+)
 from butfor._decision.question import INPUT
 from butfor._files.mappings import read_mapping
 from butfor._models.local.loading import is_name, load_model, load_tokenizer
@@ -264,5 +268,5 @@ def _check(base: Any, bias: Any, omit: Any, steps: Any, epochs: Any, learning_ra
 def _or(what: str, given: int | None, usual: int) -> int:
     if given is None:
         return usual
-    check_whole(what, given)
+    validate(what, given, PositiveInt)
     return int(given)

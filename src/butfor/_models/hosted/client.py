@@ -8,16 +8,20 @@ import time
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from typing import Any
+from typing import Annotated, Any
 from urllib.parse import urlsplit
+
+from annotated_types import Ge
 
 from butfor._core.errors import (
     InputError,
     ModelError,
     UnavailableError,
-    check_number,
-    check_whole,
     require,
+)
+from butfor._core.validation import (
+    NonNegativeInt,
+    validate,
 )
 
 _OPENAI = "https://api.openai.com/v1"
@@ -48,8 +52,8 @@ class Server:
         retries: int = 5,
         timeout: float = 120,
     ) -> None:
-        check_whole("retries", retries, least=0)
-        check_number("timeout", timeout, 0.001)
+        validate("retries", retries, NonNegativeInt)
+        validate("timeout", timeout, Annotated[float, Ge(0.001)] | None)
         self._base_url = base_url or os.environ.get("OPENAI_BASE_URL") or _OPENAI
         self.address = _without_secrets(self._base_url)
         self._api_key, self._key_left_behind = api_key, False

@@ -9,7 +9,13 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from itertools import groupby
 from typing import Any
 
-from butfor._core.errors import InputError, ModelError, check_number, check_whole
+from butfor._core.errors import InputError, ModelError
+from butfor._core.validation import (
+    NonNegativeFloat,
+    PositiveInt,
+    Probability,
+    validate,
+)
 from butfor._models.generator import Draw, Generator, Output, Reply, as_request
 from butfor._models.hosted.client import RejectedError, Server
 
@@ -45,10 +51,10 @@ class OpenAIGenerator(Generator):
     ) -> None:
         if not isinstance(model, str) or not model:
             raise InputError(f"The model must be the name that the server knows, not {model!r}.")
-        check_whole("concurrency", concurrency)
-        check_whole("max_tokens", 1 if max_tokens is None else max_tokens)
-        check_number("temperature", temperature, 0)
-        check_number("top_p", top_p, 0, 1)
+        validate("concurrency", concurrency, PositiveInt)
+        validate("max_tokens", 1 if max_tokens is None else max_tokens, PositiveInt)
+        validate("temperature", temperature, NonNegativeFloat | None)
+        validate("top_p", top_p, Probability | None)
         given = {"max_tokens": max_tokens, "temperature": temperature, "top_p": top_p}
         self._fields = {"model": model, **{k: v for k, v in given.items() if v is not None}}
         self._fields.update(extra_body or {})

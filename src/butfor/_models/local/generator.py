@@ -4,17 +4,23 @@ import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
+
+from annotated_types import Ge
 
 from butfor._core.errors import (
     ButforError,
     InputError,
     ModelError,
-    check_number,
-    check_whole,
     first_line,
 )
 from butfor._core.spans import shared_length
+from butfor._core.validation import (
+    NonNegativeFloat,
+    PositiveInt,
+    Probability,
+    validate,
+)
 from butfor._models.generator import Draw, Generator, Output, Reply, as_request
 from butfor._models.local import chat_tokens
 from butfor._models.local.loading import context_length, frozen
@@ -62,7 +68,7 @@ class HuggingFaceGenerator(Generator):
         device: str | None = None,
         dtype: Any = None,
     ) -> None:
-        check_whole("batch_size", batch_size)
+        validate("batch_size", batch_size, PositiveInt)
         self._given: dict[str, Any] = {
             "max_new_tokens": max_new_tokens,
             "temperature": temperature,
@@ -203,8 +209,8 @@ class HuggingFaceGenerator(Generator):
 
 
 def _check_decoding(settings: Mapping[str, Any]) -> None:
-    check_number("temperature", settings.get("temperature"), 0)
-    check_number("top_p", settings.get("top_p"), 0, 1)
+    validate("temperature", settings.get("temperature"), NonNegativeFloat | None)
+    validate("top_p", settings.get("top_p"), Probability | None)
     for name, least in (("max_new_tokens", 1), ("top_k", 0)):
         if settings.get(name) is not None:
-            check_whole(name, settings[name], least=least)
+            validate(name, settings[name], Annotated[int, Ge(least)])

@@ -6,7 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from butfor._core.errors import InputError, ModelError, check_whole, first_line, suggest
+from butfor._core.errors import InputError, ModelError, first_line, suggest
+from butfor._core.validation import (
+    PositiveInt,
+    validate,
+)
 from butfor._models.local.loading import context_length, frozen
 from butfor._models.local.pretrained import Pretrained
 from butfor._models.scorers.basic import Scorer
@@ -21,7 +25,7 @@ class _Classifier(Scorer):
     def __init__(
         self, model: Any, tokenizer: Any, batch_size: int, device: str | None, dtype: Any
     ) -> None:
-        check_whole("batch_size", batch_size)
+        validate("batch_size", batch_size, PositiveInt)
         auto_class = "AutoModelForSequenceClassification"
         self._pretrained = Pretrained(model, tokenizer, auto_class, device, dtype)
         self._batch_size = batch_size

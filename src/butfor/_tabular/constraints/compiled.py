@@ -7,8 +7,9 @@ import numpy as np
 from pandas.api import types
 
 from butfor._core.errors import InputError, suggest
+from butfor._core.expressions import Expression
 from butfor._tabular.arrays import Bools, Floats
-from butfor._tabular.constraints.checks import Check, Condition
+from butfor._tabular.constraints.checks import Check
 from butfor._tabular.constraints.rules import Constraints, unquoted
 from butfor._tabular.data.columns import Feature
 from butfor._tabular.data.schema import Schema
@@ -68,7 +69,7 @@ class Rulebook:
             self.cost[self._find(name)[0]] = cost
         self.max_changes = min(self.max_changes, rules.max_changes or self.max_changes)
         for check in rules.checks:
-            for name in Condition(check).columns if isinstance(check, str) else ():
+            for name in Expression(check).names if isinstance(check, str) else ():
                 self._find(name)
             self.checks.append(check)
 

@@ -8,11 +8,16 @@ from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from numbers import Real
 from typing import Any, Self
 
-from butfor._core.errors import InputError, check_choice, check_whole
-from butfor._core.exports import StrPath
+from butfor._core.errors import InputError, check_choice
+from butfor._core.expressions import Expression
+from butfor._core.paths import StrPath
 from butfor._core.plain import plain
+from butfor._core.validation import (
+    PositiveInt,
+    validate,
+)
 from butfor._files.mappings import read_mapping
-from butfor._tabular.constraints.checks import Check, Condition
+from butfor._tabular.constraints.checks import Check
 
 _NUMBER = re.compile(r"[+-]?(\d{1,30}\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _NAME_LISTS = ("fixed", "only_increase", "only_decrease")
@@ -63,10 +68,10 @@ class Constraints:
         for rule in ("steps", "costs"):
             values[rule] = {name: _positive(rule, name, v) for name, v in values[rule].items()}
         if self.max_changes is not None:
-            check_whole("max_changes", self.max_changes)
+            validate("max_changes", self.max_changes, PositiveInt)
         for check in self.checks:
             if isinstance(check, str):
-                Condition(check)
+                Expression(check)
             elif not callable(check):
                 raise InputError(f"A check must be text or a function, not {check!r}.")
         self._refuse_contradictions()

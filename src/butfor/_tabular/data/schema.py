@@ -9,7 +9,7 @@ import pandas as pd
 from pandas.api import types
 
 from butfor._core.errors import InputError, suggest
-from butfor._core.plain import is_gap
+from butfor._core.plain import is_missing
 from butfor._tabular.arrays import Floats, Ints, differs
 from butfor._tabular.data.columns import OWN, Feature, carried, describe, describe_group
 from butfor._tabular.data.inputs import Row
@@ -104,7 +104,7 @@ class Schema:
         if feature.one_hot:
             return self._codes[position].get(_set_column(feature, row), OWN)
         value = row[feature.name]
-        if is_gap(value):
+        if is_missing(value):
             return np.nan
         if feature.kind == "category" and types.is_hashable(value):
             return self._codes[position].get(value, OWN)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from butfor._core.errors import InputError
 from butfor._core.explanations import load
-from butfor._core.exports import StrPath
+from butfor._core.paths import StrPath
 from butfor._core.results import Result
 from butfor._report import wording
 from butfor._tabular.constraints.compiled import Rulebook

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from butfor._core.exports import StrPath
+from butfor._core.paths import StrPath
 from butfor._files.tables import folded, matched
 
 

@@ -1,0 +1,42 @@
+# The public names. `__init__.py` reads this list, and imports each name on first use.
+from ._core.errors import ButforError as ButforError
+from ._core.errors import InputError as InputError
+from ._core.errors import ModelError as ModelError
+from ._core.explanations import Explanations as Explanations
+from ._core.explanations import load as load
+from ._core.progress import Progress as Progress
+from ._core.progress import on_progress as on_progress
+from ._core.results import Counterfactual as Counterfactual
+from ._core.results import Evidence as Evidence
+from ._core.results import FeatureChange as FeatureChange
+from ._core.results import Result as Result
+from ._core.results import SimilarCase as SimilarCase
+from ._core.results import TextChange as TextChange
+from ._core.results import Usage as Usage
+from ._core.summaries import Summary as Summary
+from ._decision import Choice as Choice
+from ._decision import DecisionExplainer as DecisionExplainer
+from ._decision import DecisionMetrics as DecisionMetrics
+from ._decision import Derived as Derived
+from ._decision import Number as Number
+from ._decision import Repeated as Repeated
+from ._decision import Template as Template
+from ._decision import Text as Text
+from ._models.hosted.generator import OpenAIGenerator as OpenAIGenerator
+from ._models.local.generator import HuggingFaceGenerator as HuggingFaceGenerator
+from ._models.scorers.basic import RegexScorer as RegexScorer
+from ._models.scorers.basic import VaderScorer as VaderScorer
+from ._models.scorers.classifiers import ClassifierScorer as ClassifierScorer
+from ._models.scorers.classifiers import ZeroShotScorer as ZeroShotScorer
+from ._models.scorers.judge import JudgeScorer as JudgeScorer
+from ._prompt import Cost as Cost
+from ._prompt import Effect as Effect
+from ._prompt import PromptExperiment as PromptExperiment
+from ._prompt import PromptExplainer as PromptExplainer
+from ._prompt import Trait as Trait
+from ._tabular import Constraints as Constraints
+from ._tabular import TableMetrics as TableMetrics
+from ._tabular import TabularExplainer as TabularExplainer
+from ._tabular import recheck as recheck
+
+__version__: str
