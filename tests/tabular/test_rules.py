@@ -166,7 +166,7 @@ def test_with_everything_fixed_nothing_is_found():
         ({"costs": {"age": 0}}, "above 0"),
         ({"max_changes": 0}, "greater than or equal to 1"),
         ({"checks": ["age.real > 1"]}, "Cannot read the expression"),
-        ({"checks": ["len(job) > 1"]}, "Cannot read the expression"),
+        ({"checks": ["open(job) > 1"]}, "Cannot read the expression"),
     ],
 )
 def test_bad_rules_are_an_error_that_names_them(bank, rules, words):

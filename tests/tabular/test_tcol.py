@@ -74,5 +74,5 @@ def test_every_depth_answers(bank, depth):
 
 @pytest.mark.parametrize("depth", [2, 10])
 def test_a_depth_outside_the_papers_is_refused(bank, depth):
-    with pytest.raises(butfor.InputError, match="depth should be .* equal to [39],"):
+    with pytest.raises(butfor.InputError, match=r"depth should be .* equal to [39],"):
         bank.explainer.explain(bank.refused.iloc[0], method="tcol", depth=depth)
