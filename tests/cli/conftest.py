@@ -1,6 +1,6 @@
 """The commands are tested on the same loans and the same server as their explainers."""
 
-from tests.prompt.conftest import server
+from tests.models.conftest import server
 from tests.tabular.conftest import bank
 
 __all__ = ["bank", "server"]

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import butfor
-from tests.prompt.fake_server import error, normal, reply, text_of
+from tests.models.fake_server import error, normal, reply, text_of
 from tests.prompt.scripted import PROMPT, masked
 
 FUNCTIONS = ["--model", "tests.prompt.scripted:echo", "--scorer", "tests.prompt.scripted:is_bad"]

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from butfor import DecisionExplainer, InputError, ModelError, Number, OpenAIGenerator, Template
-from tests.prompt.fake_server import FakeServer, error, reply, text_of
+from tests.models.fake_server import FakeServer, error, reply, text_of
 
 FORM = Template("Income: {income}.", income=Number(0, 100_000))
 TEXT = "Income: 1000."

@@ -9,7 +9,7 @@ import pytest
 
 from tests.docs import examples as runner
 from tests.docs.examples import examples
-from tests.prompt.fake_server import FakeServer
+from tests.models.fake_server import FakeServer
 from tests.release.surface import commands, flags
 
 ROOT = Path(__file__).parents[2]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.prompt.fake_server import FakeServer
+from tests.models.fake_server import FakeServer
 
 ROOT = Path(__file__).parents[2]
 

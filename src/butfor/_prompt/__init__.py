@@ -1,7 +1,7 @@
 """Which part of a prompt causes a trait of the output: PCE-1 and the sequential search."""
 
-from butfor._prompt.effects import Effect
-from butfor._prompt.experiment import PromptExperiment
+from butfor._prompt.experiments.effects import Effect
+from butfor._prompt.experiments.experiment import PromptExperiment
 from butfor._prompt.explainer import Cost, PromptExplainer
 from butfor._prompt.trait import Trait
 

@@ -18,16 +18,16 @@ from butfor._core.validation import (
     validate,
 )
 from butfor._models.generator import FunctionGenerator, as_generator
-from butfor._prompt.answer import Answer
-from butfor._prompt.masking import NOTHING, Masker, Replacement
-from butfor._prompt.parts import Division, Parts
-from butfor._prompt.pce1 import pce1
-from butfor._prompt.prompt import Prompt, as_plain
-from butfor._prompt.sampler import cache_path, hash_of, hashes, open_sampler
-from butfor._prompt.scale import Scale
-from butfor._prompt.sequential import sequential
+from butfor._prompt.results import Answer
+from butfor._prompt.sampling.sampler import cache_path, hash_of, hashes, open_sampler
+from butfor._prompt.sampling.variants import Variants
+from butfor._prompt.search.pce1 import pce1
+from butfor._prompt.search.sequential import sequential
+from butfor._prompt.statistics.scale import Scale
+from butfor._prompt.text.masking import NOTHING, Masker, Replacement
+from butfor._prompt.text.parts import Division, Parts
+from butfor._prompt.text.prompt import Prompt, as_plain
 from butfor._prompt.trait import Trait, check_confidence, check_trait
-from butfor._prompt.variants import Variants
 
 _REPEATS = (
     "All samples of one prompt were identical, though the temperature is not 0. If the server "

@@ -25,7 +25,7 @@ from butfor._models.generator import Draw, Generator, Output, Reply, as_request
 from butfor._models.local import chat_tokens
 from butfor._models.local.loading import context_length, frozen
 from butfor._models.local.pretrained import Pretrained
-from butfor._models.local.sampling.picking import Decoding
+from butfor._models.local.sampling.decoding import Decoding
 
 if TYPE_CHECKING:
     from butfor._models.local.sampling.token_tree import TokenTree
@@ -148,12 +148,11 @@ class HuggingFaceGenerator(Generator):
             )
 
     def _uses_tree(self, row: _Row) -> bool:
-        from butfor._models.local.sampling import stock as stock_sampling
-        from butfor._models.local.sampling import token_tree
+        from butfor._models.local.sampling import fallback, token_tree
 
         model = self._pretrained.model
         length = len(row.tokens) + row.decoding.max_new_tokens
-        return token_tree.supports(model, length) and not stock_sampling.is_needed(
+        return token_tree.supports(model, length) and not fallback.is_needed(
             model.generation_config
         )
 
@@ -186,15 +185,14 @@ class HuggingFaceGenerator(Generator):
     def _generate(self, batch: list[_Row]) -> list[tuple[int, ...]]:
         import torch
 
-        from butfor._models.local.sampling import stock as stock_sampling
-        from butfor._models.local.sampling import token_tree
+        from butfor._models.local.sampling import fallback, token_tree
 
         model = self._pretrained.model
         arguments = [row.tokens for row in batch], [row.seed for row in batch], batch[0].decoding
         try:
             with frozen(model), torch.no_grad():
                 if not self._uses_tree(batch[0]):
-                    return stock_sampling.sample(model, self._pretrained.tokenizer, *arguments)
+                    return fallback.sample(model, self._pretrained.tokenizer, *arguments)
                 self._tree = self._tree or token_tree.TokenTree(model)
                 return self._tree.sample(*arguments)
         except ButforError:

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from transformers.cache_utils import Cache, DynamicLayer
 
 from butfor._core.spans import shared_length
-from butfor._models.local.sampling.picking import Decoding, penalised, pick
+from butfor._models.local.sampling.decoding import Decoding, penalised, pick
 from butfor._models.local.sampling.shortcuts import Shortcuts
 
 Tokens = tuple[int, ...]

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from butfor._prompt.masking import Mask, Masker
-from butfor._prompt.prompt import Part
-from butfor._prompt.sampler import Sample, Sampler
+from butfor._prompt.sampling.sampler import Sample, Sampler
+from butfor._prompt.text.masking import Mask, Masker
+from butfor._prompt.text.prompt import Part
 
 Ending = Literal[
     "count_reached",

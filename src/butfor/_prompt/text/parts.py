@@ -8,8 +8,8 @@ from typing import Any
 
 from butfor._core.errors import InputError, check_choice, first_line
 from butfor._core.plain import name_of, plain
-from butfor._prompt.prompt import Part, Prompt
-from butfor._prompt.units import UNITS, Span, matches, trimmed
+from butfor._prompt.text.prompt import Part, Prompt
+from butfor._prompt.text.units import UNITS, Span, matches, trimmed
 
 MOST_PARTS = 20_000
 _ROLES = ("system", "developer", "user", "assistant", "tool")

@@ -14,10 +14,10 @@ import butfor
 from butfor._models.generator import Draw
 from butfor._models.local import chat_tokens
 from butfor._models.local.sampling import shortcuts
-from butfor._models.local.sampling.picking import Decoding, next_token_weights
+from butfor._models.local.sampling.decoding import Decoding, next_token_weights
 from butfor._models.local.sampling.token_tree import ARCHITECTURES
-from tests.prompt import tiny_models
-from tests.prompt.tiny_models import stock_outputs
+from tests.models import tiny_models
+from tests.models.tiny_models import stock_outputs
 
 SHORT, LONG = "a b c", " ".join("abcdefghij" * 6)
 PROMPTS = [SHORT, LONG, "a b d e", "a b", LONG.replace("j", "_"), "t", SHORT]

@@ -18,10 +18,10 @@ from butfor._core.validation import (
     validate,
 )
 from butfor._models.generator import Generator, as_generator
-from butfor._prompt import edits
-from butfor._prompt.effects import Effect, Group, difference
-from butfor._prompt.prompt import Prompt
-from butfor._prompt.sampler import cache_path, open_sampler, scores_of
+from butfor._prompt.experiments import edits
+from butfor._prompt.experiments.effects import Effect, Group, difference
+from butfor._prompt.sampling.sampler import cache_path, open_sampler, scores_of
+from butfor._prompt.text.prompt import Prompt
 from butfor._prompt.trait import Trait, check_confidence, check_trait
 from butfor._report.summary import words_in
 

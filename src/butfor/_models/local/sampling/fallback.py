@@ -8,7 +8,7 @@ from typing import Any
 import torch
 import transformers
 
-from butfor._models.local.sampling.picking import Decoding, pick
+from butfor._models.local.sampling.decoding import Decoding, pick
 
 _STOCK_ONLY = {
     "bad_words_ids": None,

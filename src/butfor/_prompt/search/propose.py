@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from butfor._prompt.locate import locate
-from butfor._prompt.masking import NOTHING, Mask
-from butfor._prompt.prompt import Part
-from butfor._prompt.trials import Trials
+from butfor._prompt.search.locate import locate
+from butfor._prompt.search.trials import Trials
+from butfor._prompt.text.masking import NOTHING, Mask
+from butfor._prompt.text.prompt import Part
 
 _CLEAR_MARGIN = 2.0
 _MOST_CHUNKS = 16

@@ -7,9 +7,9 @@ import pytest
 
 import butfor
 from butfor._models.generator import Output
-from butfor._prompt.betting import ErrorBudget, interval, log_wealth, shows_mean_below
-from butfor._prompt.sampler import Sample
-from butfor._prompt.scale import Scale
+from butfor._prompt.sampling.sampler import Sample
+from butfor._prompt.statistics.betting import ErrorBudget, interval, log_wealth, shows_mean_below
+from butfor._prompt.statistics.scale import Scale
 
 
 def ones(count, total):

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 import butfor
 from butfor._core.spans import apply_changes
-from butfor._prompt.masking import Masker
-from butfor._prompt.parts import Division, Parts
-from butfor._prompt.prompt import Prompt
-from butfor._prompt.units import UNITS
+from butfor._prompt.text.masking import Masker
+from butfor._prompt.text.parts import Division, Parts
+from butfor._prompt.text.prompt import Prompt
+from butfor._prompt.text.units import UNITS
 from tests.prompt.scripted import PROMPT, caused_by, echo, explainer, masked
 
 AWKWARD = st.text(st.sampled_from("ab .!\n\r\t\u00a0\u2028今。ก้😀\u0301ש\ud83d") | st.characters())

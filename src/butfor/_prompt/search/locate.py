@@ -12,12 +12,12 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from butfor._prompt.betting import Values
-from butfor._prompt.masking import NOTHING, Mask
-from butfor._prompt.prompt import Part
-from butfor._prompt.sampler import BudgetSpentError
-from butfor._prompt.scale import at_worst
-from butfor._prompt.trials import Trials, smoothed_mean
+from butfor._prompt.sampling.sampler import BudgetSpentError
+from butfor._prompt.search.trials import Trials, smoothed_mean
+from butfor._prompt.statistics.betting import Values
+from butfor._prompt.statistics.scale import at_worst
+from butfor._prompt.text.masking import NOTHING, Mask
+from butfor._prompt.text.prompt import Part
 
 _GROUPS = 4
 _FEW_PARTS = 12

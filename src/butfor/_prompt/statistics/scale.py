@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from butfor._prompt import betting
-from butfor._prompt.betting import Values
-from butfor._prompt.sampler import Sample, scores_of
+from butfor._prompt.sampling.sampler import Sample, scores_of
+from butfor._prompt.statistics import betting
+from butfor._prompt.statistics.betting import Values
 from butfor._prompt.trait import Trait
 
 

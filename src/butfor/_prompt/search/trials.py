@@ -9,11 +9,11 @@ from functools import cached_property
 
 import numpy as np
 
-from butfor._prompt.betting import Values
-from butfor._prompt.masking import NOTHING, Mask
-from butfor._prompt.sampler import BudgetSpentError
-from butfor._prompt.scale import Scale, answered, at_worst
-from butfor._prompt.variants import Variants
+from butfor._prompt.sampling.sampler import BudgetSpentError
+from butfor._prompt.sampling.variants import Variants
+from butfor._prompt.statistics.betting import Values
+from butfor._prompt.statistics.scale import Scale, answered, at_worst
+from butfor._prompt.text.masking import NOTHING, Mask
 
 _NO_VALUES: Values = np.empty(0)
 

@@ -5,7 +5,7 @@ import pytest
 import transformers
 
 import butfor
-from tests.prompt import tiny_models
+from tests.models import tiny_models
 
 SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 

@@ -12,7 +12,7 @@ import pytest
 
 import butfor
 from butfor._models.generator import Draw
-from tests.prompt.fake_server import choices, error, normal, reply, text_of
+from tests.models.fake_server import choices, error, normal, reply, text_of
 from tests.prompt.scripted import PROMPT, explainer, masked
 
 KEY = "sk-test-0123456789abcdef"

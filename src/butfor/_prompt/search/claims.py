@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from butfor._prompt.betting import ErrorBudget, Values, shows_mean_below
-from butfor._prompt.masking import NOTHING, Mask
-from butfor._prompt.sampler import Sample
-from butfor._prompt.scale import answered, at_worst
-from butfor._prompt.trials import Trials
-from butfor._prompt.variants import Ending, Finding
+from butfor._prompt.sampling.sampler import Sample
+from butfor._prompt.sampling.variants import Ending, Finding
+from butfor._prompt.search.trials import Trials
+from butfor._prompt.statistics.betting import ErrorBudget, Values, shows_mean_below
+from butfor._prompt.statistics.scale import answered, at_worst
+from butfor._prompt.text.masking import NOTHING, Mask
 
 _MOST_FOR_AN_UNSEEN_TRAIT = 400
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import butfor
-from butfor._prompt.pce1 import subsets_in_order
+from butfor._prompt.search.pce1 import subsets_in_order
 from tests.prompt.scripted import PROMPT, caused_by, explainer, masked
 
 # The score of "a b c d" by the words masked. Any other variant scores 0.9.

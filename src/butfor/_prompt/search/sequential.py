@@ -4,15 +4,15 @@ from collections import Counter, deque
 from collections.abc import Sequence
 from contextlib import suppress
 
-from butfor._prompt.claims import Claims
-from butfor._prompt.masking import NOTHING, Mask
-from butfor._prompt.parts import Parts
-from butfor._prompt.prompt import Part
-from butfor._prompt.propose import propose
-from butfor._prompt.sampler import BudgetSpentError
-from butfor._prompt.scale import Scale
-from butfor._prompt.trials import TimeLimitError, Trials
-from butfor._prompt.variants import Ending, Finding, Outcome, Variants
+from butfor._prompt.sampling.sampler import BudgetSpentError
+from butfor._prompt.sampling.variants import Ending, Finding, Outcome, Variants
+from butfor._prompt.search.claims import Claims
+from butfor._prompt.search.propose import propose
+from butfor._prompt.search.trials import TimeLimitError, Trials
+from butfor._prompt.statistics.scale import Scale
+from butfor._prompt.text.masking import NOTHING, Mask
+from butfor._prompt.text.parts import Parts
+from butfor._prompt.text.prompt import Part
 
 MOST_PARTS_CHECKED = 12
 _MOST_PARTS_VARIED = 3

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from butfor._core.results import Counterfactual, Evidence, Result, Status
-from butfor._prompt.masking import NOTHING
-from butfor._prompt.sampler import Sample, scores_of
-from butfor._prompt.scale import Scale, at_worst
-from butfor._prompt.sequential import MOST_PARTS_CHECKED
-from butfor._prompt.variants import Finding, Outcome, Variants
+from butfor._prompt.sampling.sampler import Sample, scores_of
+from butfor._prompt.sampling.variants import Finding, Outcome, Variants
+from butfor._prompt.search.sequential import MOST_PARTS_CHECKED
+from butfor._prompt.statistics.scale import Scale, at_worst
+from butfor._prompt.text.masking import NOTHING
 
 _OUTPUTS_KEPT = 5
 _SCORES_KEPT = 500

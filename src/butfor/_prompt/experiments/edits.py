@@ -6,9 +6,9 @@ from random import Random
 from typing import Any, NamedTuple
 
 from butfor._core.results import Result
-from butfor._prompt.masking import Masker
-from butfor._prompt.parts import Division, Parts
-from butfor._prompt.prompt import Part, Prompt
+from butfor._prompt.text.masking import Masker
+from butfor._prompt.text.parts import Division, Parts
+from butfor._prompt.text.prompt import Part, Prompt
 from butfor._report.summary import words_in
 
 

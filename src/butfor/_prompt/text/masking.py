@@ -6,7 +6,7 @@ from typing import Any
 from butfor._core.errors import ButforError, InputError, first_line
 from butfor._core.plain import name_of
 from butfor._core.results import TextChange
-from butfor._prompt.prompt import Edit, Part, Prompt
+from butfor._prompt.text.prompt import Edit, Part, Prompt
 
 Mask = frozenset[Part]
 """The parts to mask. The empty set stands for the original prompt."""

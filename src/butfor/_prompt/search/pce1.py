@@ -4,11 +4,11 @@ import heapq
 import math
 from collections.abc import Iterator, Sequence
 
-from butfor._prompt.masking import NOTHING, Mask
-from butfor._prompt.prompt import Part
-from butfor._prompt.sampler import BudgetSpentError, scores_of
+from butfor._prompt.sampling.sampler import BudgetSpentError, scores_of
+from butfor._prompt.sampling.variants import Ending, Finding, Outcome, Variants
+from butfor._prompt.text.masking import NOTHING, Mask
+from butfor._prompt.text.prompt import Part
 from butfor._prompt.trait import Trait
-from butfor._prompt.variants import Ending, Finding, Outcome, Variants
 
 # Single parts are drawn together for speed, but not so many that a long prompt fills the memory.
 _SINGLES_AT_ONCE = 16

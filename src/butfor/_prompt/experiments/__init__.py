@@ -1,0 +1,1 @@
+"""Acting on explanations, and measuring what that does."""

@@ -1,0 +1,1 @@
+"""Scored samples of prompts, within a budget and through the cache."""

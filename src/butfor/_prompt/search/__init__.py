@@ -1,0 +1,1 @@
+"""The two searches for the parts that cause a trait: PCE-1 and the sequential search."""

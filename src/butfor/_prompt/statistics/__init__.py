@@ -1,0 +1,1 @@
+"""The tests and intervals behind the guarantee."""
