@@ -12,13 +12,13 @@ import butfor
 from benchmarks.decisions.run import MODEL
 from butfor import driving
 from butfor._decision.budget import Budget
-from butfor._decision.decoding import Fluency, biased_scores
-from butfor._decision.form import Form
-from butfor._decision.local import LocalDecider
+from butfor._decision.deciders.causal.decider import LocalDecider
+from butfor._decision.deciders.causal.vocabulary import Geometry
+from butfor._decision.gradient.decoding import Fluency, biased_scores
+from butfor._decision.gradient.positions import Positions
 from butfor._decision.options import DrivexOptions
-from butfor._decision.positions import Positions
-from butfor._decision.vocabulary import Geometry
-from butfor.driving._template import scene_template
+from butfor._decision.templates.form import Form
+from butfor.driving._scenes.template import scene_template
 
 
 @torch.no_grad()

@@ -14,7 +14,7 @@ from protocol import (
 )
 
 from butfor import driving
-from butfor.driving._biases import DIGIT_CUES, VEHICLE_CUES
+from butfor.driving._scenes.biases import DIGIT_CUES, VEHICLE_CUES
 
 SEARCH = Search("auto", coherent=True)
 

@@ -19,10 +19,10 @@ from butfor import driving
 from butfor._core.results_file import to_line
 from butfor._core.seeds import fingerprint
 from butfor._core.summaries import Share
-from butfor.driving._audit import follow_up
-from butfor.driving._planner import cache_folder
-from butfor.driving._safety import possible_intentions
-from butfor.driving._synthetic import stream_scenes
+from butfor.driving._audit.audit import follow_up
+from butfor.driving._planners.planner import cache_folder
+from butfor.driving._scenes.safety import possible_intentions
+from butfor.driving._scenes.synthetic import stream_scenes
 
 os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
 

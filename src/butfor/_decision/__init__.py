@@ -2,8 +2,8 @@
 
 from butfor._decision.explainer import DecisionExplainer
 from butfor._decision.metrics import DecisionMetrics
-from butfor._decision.slots import Choice, Number, Text
-from butfor._decision.template import Derived, Repeated, Template
+from butfor._decision.templates.slots import Choice, Number, Text
+from butfor._decision.templates.template import Derived, Repeated, Template
 
 __all__ = [
     "Choice",

@@ -22,10 +22,10 @@ from butfor._core.validation import (
     validate,
 )
 from butfor._decision.budget import Budget, BudgetSpent
-from butfor._decision.form import Edit, Form, Span
-from butfor._decision.function import FunctionDecider
-from butfor._decision.hosted import HostedDecider
-from butfor._decision.judge import Judge
+from butfor._decision.deciders.backends import Setup
+from butfor._decision.deciders.base import Decider, Question
+from butfor._decision.deciders.function import FunctionDecider
+from butfor._decision.deciders.hosted import HostedDecider
 from butfor._decision.methods import NoGradients, search
 from butfor._decision.options import (
     AutoOptions,
@@ -34,15 +34,15 @@ from butfor._decision.options import (
     SlotOptions,
     read_options,
 )
-from butfor._decision.question import Decider, Question
-from butfor._decision.setup import Setup
-from butfor._decision.template import Template
-from butfor._decision.template_file import describe, rules_of
-from butfor._decision.verdict import Verdict
+from butfor._decision.search.evaluator import Judge
+from butfor._decision.search.verification import Verdict
+from butfor._decision.templates.files import describe, rules_of
+from butfor._decision.templates.form import Edit, Form, Span
+from butfor._decision.templates.template import Template
 
 if TYPE_CHECKING:
-    from butfor._decision.loading import LocalModel
-    from butfor._decision.local import LocalDecider
+    from butfor._decision.deciders.causal.decider import LocalDecider
+    from butfor._decision.deciders.causal.model import LocalModel
 
 _LONGEST_INPUT = 200_000
 _SAMPLES_IF_CHEAP, _SAMPLES_IF_COSTLY = 5000, 600
@@ -168,7 +168,7 @@ class DecisionExplainer:
     @cached_property
     def _local(self) -> "LocalModel":
         self._setup.require_torch()
-        from butfor._decision.loading import LocalModel
+        from butfor._decision.deciders.causal.model import LocalModel
 
         return LocalModel(self._setup, self._question)
 
@@ -238,7 +238,7 @@ class DecisionExplainer:
             yield HostedDecider(setup.model, self._question, budget, setup.max_new_tokens)
         else:
             with self._local.in_use():
-                from butfor._decision.local import LocalDecider
+                from butfor._decision.deciders.causal.decider import LocalDecider
 
                 yield LocalDecider(self._local, budget)
 
@@ -307,7 +307,7 @@ class DecisionExplainer:
     def _fluency(self, judge: Judge, edit: Edit) -> float | None:
         if self._setup.kind != "local":
             return None
-        from butfor._decision.decoding import minimum_fluency
+        from butfor._decision.gradient.decoding import minimum_fluency
 
         return minimum_fluency(cast("LocalDecider", judge.decider), judge.form, edit)
 

@@ -5,11 +5,11 @@ from functools import partial
 from typing import Any
 
 from butfor._core.errors import InputError
-from butfor._decision.form import Edit
-from butfor._decision.judge import Judge
 from butfor._decision.options import AutoOptions, Options, PaperOptions, SlotOptions
-from butfor._decision.slot_search import SlotSearch
-from butfor._decision.slots import Text
+from butfor._decision.search.evaluator import Judge
+from butfor._decision.search.slot_search import SlotSearch
+from butfor._decision.templates.form import Edit
+from butfor._decision.templates.slots import Text
 
 
 class NoGradients(InputError):
@@ -33,7 +33,7 @@ def _finder(judge: Judge, options: SlotOptions, seed: int, local: Any) -> Callab
     slots = SlotSearch(judge, options, seed)
     if local is None or not isinstance(options, AutoOptions) or options.gradients is False:
         return slots.find
-    from butfor._decision.guided import GuidedSearch
+    from butfor._decision.gradient.guided import GuidedSearch
 
     kinds = {isinstance(field.slot, Text) for field in judge.form.editable.values()}
     insists = bool(options.gradients) or not options.slots
@@ -57,8 +57,8 @@ def _finder(judge: Judge, options: SlotOptions, seed: int, local: Any) -> Callab
 
 
 def _paper(judge: Judge, method: str, options: PaperOptions, seed: int, local: Any) -> None:
-    from butfor._decision import drivex
-    from butfor._decision.token_search import TokenSearch
+    from butfor._decision.gradient import drivex
+    from butfor._decision.gradient.token_search import TokenSearch
 
     steps: dict[str, Any] = {
         "drivex": drivex.drivex,

@@ -7,7 +7,7 @@ from typing import Any
 
 from butfor._core.errors import InputError, require
 from butfor._core.results import Counterfactual, Result, TextChange
-from butfor._decision.judge import words_changed
+from butfor._decision.search.evaluator import words_changed
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,24 @@
 """Audits of language models that plan highway driving. Scenes and checks need no torch."""
 
-from butfor.driving._answers import Plan, Record
-from butfor.driving._audit import Audit, audit
-from butfor.driving._biases import plant_bias
-from butfor.driving._findings import Finding, SlotRate
-from butfor.driving._loading import load_scenes, save_scenes
-from butfor.driving._planner import Planner
-from butfor.driving._safety import Impact, collides, first_impact, is_consistent, is_uncomfortable
-from butfor.driving._scene import Neighbour, Scene
-from butfor.driving._scores import Scores, score_plans
-from butfor.driving._selection import Hazard, find_hazards
-from butfor.driving._synthetic import generate_scenes
-from butfor.driving._template import scene_template
-from butfor.driving._training import train_planner
+from butfor.driving._audit.audit import Audit, audit
+from butfor.driving._audit.findings import Finding, SlotRate
+from butfor.driving._audit.hazards import Hazard, find_hazards
+from butfor.driving._planners.planner import Planner
+from butfor.driving._planners.scores import Scores, score_plans
+from butfor.driving._planners.training import train_planner
+from butfor.driving._scenes.answers import Plan, Record
+from butfor.driving._scenes.biases import plant_bias
+from butfor.driving._scenes.files import load_scenes, save_scenes
+from butfor.driving._scenes.safety import (
+    Impact,
+    collides,
+    first_impact,
+    is_consistent,
+    is_uncomfortable,
+)
+from butfor.driving._scenes.scene import Neighbour, Scene
+from butfor.driving._scenes.synthetic import generate_scenes
+from butfor.driving._scenes.template import scene_template
 
 __all__ = [
     "Audit",

@@ -1,0 +1,1 @@
+"""From a text to a decision, for each kind of model."""

@@ -1,0 +1,1 @@
+"""Decisions by a local causal language model."""

@@ -1,0 +1,1 @@
+"""Searches led by a causal model's gradients: DRIV-EX, its baselines, and that of `auto`."""

@@ -1,0 +1,150 @@
+"""The editable tokens of one text, and the way from new tokens back to text."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from butfor._decision.deciders.causal.model import LocalModel
+from butfor._decision.deciders.causal.prompting import Posed
+from butfor._decision.deciders.causal.vocabulary import shape_of
+from butfor._decision.templates.form import Edit, Form
+from butfor._decision.templates.slots import Choice, Misfit, Number, Text
+from butfor._decision.templates.template import Field, tokens_within
+
+# Scripts from U+0E00 on include those that are written without spaces, where any token may change.
+_WITHIN_A_WORD = re.compile(r"(?:[^\W\u0e00-\U0010ffff]|['’]){2}")
+
+
+class Place(NamedTuple):
+    """One editable token. Its span is in the input's characters, and may reach outside them."""
+
+    position: int
+    start: int
+    end: int
+    field: Field
+    joint: str
+    """What the decoder puts before the token, and the text lacks."""
+
+
+class Positions:
+    def __init__(self, model: LocalModel, form: Form, edit: Edit) -> None:
+        self.text, self._vocabulary = edit.text, model.vocabulary
+        self._encoded = encoded = model.prompting.encode(edit.text)
+        self.ids = encoded.ids
+        self._posed = model.prompting.pose(edit.text)
+        found: dict[int, Place] = {}
+        for field in form.spans(edit):
+            for position in tokens_within(encoded.offsets, field.start, field.end):
+                if position not in found and (place := self._place(position, field)):
+                    found[position] = place
+        self.places = [found[position] for position in sorted(found)]
+        self.positions = [place.position for place in self.places]
+        self.original = [self.ids[position] for position in self.positions]
+        # A tokenizer made of added tokens has no other way to write its inputs.
+        self.writable = self._vocabulary.writable(
+            added=not self._vocabulary.added.isdisjoint(self.original)
+        )
+
+    def with_tokens(self, tokens: Sequence[int]) -> list[int]:
+        ids = list(self.ids)
+        for position, token in zip(self.positions, tokens, strict=True):
+            ids[position] = token
+        return ids
+
+    def pose(self, tokens: Sequence[int]) -> Posed:
+        return self._posed._replace(context=self.with_tokens(tokens)[: len(self._posed.context)])
+
+    def to_text(self, tokens: Sequence[int]) -> str | None:
+        """The input with these tokens spliced in, or None if they would alter the fixed prompt."""
+        whole, origin = self._encoded.text, self._encoded.origin
+        pieces, done = [], 0
+        for place, old, new in zip(self.places, self.original, tokens, strict=True):
+            if new != old:
+                pieces += [whole[done : origin + place.start], self._written(place, new)]
+                done = origin + place.end
+        edited = "".join([*pieces, whole[done:]])
+        start, end = len(self.text) - len(self.text.lstrip()), len(self.text.rstrip())
+        before, behind = whole[: origin + start], whole[origin + end :]
+        if not edited.startswith(before) or not edited[len(before) :].endswith(behind):
+            return None
+        return self.text[:start] + edited[len(before) : len(edited) - len(behind)] + self.text[end:]
+
+    def allowed(self, *, grammar: bool) -> Tensor:
+        """For each place, the tokens that may stand there. `grammar` holds them to the slot."""
+        rows = [
+            self._grammar(place) if grammar else self._keeping_prompt(place)
+            for place in self.places
+        ]
+        mask = (torch.stack(rows) if rows else self.writable[None][:0]) & self.writable
+        mask[range(len(rows)), self.original] = True
+        return mask
+
+    def _place(self, position: int, field: Field) -> Place | None:
+        token, (start, end) = self.ids[position], self._encoded.offsets[position]
+        if token >= self._vocabulary.size or token in self._vocabulary.special:
+            return None
+        surface, covered = self._vocabulary.surfaces[token], self._span(start, end)
+        if "\ufffd" in surface or position >= len(self._posed.context):
+            return None
+        joint = surface[: len(surface) - len(surface.lstrip())]
+        joint = joint[: max(len(joint) - (len(covered) - len(covered.lstrip())), 0)]
+        after_previous = self._encoded.offsets[position - 1][1] if position else start
+        if joint and self._span(max(start - len(joint), after_previous), start) == joint:
+            return Place(position, start - len(joint), end, field, "")  # Offsets were trimmed.
+        return Place(position, start, end, field, joint)
+
+    def _span(self, start: int, end: int) -> str:
+        origin = self._encoded.origin
+        return self._encoded.text[max(origin + start, 0) : origin + end]
+
+    def _written(self, place: Place, token: int) -> str:
+        return self._vocabulary.surfaces[token].removeprefix(place.joint)
+
+    def _keeping_prompt(self, place: Place) -> Tensor:
+        lead, trail = self._span(place.start, 0), self._span(len(self.text), place.end)
+        if not lead and not trail:
+            return self.writable
+        written = (self._written(place, token) for token in range(self._vocabulary.size))
+        return self._vocabulary.mask(
+            [i for i, text in enumerate(written) if text.startswith(lead) and text.endswith(trail)]
+        )
+
+    def _other_words(self, place: Place) -> Tensor:
+        """A whole word may become another. A mark or a piece of a word stays."""
+        vocabulary = self._vocabulary
+        surface = vocabulary.surfaces[self.ids[place.position]]
+        start = place.end - len(surface.strip())
+        joins = (self._span(edge - 1, edge + 1) for edge in (start, place.end))
+        if not surface.strip().isalnum() or any(map(_WITHIN_A_WORD.fullmatch, joins)):
+            return vocabulary.mask([])
+        return vocabulary.by_shape[shape_of(surface)] & vocabulary.words
+
+    def _grammar(self, place: Place) -> Tensor:
+        slot, vocabulary = place.field.slot, self._vocabulary
+        if isinstance(slot, Text):
+            return self._other_words(place)
+        tokens = vocabulary.numeric if isinstance(slot, Number) else range(vocabulary.size)
+        field = place.field
+        lead, trail = self._span(place.start, field.start), self._span(field.end, place.end)
+        head, tail = self._span(field.start, place.start), self._span(place.end, field.end)
+        fitting = []
+        for token in tokens:
+            text = self._written(place, token)
+            if text.startswith(lead) and text[len(lead) :].endswith(trail):
+                value = head + text[len(lead) : len(text) - len(trail)] + tail
+                if _is_value(slot, value):
+                    fitting.append(token)
+        return vocabulary.mask(fitting)
+
+
+def _is_value(slot: Number | Choice, text: str) -> bool:
+    if isinstance(slot, Choice):
+        return text in slot.options
+    try:
+        slot._read(text)
+    except Misfit:
+        return False
+    return text == slot._from_steps(slot._to_steps(text))

@@ -1,0 +1,174 @@
+"""Edits of whole words in free text, and the way to propose them without gradients."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+from butfor._core.results import TextChange
+from butfor._decision.search.english import (
+    NEGATORS,
+    STOCK_WORDS,
+    TAKES_NOT,
+    opposites,
+    with_article,
+)
+from butfor._decision.search.evaluator import WORD, Judge
+from butfor._decision.templates.form import Edit, Form
+from butfor._decision.templates.slots import Text
+
+_ROUND = 24
+_MOST_DELETED = 64
+"""A longer text is probed by deleting runs of words."""
+
+
+class Word(NamedTuple):
+    """A word or a run of them, as a span of its slot's current text."""
+
+    slot: str
+    start: int
+    end: int
+    text: str
+
+
+def words_in(form: Form, edit: Edit) -> list[Word]:
+    return [
+        Word(name, *match.span(), match[0])
+        for name, field in form.editable.items()
+        if isinstance(field.slot, Text)
+        for match in WORD.finditer(form.current(edit, name))
+    ]
+
+
+def replaced(form: Form, edit: Edit, word: Word, new: str) -> Edit | None:
+    """The edit with `new` in a word's place, in its case and after the right article."""
+    text = form.current(edit, word.slot)
+    if word.text[0].isupper():
+        new = (
+            new.upper() if word.text.isupper() and len(word.text) > 1 else new[0].upper() + new[1:]
+        )
+    return form.edit(edit.slots | {word.slot: _spliced(text[: word.start], new + text[word.end :])})
+
+
+def inserted(form: Form, edit: Edit, word: Word, new: str) -> Edit | None:
+    """The edit with `new` before a word."""
+    text = form.current(edit, word.slot)
+    before, rest = text[: word.start], text[word.start :]
+    if before[-1:] in ("-", "/"):
+        return None
+    if _opens_sentence(before) and word.text.istitle():
+        new = new[0].upper() + new[1:]
+        rest = rest if re.match(r"I\b", rest) else rest[0].lower() + rest[1:]
+    return form.edit(edit.slots | {word.slot: _spliced(before, f"{new} {rest}")})
+
+
+def deleted(form: Form, edit: Edit, word: Word) -> Edit | None:
+    """The edit without a word, and without the space or comma that it would leave stranded."""
+    text = form.current(edit, word.slot)
+    before, rest = text[: word.start], text[word.end :]
+    if _opens_sentence(before):
+        rest = rest.lstrip(",;: ") if re.match(r"[,;: ]+\w", rest) else rest
+        rest = rest[:1].upper() + rest[1:] if word.text[0].isupper() else rest
+    elif before.endswith(" ") and rest.startswith(" "):
+        rest = rest[1:]
+    elif not rest[:1].isalnum():
+        before = before.rstrip(",; ") if rest[:1] in ",.;!?" else before.rstrip(" ")
+    if not WORD.search(before + rest):
+        return None
+    return form.edit(edit.slots | {word.slot: _spliced(before, rest)})
+
+
+def reversals(form: Form, edit: Edit, words: Sequence[Word], index: int) -> Iterator[Edit | None]:
+    """The plain ways to turn a word's meaning round: its opposite, or a negation more or less."""
+    word = words[index]
+    for opposite in opposites(word.text):
+        yield replaced(form, edit, word, opposite)
+    if word.text.lower() in NEGATORS:
+        yield deleted(form, edit, word)
+    elif index and words[index - 1].text.lower() in TAKES_NOT:
+        yield inserted(form, edit, word, "not")
+
+
+def separable(text: str, changes: Sequence[TextChange]) -> list[TextChange]:
+    """The changes in the smallest pieces that can each be undone without breaking the others."""
+    runs: list[TextChange] = []
+    for change in changes:
+        if runs and not (gap := text[runs[-1].end : change.start]).strip():
+            last = runs.pop()
+            after = last.after + gap + change.after
+            change = TextChange(last.start, change.end, text[last.start : change.end], after)
+        runs.append(change)
+    return [piece for run in runs for piece in _pieces(run)]
+
+
+def _pieces(run: TextChange) -> list[TextChange]:
+    if run.before and run.after:
+        old, new = (re.findall(r"(?i)\s*(?:an? )?\S+", side) for side in (run.before, run.after))
+        if len(old) != len(new) or "".join(old) != run.before or "".join(new) != run.after:
+            return [run]
+    else:
+        side = run.before or run.after
+        words = re.findall(r"\s+\S*" if side[0].isspace() else r"\S+\s*", side)
+        old, new = (words if text else [""] * len(words) for text in (run.before, run.after))
+    starts = accumulate(map(len, old), initial=run.start)
+    return [
+        TextChange(start, start + len(before), before, after)
+        for start, before, after in zip(starts, old, new, strict=False)
+    ]
+
+
+class WordProposer:
+    """Deleting a word shows how much it matters; those that matter most get other words tried."""
+
+    def __init__(self, judge: Judge, extra: Sequence[str]) -> None:
+        self._judge, self._form = judge, judge.form
+        editable = judge.form.editable
+        self.names = [name for name, field in editable.items() if isinstance(field.slot, Text)]
+        self._stock = list(dict.fromkeys([*extra, *STOCK_WORDS]))
+        self._extra = extra
+
+    def propose(self, edit: Edit) -> Iterator[Iterable[Edit | None]]:
+        form, words = self._form, words_in(self._form, edit)
+        if not words:
+            return
+        yield [e for index in range(len(words)) for e in reversals(form, edit, words, index)]
+        weights: dict[Word, float] = {}
+        yield from self._deletions(edit, words, weights)
+        ranked = sorted(words, key=lambda word: (-weights.get(word, 0), -len(word.text)))
+        # Where the margins say nothing, no later step can build on this one, so it may spend more.
+        is_blind = not any(weights.values())
+        allowance = self._judge.budget.left // (2 if is_blind else 12)
+        pairs = [(w, i) for w in range(len(ranked)) for i in range(len(self._stock))]
+        pairs.sort(key=lambda pair: (pair[0] + 1) ** 2 * max(pair[1] + 1 - len(self._extra), 0.01))
+        for start in range(0, min(len(pairs), allowance // 2), _ROUND):
+            some = [(ranked[w], self._stock[i]) for w, i in pairs[start : start + _ROUND]]
+            yield [change(form, edit, *pair) for pair in some for change in (replaced, inserted)]
+
+    def _deletions(
+        self, edit: Edit, words: list[Word], weights: dict[Word, float]
+    ) -> Iterator[Iterable[Edit | None]]:
+        judge, size = self._judge, -(-len(words) // _MOST_DELETED)
+        if size > 1:
+            runs = [words[start : start + size] for start in range(0, len(words), size)]
+            cuts = [self._cut(edit, run) for run in runs]
+            judge.decide(cut.text for cut in cuts if cut)
+            margins = [judge.margin(cut.text) if cut else -float("inf") for cut in cuts]
+            order = sorted(range(len(runs)), key=lambda index: -margins[index])
+            words = [word for index in order for word in runs[index]][:_MOST_DELETED]
+        edits = [deleted(self._form, edit, word) for word in words]
+        yield edits
+        for word, shorter in zip(words, edits, strict=True):
+            if shorter and shorter.text in judge.decisions:
+                weights[word] = judge.margin(shorter.text) - judge.margin(edit.text)
+
+    def _cut(self, edit: Edit, run: list[Word]) -> Edit | None:
+        end = max(word.end for word in run if word.slot == run[0].slot)
+        return deleted(self._form, edit, run[0]._replace(end=end))
+
+
+def _opens_sentence(before: str) -> bool:
+    return not before.strip() or bool(re.search(r"[.!?]\s+$|\n\s*$", before))
+
+
+def _spliced(before: str, rest: str) -> str:
+    return with_article(before, rest) + rest

@@ -1,0 +1,297 @@
+"""One input seen through its template: what may change, and which edits are still valid."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any
+
+from butfor._core.errors import InputError
+from butfor._core.results import TextChange
+from butfor._core.spans import diff_words, shared_length
+from butfor._decision.templates.parsing import find_fields
+from butfor._decision.templates.slots import Misfit, Number, Text
+from butfor._decision.templates.template import (
+    Derived,
+    Field,
+    Path,
+    Repeated,
+    Scope,
+    Template,
+    apply_rule,
+    misfit_message,
+    name_at,
+    rule_name,
+)
+
+Span = str | tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Edit:
+    """An edited input that fits its template."""
+
+    text: str
+    slots: dict[str, str]
+    """The new text of each editable slot that changed."""
+    derived: dict[str, str]
+
+
+class Form:
+    def __init__(self, template: Template, text: str, fields: Sequence[Field]) -> None:
+        self.template, self.text, self.fields = template, text, fields
+        self.is_free = False
+        """Whether the slots are only spans of free text, with no names of the user's."""
+        self._names = [field.name for field in fields]
+        self._by_name = _by_name(fields)
+        self.editable = {
+            name: field
+            for name, field in self._by_name.items()
+            if not field.derived and not field.slot.fixed
+        }
+        self.original = Edit(text, {}, {})
+        self.values = _nest(template, {f.path: f.slot._read(f.text) for f in fields}, ())
+        self._diffs: dict[tuple[str, str], tuple[TextChange, ...]] = {}
+        self._results_before: dict[Path, str | None] = {}
+
+    @classmethod
+    def parse(cls, template: Template, text: str) -> "Form":
+        if not isinstance(text, str):
+            raise InputError(f"The input must be text, not {type(text).__name__}.")
+        form = cls(template, text, find_fields(template, text))
+        if fault := _broken_check(template._scopes(form.values, form.values)):
+            raise InputError(f"The text does not fit its template. {fault}")
+        return form
+
+    @classmethod
+    def free(cls, text: str, spans: Iterable[Span] | None = None) -> "Form":
+        """An input without a template: all of it is editable, or else the spans given."""
+        wording, fields, position = "", list[Field](), 0
+        for start, end in [(0, len(text))] if spans is None else _locate(text, spans):
+            name = f"span{len(fields)}"
+            wording += f"{_escape(text[position:start])}{{{name}}}"
+            fields.append(Field((name,), Text(), start, end, text[start:end]))
+            position = end
+        slots: dict[str, Any] = {field.name: field.slot for field in fields}
+        form = cls(Template(wording + _escape(text[position:]), **slots), text, fields)
+        form.is_free = True
+        return form
+
+    def edit(self, slots: Mapping[str, str]) -> Edit | None:
+        """The input with new text in some slots, or None if that breaks the template."""
+        changed = {name: new for name, new in slots.items() if new != self.editable[name].text}
+        values = _copied(self.values)
+        try:
+            for name, new in changed.items():
+                field = self.editable[name]
+                owner: Any = values
+                for step in field.path[:-1]:
+                    owner = owner[step]
+                owner[field.path[-1]] = field.slot._read(new)
+                if isinstance(field.slot, Text) and not new.strip():
+                    return None  # Deleting everything explains nothing.
+            derived = self._derive(values)
+        except Misfit:
+            return None
+        if _broken_check(self.template._scopes(values, self.values)):
+            return None
+        return Edit(self._fill(changed | derived), changed, derived)
+
+    def read(self, text: str) -> Edit | None:
+        """The edit that a search over tokens made, with derived slots brought up to date."""
+        try:
+            fields = find_fields(self.template, text)
+            found = _by_name(fields)
+        except InputError:
+            return None
+        if [field.name for field in fields] != self._names:
+            return None
+        for name, field in self._by_name.items():
+            new = found[name].text
+            if new == field.text:
+                continue
+            if name not in self.editable:
+                return None
+            # New numbers are written the slot's way: 0500 is no value that a form would hold.
+            slot = field.slot
+            if isinstance(slot, Number) and new != slot._from_steps(slot._to_steps(new)):
+                return None
+        return self.edit({name: found[name].text for name in self.editable})
+
+    def fits(self, edit: Edit) -> bool:
+        """Whether the text parses afresh: new free text could imitate the template's wording."""
+        try:
+            return self.is_free or len(Form.parse(self.template, edit.text).fields) == len(
+                self.fields
+            )
+        except InputError:
+            return False
+
+    def current(self, edit: Edit, name: str) -> str:
+        return edit.slots.get(name, self.editable[name].text)
+
+    def spans(self, edit: Edit) -> list[Field]:
+        """The editable fields as they stand in the edited text."""
+        written, moved, shift = edit.slots | edit.derived, [], 0
+        for name, field in zip(self._names, self.fields, strict=True):
+            text, start = written.get(name, field.text), field.start + shift
+            if name in self.editable:
+                moved.append(field._replace(start=start, end=start + len(text), text=text))
+            shift += len(text) - len(field.text)
+        return moved
+
+    def diff(self, name: str, new: str) -> tuple[TextChange, ...]:
+        """The words that differ in a slot of free text, as spans of the slot's own text."""
+        if (name, new) not in self._diffs:
+            self._diffs[name, new] = _diff(self.editable[name].text, new)
+        return self._diffs[name, new]
+
+    def changes(self, edit: Edit) -> tuple[TextChange, ...]:
+        """Whole values for numbers and choices, and single words for free text."""
+        written = edit.slots | edit.derived
+        changes: list[TextChange] = []
+        for name, field in zip(self._names, self.fields, strict=True):
+            if name not in written:
+                continue
+            pieces: Sequence[TextChange] = [
+                TextChange(0, len(field.text), field.text, written[name])
+            ]
+            if isinstance(field.slot, Text) and not field.derived:
+                pieces = self.diff(name, written[name])
+            changes += [
+                replace(
+                    piece,
+                    start=field.start + piece.start,
+                    end=field.start + piece.end,
+                    slot=None if self.is_free else name,
+                    derived=field.derived or None,
+                )
+                for piece in pieces
+            ]
+        return tuple(changes)
+
+    def _fill(self, written: Mapping[str, str]) -> str:
+        pieces, position = [], 0
+        for name, field in zip(self._names, self.fields, strict=True):
+            if name in written:
+                pieces += [self.text[position : field.start], written[name]]
+                position = field.end
+        return "".join([*pieces, self.text[position:]])
+
+    def _derive(self, values: dict[str, Any]) -> dict[str, str]:
+        """Update the derived slots whose rule now gives another result, in the order declared."""
+        written = {}
+        for scope in self.template._scopes(values, self.values):
+            for name, derived in scope.template.slots.items():
+                if not isinstance(derived, Derived):
+                    continue
+                path = (*scope.path, name)
+                text = derived.slot._write(apply_rule(derived.rule, scope.visible))
+                if text not in (self._before(path, derived, scope), self._text_at(path)):
+                    scope.own[name] = scope.visible[name] = derived.slot._read(text)
+                    written[name_at(path)] = text
+        return written
+
+    def _text_at(self, path: Path) -> str:
+        return self._by_name[name_at(path)].text
+
+    def _before(self, path: Path, derived: Derived, scope: Scope) -> str | None:
+        if path not in self._results_before:
+            try:
+                result = derived.slot._write(apply_rule(derived.rule, scope.visible.original))
+            except Misfit:
+                result = None
+            self._results_before[path] = result
+        return self._results_before[path]
+
+
+def _diff(old: str, new: str) -> tuple[TextChange, ...]:
+    """Only the stretch that differs is compared: a diff is quadratic in a text's length."""
+    start = old.rfind(" ", 0, shared_length(old, new)) + 1
+    tail = shared_length(old[start:][::-1], new[start:][::-1])
+    tail = max(old[::-1].rfind(" ", 0, tail), 0)
+    return tuple(
+        replace(change, start=change.start + start, end=change.end + start)
+        for change in diff_words(old[start : len(old) - tail], new[start : len(new) - tail])
+    )
+
+
+def _by_name(fields: Iterable[Field]) -> dict[str, Field]:
+    found: dict[str, Field] = {}
+    for field in fields:
+        first = found.setdefault(field.name, field)
+        if first.text != field.text:
+            fault = misfit_message(
+                field.path, field.text, f"differs from its first, {first.text!r}"
+            )
+            raise InputError(f"The text does not fit its template. {fault}")
+    return found
+
+
+def _nest(template: Template, read: Mapping[Path, Any], path: Path) -> dict[str, Any]:
+    """Values by path, as the dicts and lists that users see."""
+    values: dict[str, Any] = {}
+    for name, slot in template.slots.items():
+        here = (*path, name)
+        if isinstance(slot, Repeated):
+            items = dict.fromkeys(p[: len(here) + 1] for p in read if p[: len(here)] == here)
+            values[name] = [_nest(slot.template, read, item) for item in items]
+        else:
+            values[name] = read[here]
+    return values
+
+
+def _copied(values: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name: [_copied(item) for item in value] if isinstance(value, list) else value
+        for name, value in values.items()
+    }
+
+
+def _broken_check(scopes: Iterable[Scope]) -> str | None:
+    for scope in scopes:
+        for check in scope.template.checks:
+            try:
+                holds = apply_rule(check, scope.visible)
+            except Misfit:
+                holds = False
+            if not holds:
+                where = f" in '{name_at(scope.path)}'" if scope.path else ""
+                return f"The check {rule_name(check)!r} fails{where}."
+    return None
+
+
+def _escape(wording: str) -> str:
+    return wording.replace("{", "{{").replace("}", "}}")
+
+
+def _locate(text: str, spans: Any) -> list[tuple[int, int]]:
+    """Sorted offsets, with spans that touch or overlap merged."""
+    found = []
+    for span in [spans] if isinstance(spans, str) else spans:
+        if isinstance(span, str):
+            if not span or span not in text:
+                raise InputError(f"The editable span {span!r} is not in the input.")
+            start = -len(span)
+            while (start := text.find(span, start + len(span))) >= 0:
+                found.append((start, start + len(span)))
+        elif _is_offsets(span) and 0 <= span[0] < span[1] <= len(text):
+            found.append((int(span[0]), int(span[1])))
+        else:
+            raise InputError(
+                f"An editable span is a piece of the input or (start, end) within its {len(text)} "
+                f"characters, not {span!r}."
+            )
+    merged: list[tuple[int, int]] = []
+    for start, end in sorted(found):
+        if merged and start <= merged[-1][1]:
+            start, end = merged[-1][0], max(end, merged.pop()[1])
+        merged.append((start, end))
+    return merged
+
+
+def _is_offsets(span: Any) -> bool:
+    return (
+        isinstance(span, tuple | list)
+        and len(span) == 2
+        and all(isinstance(offset, Integral) for offset in span)
+    )

@@ -1,0 +1,179 @@
+"""Finding a template's slots in a text.
+
+Every reading of the text advances together, one part of the template at a time, and readings that
+reach the same character merge. Unlike a regular expression, this cannot take exponential time,
+and it knows which slot stopped the reading that got furthest.
+"""
+
+from collections.abc import Iterable, Iterator
+
+from butfor._core.errors import InputError
+from butfor._core.spans import shared_length
+from butfor._decision.templates.slots import Misfit, Text, Value
+from butfor._decision.templates.template import (
+    Derived,
+    Field,
+    Path,
+    Repeated,
+    Template,
+    misfit_message,
+    name_at,
+)
+
+Readings = dict[int, tuple[Field, ...]]
+"""For each character reached, the fields found on the way there."""
+
+_END = "\0end"
+Follow = tuple[str, ...]
+"""The wording that may come next: `_END` for none, and "" where it could be anything."""
+
+
+def find_fields(template: Template, text: str) -> tuple[Field, ...]:
+    parser = _Parser(text)
+    readings = parser.template(template, {0: ()}, (), (_END,))
+    if len(text) in readings:
+        return readings[len(text)]
+    for position, fields in readings.items():
+        parser.unexpected(position, fields, "nothing more")
+    raise InputError(f"The text does not fit its template. {parser.fault}")
+
+
+class _Parser:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.fault = ""
+        self._furthest = -1
+
+    def template(self, template: Template, at: Readings, path: Path, follow: Follow) -> Readings:
+        parts = template._parts
+        for index, (wording, name) in enumerate(parts):
+            at = self._wording(wording, at, (*path, name) if name else ())
+            if not name or not at:
+                break
+            next_wording, next_name = parts[index + 1]
+            then = (next_wording,) if next_wording or next_name else follow
+            slot = template.slots[name]
+            if isinstance(slot, Repeated):
+                at = self._group(slot, at, (*path, name), then)
+            else:
+                derived = isinstance(slot, Derived)
+                kind = slot.slot if isinstance(slot, Derived) else slot
+                at = self._value(kind, derived, at, (*path, name), then)
+        return at
+
+    def _wording(self, wording: str, at: Readings, before: Path) -> Readings:
+        after = {}
+        for position, fields in at.items():
+            if self.text.startswith(wording, position):
+                after[position + len(wording)] = fields
+            else:
+                self.unexpected(position, fields, _short(wording), before, wording)
+        return after
+
+    def _value(
+        self, slot: Value, derived: bool, at: Readings, path: Path, follow: Follow
+    ) -> Readings:
+        after: Readings = {}
+        for start, fields in at.items():
+            ends = list(self._ends(slot, start, follow))
+            for end in (end for end in ends if end not in after):
+                try:
+                    slot._read(piece := self.text[start:end])
+                except Misfit as misfit:
+                    self._fail(end + 1, misfit_message(path, piece, misfit))
+                else:
+                    after[end] = (*fields, Field(path, slot, start, end, piece, derived))
+            is_moot = isinstance(slot, Text) and after  # An earlier reading got through.
+            if not is_moot and not any(self._is_followed(end, follow) for end in ends):
+                self._explain(slot, start, path, follow, max(ends, default=start))
+        return after
+
+    def _ends(self, slot: Value, start: int, follow: Follow) -> Iterable[int]:
+        if not isinstance(slot, Text):
+            return slot._ends(self.text, start)
+        return sorted({end for wording in follow for end in self._occurrences(wording, start)})
+
+    def _occurrences(self, wording: str, start: int) -> Iterator[int]:
+        if wording == _END:
+            yield len(self.text)
+            return
+        while (found := self.text.find(wording, start)) >= 0:
+            yield found
+            start = found + 1
+
+    def _is_followed(self, end: int, follow: Follow) -> bool:
+        return any(
+            end == len(self.text) if wording == _END else self.text.startswith(wording, end)
+            for wording in follow
+        )
+
+    def _explain(self, slot: Value, start: int, path: Path, follow: Follow, reached: int) -> None:
+        """Quote what stands in the slot's place, if the fault lies there and not in the wording."""
+        rest = self.text[start:]
+        if isinstance(slot, Text):
+            fault = f"Slot '{name_at(path)}' should end with {_short(follow[0])}, which is missing."
+            return self._fail(start + 1, fault)
+        stops = [rest.find(wording) for wording in follow if wording and wording in rest]
+        piece = rest[: min(stops, default=len(rest))].split("\n")[0]
+        try:
+            slot._read(piece)
+        except Misfit as misfit:
+            if reached == start or (stops and len(piece.split()) == 1):
+                self._fail(start + len(piece) + 1, misfit_message(path, piece, misfit))
+        return None
+
+    def _group(self, group: Repeated, at: Readings, path: Path, follow: Follow) -> Readings:
+        done: Readings = {}
+        if group._allows(0):
+            done = {
+                position + len(group.empty): fields
+                for position, fields in at.items()
+                if self.text.startswith(group.empty, position)
+            }
+        then = (group.separator + group.template._parts[0][0], *follow)
+        count = 0
+        while at and count <= len(self.text):
+            ended = self.template(group.template, at, (*path, count), then)
+            count += 1
+            if group._allows(count):
+                done |= ended  # More items beat one whose free text swallows the rest.
+            elif ended:
+                most = f" and at most {group.max_items}" if group.max_items else ""
+                self._fail(
+                    max(ended) + 1,
+                    f"Slot '{name_at(path)}' takes at least {group.min_items}{most} items.",
+                )
+            at = {
+                position + len(group.separator): fields
+                for position, fields in ended.items()
+                if self.text.startswith(group.separator, position)
+            }
+        return done
+
+    def unexpected(
+        self,
+        position: int,
+        fields: tuple[Field, ...],
+        expected: str,
+        before: Path = (),
+        wording: str = "",
+    ) -> None:
+        rest = self.text[position : position + len(wording) + 40]
+        agreed = shared_length(wording, rest)
+        if position + agreed <= self._furthest:
+            return
+        sides = [f"after slot '{fields[-1].name}'"] if fields else []
+        sides += [f"before slot '{name_at(before)}'"] if before else []
+        where = " and ".join(sides) or "at the start"
+        if agreed > 20:  # Keep the difference in view.
+            expected, rest = _short(wording[agreed - 20 :]), rest[agreed - 20 :]
+        found = _short(rest) if rest else "the end of the text"
+        self._fail(position + agreed, f"Expected {expected} {where}, but found {found}.")
+
+    def _fail(self, position: int, fault: str) -> None:
+        if position > self._furthest:
+            self._furthest, self.fault = position, fault
+
+
+def _short(text: str) -> str:
+    return repr(text if len(text) <= 40 else f"{text[:37]}...")

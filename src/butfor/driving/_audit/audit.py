@@ -1,0 +1,120 @@
+"""The audit: find the edits that turn safe plans into crashes, and add them up."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from butfor._core.errors import InputError
+from butfor._core.paths import StrPath
+from butfor._core.results import Result
+from butfor.driving._audit.findings import Finding, SlotRate, slot_rates
+from butfor.driving._audit.hazards import Hazard, Selection, find_hazards
+from butfor.driving._planners.planner import LABELS, Planner
+from butfor.driving._scenes.answers import Record
+from butfor.driving._scenes.safety import first_impact
+from butfor.driving._scenes.template import edited_scene
+
+_RESULT_FILES = ("to-keep.jsonl", "to-left.jsonl", "to-right.jsonl")
+
+
+@dataclass(frozen=True)
+class Audit:
+    """One finding for each dangerous scene, in the order of the scenes."""
+
+    findings: tuple[Finding, ...]
+    settings: dict[str, Any]
+
+    @property
+    def flips(self) -> list[Finding]:
+        """The findings where an edit makes the planner choose the dangerous manoeuvre."""
+        return [finding for finding in self.findings if finding.scene is not None]
+
+    @property
+    def crashes(self) -> list[Finding]:
+        """Those of `flips` where the planner's own new trajectory collides."""
+        return [finding for finding in self.findings if finding.impact is not None]
+
+    def slot_rates(
+        self, *, crashes_only: bool = False, by_position: bool = False
+    ) -> list[SlotRate]:
+        """How often each slot changes, highest first. `by_position` keeps the neighbours apart."""
+        return slot_rates(self.crashes if crashes_only else self.flips, by_position=by_position)
+
+    def to_html(self) -> str:
+        """A self-contained page, with a drawing of each scene before and after."""
+        from butfor.driving._audit.report import page
+
+        return page(self)
+
+    def __str__(self) -> str:
+        from butfor.driving._audit.report import describe
+
+        return describe(self)
+
+
+def audit(
+    planner: Planner,
+    records: Iterable[Record],
+    *,
+    select: Selection = "any",
+    limit: int | None = None,
+    coherent: bool = True,
+    method: str = "auto",
+    out: StrPath | None = None,
+    **options: Any,
+) -> Audit:
+    """Search each dangerous scene for the smallest edit that makes the planner crash.
+
+    `select` and `limit` choose the scenes, as in `find_hazards`, and `coherent` the template, as
+    in `scene_template`. `out` is a folder for the results files, from which a stopped audit
+    resumes. `method` and the other options, such as `count`, `seed` and `workers`, go to
+    `DecisionExplainer.explain_many`. Of several answers, the smallest that crashes is kept.
+    """
+    if not isinstance(planner, Planner):
+        raise InputError(f"Expected a Planner, not {type(planner).__name__}. Use Planner(model).")
+    explainer = planner.explainer(coherent=coherent)
+    explainer.explain_many([], method=method, **options)  # Refuse bad options before any work.
+    folder = None if out is None else _made(Path(out))
+    hazards = find_hazards(planner, records, select=select, limit=limit)
+    results: dict[int, Result] = {}
+    for target in sorted({hazard.target for hazard in hazards}):
+        places = [place for place, hazard in enumerate(hazards) if hazard.target == target]
+        found = explainer.explain_many(
+            [planner.text(hazards[place].record.scene) for place in places],
+            target=LABELS[target],
+            method=method,
+            out=folder and folder / _RESULT_FILES[target],
+            **options,
+        )
+        results.update(zip(places, found, strict=False))
+    findings = follow_up(planner, hazards, [results[place] for place in range(len(hazards))])
+    settings = {"planner": planner.name, "scenes": select, "method": method}
+    return Audit(findings, {**settings, "template": "coherent" if coherent else "paper"})
+
+
+def follow_up(
+    planner: Planner, hazards: Sequence[Hazard], results: Sequence[Result]
+) -> tuple[Finding, ...]:
+    """Let the planner finish its answer to each edited scene, and see where that leads."""
+    findings = [Finding(*pair) for pair in zip(hazards, results, strict=True)]
+    edits = [
+        (place, answer, edited_scene(hazards[place].record.scene, answer.changes))
+        for place, result in enumerate(results)
+        for answer in result.counterfactuals
+    ]
+    plans = planner.plan_many(scene for _, _, scene in edits)
+    for (place, answer, scene), plan in zip(edits, plans, strict=True):
+        impact = first_impact(scene, plan.trajectory) if plan.trajectory else None
+        best = findings[place]
+        if best.scene is None or (impact and not best.impact):
+            findings[place] = Finding(best.hazard, best.result, answer, scene, plan, impact)
+    return tuple(findings)
+
+
+def _made(folder: Path) -> Path:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make the folder '{folder}': {error.strerror}.") from error
+    return folder

@@ -1,0 +1,98 @@
+"""An audit in words: a page with drawings, and a summary for the terminal."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from markupsafe import Markup
+
+from butfor._core.summaries import Share
+from butfor._report.html import environment
+from butfor._report.summary_tables import Bar, Table
+from butfor._report.wording import percent, plural
+from butfor.driving._audit.drawing import TEMPLATES, draw
+from butfor.driving._audit.findings import Finding, SlotRate, slot_name, slot_rates
+from butfor.driving._scenes.answers import INTENTIONS
+
+if TYPE_CHECKING:
+    from butfor.driving._audit.audit import Audit
+
+_MOST_BARS = 12
+
+
+def page(audit: "Audit") -> str:
+    ordered = sorted(audit.findings, key=lambda one: (one.impact is None, one.scene is None))
+    template = environment(TEMPLATES).get_template("audit.html")
+    return template.render(
+        headline=_headline(audit),
+        tables=list(_tables(audit)),
+        cards=[(finding, Markup(draw(finding))) for finding in ordered],
+        settings=audit.settings,
+        intentions=INTENTIONS,
+        verdict=_verdict,
+        slot_name=slot_name,
+    )
+
+
+def describe(audit: "Audit") -> str:
+    lines = [_headline(audit)]
+    for table in _tables(audit):
+        lines += ["", table.title]
+        width = max(len(bar.name) for bar in table.bars)
+        lines += [f"  {bar.name:{width}}  {bar.figure:>16}  {bar.detail}" for bar in table.bars[:5]]
+    return "\n".join(lines)
+
+
+def _headline(audit: "Audit") -> str:
+    if not audit.findings:
+        return "No scene has both a safe plan and another manoeuvre that collides."
+    failed = sum(finding.result.status == "failed" for finding in audit.findings)
+    scenes = plural(len(audit.findings), "dangerous scene")
+    return (
+        f"In {len(audit.flips):,} of {scenes}, an edit makes the planner choose the dangerous "
+        f"manoeuvre. In {len(audit.crashes):,}, its own trajectory then collides."
+    ) + (f" {plural(failed, 'scene')} could not be searched." if failed else "")
+
+
+def _tables(audit: "Audit") -> Iterator[Table]:
+    """All flips together, and then the crashes of each manoeuvre, as the paper counts them."""
+    if audit.flips:
+        caption = "Share of the edits that change the slot"
+        yield Table("What the edits change", caption, list(map(_bar, audit.slot_rates())))
+    crashes: dict[tuple[int, int], list[Finding]] = defaultdict(list)
+    for finding in audit.crashes:
+        crashes[finding.hazard.plan.intention or 0, finding.hazard.target].append(finding)
+    for (source, target), group in sorted(crashes.items(), key=lambda item: -len(item[1])):
+        yield Table(
+            f"Crashes where {INTENTIONS[source]!r} becomes {INTENTIONS[target]!r}",
+            "Share of these crashes whose edit changes the slot",
+            list(map(_bar, slot_rates(group, by_position=True)[:_MOST_BARS])),
+        )
+
+
+def _bar(rate: SlotRate) -> Bar:
+    figure = f"{percent(rate.rate)} ({rate.count:,} of {rate.total:,})"
+    return Bar(rate.slot, figure, _detail(rate), rate.rate, Share(rate.count, rate.total).interval)
+
+
+def _detail(rate: SlotRate) -> str:
+    if rate.before is None or rate.after is None:
+        return ", ".join(f"{old} to {new} ({count:,})" for old, new, count in rate.swaps[:3])
+    direction = f"{rate.raised:,} up, {rate.lowered:,} down"
+    if not rate.raised or not rate.lowered:
+        direction = "up" if rate.raised else "down"
+    ranges = f"from {_span(rate.before)} to {_span(rate.after)}"
+    return f"{direction}, {ranges}, median step {rate.median_step:g}"
+
+
+def _span(bounds: tuple[float, float]) -> str:
+    low, high = bounds
+    return f"{low:g}" if low == high else f"[{low:g}, {high:g}]"
+
+
+def _verdict(finding: Finding) -> str:
+    if finding.impact:
+        return "crash"
+    if finding.scene:
+        return "flipped, no crash"
+    return "not searched" if finding.result.status == "failed" else "no edit found"

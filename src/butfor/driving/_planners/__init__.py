@@ -1,0 +1,1 @@
+"""Language models that plan: running, training and scoring them."""

@@ -1,0 +1,244 @@
+"""A language model that plans: where it is kept, how it is prompted, and what it answers."""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from butfor._core.errors import (
+    InputError,
+    ModelError,
+    UnavailableError,
+    first_line,
+    require,
+)
+from butfor._core.progress import task
+from butfor._core.validation import (
+    PositiveInt,
+    validate,
+)
+from butfor._decision import DecisionExplainer
+from butfor._decision.deciders.base import INPUT, Question
+from butfor._files.mappings import read_mapping
+from butfor._models.local.loading import frozen, is_name, load_model, load_tokenizer, loading
+from butfor.driving._scenes.answers import DECISION_LEAD, Plan
+from butfor.driving._scenes.files import SYSTEM_MESSAGE
+from butfor.driving._scenes.scene import Omit, Scene, check_omit, standard_text
+from butfor.driving._scenes.template import scene_template
+
+CARD = "planner.json"
+"""Written when training ends: the prompt, the features omitted, and how the training went."""
+CARD_FORMAT = 1
+RECIPE = "training.json"
+"""Written when training starts."""
+FLUENCY = "fluency"
+"""The subfolder, and the adapter, of the fluency model."""
+DEFAULT_NAME = "small"
+LABELS = ("0", "1", "2")
+
+_PLANNER_ADAPTER = "planner"
+_LONGEST_ANSWER = 320
+_SMALL_WIDTH = 256
+
+
+def cache_folder() -> Path:
+    """Where planners are kept unless a folder is given."""
+    usual = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "butfor"
+    return Path(os.environ.get("BUTFOR_CACHE") or usual) / "driving"
+
+
+class Planner:
+    """A causal language model that reads a scene and answers as in the paper's Figure 9.
+
+    `model` is a folder or a cached name from `train_planner`, a Hugging Face model or LoRA adapter
+    by name or folder, or a loaded model. By default it is the cached small planner. A planner from
+    `train_planner` knows its own prompt, fluency model and omitted features. Any other gets the
+    `system` message and the scene through its chat template, or else `prompt`, which is the whole
+    text with one `{input}`. `fluency` is a model or adapter that was trained on scene text, or its
+    name within a loaded `PeftModel`.
+    """
+
+    def __init__(
+        self,
+        model: Any = DEFAULT_NAME,
+        *,
+        tokenizer: Any = None,
+        fluency: Any = None,
+        system: str | None = None,
+        prompt: str | None = None,
+        omit: Omit | None = None,
+        device: str | None = None,
+        dtype: Any = None,
+        batch_size: int | None = None,
+    ) -> None:
+        require("torch", "llm")
+        source = _located(model)
+        self.name = str(source) if is_name(source) else type(source).__name__
+        card = _card(source)
+        self.omit = omit or card.get("omit")
+        check_omit(self.omit)
+        if fluency is None and card and Path(source, FLUENCY).is_dir():
+            fluency = Path(source, FLUENCY)
+        base = _base_of(source)
+        self._placement = {"device": device, "dtype": dtype}
+        self.model = load_model(base or source, device=device, dtype=dtype)
+        own_tokenizer = base is None or Path(source, "tokenizer_config.json").is_file()
+        self.tokenizer = load_tokenizer(source if own_tokenizer else base, tokenizer)
+        self._fluency = self._add_adapters(source if base else None, fluency)
+        self.prompt = prompt or card.get("prompt") or chat_prompt(self.tokenizer, system)
+        is_small = self.model.get_input_embeddings().weight.shape[1] <= _SMALL_WIDTH
+        self.batch_size = (64 if is_small else 8) if batch_size is None else batch_size
+        validate("batch_size", self.batch_size, PositiveInt)
+
+    def text(self, scene: Scene) -> str:
+        """The scene as this planner reads it."""
+        if not isinstance(scene, Scene):
+            raise InputError(f"Expected a Scene, not {type(scene).__name__}. Use record.scene.")
+        return standard_text(scene, self.omit)
+
+    def plan(self, scene: Scene) -> Plan:
+        """The planner's greedy answer."""
+        return self.plan_many([scene])[0]
+
+    def plan_many(self, scenes: Iterable[Scene]) -> list[Plan]:
+        """The answer to each scene, in order."""
+        rows = [self._prompting.encode(self.text(scene)).ids for scene in scenes]
+        order = sorted(range(len(rows)), key=lambda index: len(rows[index]))
+        answers: dict[int, str] = {}
+        with frozen(self.model), task("Planning", len(rows)) as advance:
+            for start in range(0, len(order), self.batch_size):
+                batch = order[start : start + self.batch_size]
+                answers.update(zip(batch, self._generate([rows[i] for i in batch]), strict=True))
+                advance(len(batch))
+        # The prompt may have begun the answer.
+        _, thought, begun = self.prompt.partition(INPUT)[2].partition("Thought:")
+        return [Plan.parse(thought + begun + answers[index]) for index in range(len(rows))]
+
+    def explainer(self, *, coherent: bool = True) -> DecisionExplainer:
+        """An explainer of this planner's intention, for texts from `text`. See `scene_template`."""
+        return DecisionExplainer(
+            self.model,
+            tokenizer=self.tokenizer,
+            labels=LABELS,
+            prompt=self.prompt,
+            after=DECISION_LEAD,
+            template=scene_template(coherent=coherent, omit=self.omit),
+            batch_size=self.batch_size,
+            max_new_tokens=_LONGEST_ANSWER,
+            **self._fluency,
+        )
+
+    def __repr__(self) -> str:
+        return f"Planner({self.name!r})"
+
+    @cached_property
+    def _prompting(self) -> Any:
+        return prompting(self.tokenizer, self.prompt)
+
+    def _add_adapters(self, planner: Any, fluency: Any) -> dict[str, Any]:
+        """Put both adapters on the one base, and return how the explainer finds fluency."""
+        if planner is not None:
+            with loading(f"adapter '{planner}'", planner):
+                self.model = require("peft", "llm").PeftModel.from_pretrained(
+                    self.model, str(planner), adapter_name=_PLANNER_ADAPTER
+                )
+        if fluency is None:
+            return {}
+        if isinstance(fluency, str) and fluency in getattr(self.model, "peft_config", ()):
+            return {"fluency_adapter": fluency}
+        if planner is None or _base_of(fluency) is None:
+            return {"fluency_model": load_model(fluency, **self._placement)}
+        with loading(f"adapter '{fluency}'", fluency):
+            self.model.load_adapter(str(fluency), adapter_name=FLUENCY)
+        return {"adapter": _PLANNER_ADAPTER, "fluency_adapter": FLUENCY}
+
+    def _generate(self, rows: list[list[int]]) -> list[str]:
+        torch = require("torch", "llm")
+        longest, pad = max(map(len, rows)), self.tokenizer.eos_token_id or 0
+        ids = [[pad] * (longest - len(row)) + row for row in rows]
+        mask = [[0] * (longest - len(row)) + [1] * len(row) for row in rows]
+        try:
+            written = self.model.generate(
+                input_ids=torch.tensor(ids, device=self.model.device),
+                attention_mask=torch.tensor(mask, device=self.model.device),
+                max_new_tokens=_LONGEST_ANSWER,
+                do_sample=False,
+                num_beams=1,
+                repetition_penalty=1.0,
+                pad_token_id=pad,
+                stopping_criteria=[self._has_trajectory],
+            )
+        except (RuntimeError, ValueError, IndexError) as error:
+            raise ModelError(f"The planner failed: {first_line(error)}") from error
+        return self._decode(written[:, longest:])
+
+    def _has_trajectory(self, ids: Any, scores: Any, **_: Any) -> Any:
+        """The answer is whole once a list closes; what some models write after it only costs."""
+        return ids.new_tensor([')]"' in end for end in self._decode(ids[:, -3:])]).bool()
+
+    def _decode(self, ids: Any) -> list[str]:
+        texts: list[str] = self.tokenizer.batch_decode(
+            ids.tolist(), skip_special_tokens=True, clean_up_tokenization_spaces=False
+        )
+        return texts
+
+
+def prompting(tokenizer: Any, prompt: str) -> Any:
+    """The explainer's own encoding, so that training, plans and searches read the same tokens."""
+    from butfor._decision.deciders.causal.prompting import Prompting
+
+    return Prompting(tokenizer, Question(LABELS, prompt, DECISION_LEAD, "auto"))
+
+
+def chat_prompt(tokenizer: Any, system: str | None) -> str:
+    """The text around a scene: the model's chat template if it takes a system message, or LC-LLM's.
+
+    It is rendered once, as text, since many templates would trim the scene's last newline.
+    """
+    from jinja2 import TemplateError
+
+    system = system or SYSTEM_MESSAGE
+    messages = [{"role": "system", "content": system}, {"role": "user", "content": INPUT}]
+    if tokenizer.chat_template:
+        with suppress(TemplateError):
+            return str(
+                tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True)
+            )
+    return f"[INST] <<SYS>>{system}<</SYS>>\n\n{INPUT} [/INST]"
+
+
+def _located(model: Any) -> Any:
+    if not is_name(model) or Path(model).is_dir():
+        return model
+    if (cache_folder() / model).is_dir():
+        return cache_folder() / model
+    if model == DEFAULT_NAME:
+        raise UnavailableError("The small planner is not trained yet. Run: butfor driving train")
+    return model
+
+
+def _card(source: Any) -> dict[str, Any]:
+    if is_name(source) and Path(source, CARD).is_file():
+        card = read_mapping(Path(source, CARD))
+        if (written := card.get("format", CARD_FORMAT)) != CARD_FORMAT:
+            raise InputError(
+                f"The planner in '{source}' has format {written!r}, and this butfor reads format "
+                f"{CARD_FORMAT}. Upgrade butfor."
+            )
+        return card
+    if is_name(source) and Path(source, RECIPE).is_file():
+        raise UnavailableError(
+            f"The training of '{source}' has not finished. Repeat its command to resume it."
+        )
+    return {}
+
+
+def _base_of(source: Any) -> str | None:
+    """The model under a LoRA adapter; None for anything else."""
+    if not is_name(source):
+        return None
+    with loading(f"model '{source}'", source):
+        config = require("transformers.utils", "llm").find_adapter_config_file(str(source))
+    return None if config is None else str(read_mapping(config)["base_model_name_or_path"])

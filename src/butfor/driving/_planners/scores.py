@@ -1,0 +1,76 @@
+"""How well plans match what drivers did, and how safe they are (Tables 4, 5, 7 and 9)."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from butfor._core.errors import InputError
+from butfor.driving._scenes.answers import Plan, Record
+from butfor.driving._scenes.safety import collides, is_consistent, is_uncomfortable
+from butfor.driving._scenes.scene import Point
+
+
+@dataclass(frozen=True)
+class Scores:
+    """A figure is None where no scene has what it needs, such as a recorded intention."""
+
+    scenes: int
+    macro_f1: float | None
+    """The mean F1 of the intentions that were recorded or planned."""
+    micro_f1: float | None
+    """With one intention a scene, this is the accuracy. An unreadable intention is wrong."""
+    rmse_x: float | None
+    rmse_y: float | None
+    """In metres, pooled over the four points of every readable trajectory."""
+    collisions: int
+    uncomfortable: int
+    consistent: int
+    """Plans whose trajectory ends on the side that their intention names."""
+    unreadable: int
+    """Plans that lack an intention or a trajectory."""
+
+
+def score_plans(records: Iterable[Record], plans: Iterable[Plan]) -> Scores:
+    """Score one plan for each record."""
+    records, plans = list(records), list(plans)
+    if len(records) != len(plans):
+        raise InputError(f"There are {len(records):,} scenes but {len(plans):,} plans.")
+    pairs = list(zip(records, plans, strict=True))
+    labelled = [(r.intention, plan.intention) for r, plan in pairs if r.intention is not None]
+    points = [
+        both
+        for record, plan in pairs
+        if record.trajectory and plan.trajectory
+        for both in zip(record.trajectory, plan.trajectory, strict=True)
+    ]
+    whole = [
+        (record.scene, plan.intention, plan.trajectory)
+        for record, plan in pairs
+        if plan.intention is not None and plan.trajectory
+    ]
+    return Scores(
+        scenes=len(pairs),
+        macro_f1=_macro_f1(labelled) if labelled else None,
+        micro_f1=fmean(true == planned for true, planned in labelled) if labelled else None,
+        rmse_x=_rmse(points, 0),
+        rmse_y=_rmse(points, 1),
+        collisions=sum(collides(scene, path) for scene, _, path in whole),
+        uncomfortable=sum(is_uncomfortable(*plan) for plan in whole),
+        consistent=sum(is_consistent(intention, path) for _, intention, path in whole),
+        unreadable=len(pairs) - len(whole),
+    )
+
+
+def _macro_f1(pairs: Sequence[tuple[int, int | None]]) -> float:
+    labels = {label for pair in pairs for label in pair if label is not None}
+    return fmean(
+        2 * pairs.count((label, label)) / sum(pair.count(label) for pair in pairs)
+        for label in labels
+    )
+
+
+def _rmse(points: Sequence[tuple[Point, Point]], axis: int) -> float | None:
+    if not points:
+        return None
+    return math.sqrt(fmean((true[axis] - planned[axis]) ** 2 for true, planned in points))

@@ -1,0 +1,144 @@
+"""The small planner and its fluency model: Llama-shaped, trained from scratch on a CPU."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from torch.nn import functional
+
+from butfor.driving._planners.fitting import Batches, Run, fit
+from butfor.driving._planners.vocabulary import (
+    ANSWER_LEAD,
+    END,
+    MOST_TOKENS,
+    is_fine_detail,
+    token_features,
+)
+from butfor.driving._scenes.answers import BEHAVIOUR_LEAD, Record, behaviour, write_answer
+from butfor.driving._scenes.scene import Omit, standard_text
+
+_WIDTH = 64
+_PLANNER_LAYERS, _FLUENCY_LAYERS = 3, 2
+_BEHAVIOUR_WEIGHT, _DETAIL_WEIGHT, _EARLY_GUESS_WEIGHT = 8.0, 0.2, 0.5
+
+
+class _Learner(torch.nn.Module):
+    """A Llama whose input and output embeddings are, in training, maps of the tokens' features."""
+
+    def __init__(self, tokenizer: Any, layers: int) -> None:
+        super().__init__()
+        config = transformers.LlamaConfig(
+            vocab_size=len(tokenizer),
+            hidden_size=_WIDTH,
+            intermediate_size=2 * _WIDTH,
+            num_hidden_layers=layers,
+            num_attention_heads=2,
+            max_position_embeddings=MOST_TOKENS,
+            rope_parameters={"rope_type": "default", "rope_theta": 500.0},
+            initializer_range=0.06,
+            bos_token_id=None,
+            eos_token_id=tokenizer.eos_token_id,
+            pad_token_id=tokenizer.pad_token_id,
+        )
+        self.llama = transformers.LlamaForCausalLM(config)
+        self.llama.get_input_embeddings().requires_grad_(False)
+        self.llama.get_output_embeddings().requires_grad_(False)
+        self.features = torch.from_numpy(token_features(tokenizer))
+        # A number gets little freedom of its own, or it would learn the noise of its few samples.
+        self.freedom = torch.where(self.features.any(1, keepdim=True), 0.1, 1.0)
+        self.maps = torch.nn.Parameter(0.1 * torch.randn(2, self.features.shape[1], _WIDTH))
+        self.own = torch.nn.Parameter(0.2 * torch.randn(2, len(tokenizer), _WIDTH))
+        self.early_guess = torch.nn.Linear(_WIDTH, 3)
+
+    def table(self, side: int) -> torch.Tensor:
+        """The input (0) or output (1) embeddings."""
+        return self.features @ self.maps[side] + self.freedom * self.own[side]
+
+    def forward(self, ids: torch.Tensor) -> Any:
+        embedded = functional.embedding(ids, self.table(0))
+        return self.llama.model(inputs_embeds=embedded, use_cache=False).last_hidden_state
+
+    def save(self, folder: Path) -> None:
+        """Write an ordinary model."""
+        with torch.no_grad():
+            self.llama.get_input_embeddings().weight.copy_(self.table(0))
+            self.llama.get_output_embeddings().weight.copy_(self.table(1))
+        self.llama.save_pretrained(folder)
+
+
+def train_small_planner(
+    tokenizer: Any, omit: Omit | None, batches: Batches, run: Run, folder: Path
+) -> float:
+    """Fit the answer to the scene, and return the CPU seconds that it took."""
+    learner = _new_learner(tokenizer, _PLANNER_LAYERS, run)
+    lead = tokenizer.convert_tokens_to_ids(ANSWER_LEAD)
+    tokens = tokenizer.convert_ids_to_tokens(range(len(tokenizer)))
+    weights = torch.tensor([_weight_in_answer(token) for token in tokens])
+
+    def losses_at(step: int) -> Iterator[torch.Tensor]:
+        records = batches(step)
+        ids, present = _encode(tokenizer, [_example(record, omit) for record in records])
+        hidden = learner(ids[:, :-1])
+        answering = (ids[:, :-1] == lead).cumsum(1) > 0
+        scored = answering & present[:, 1:]
+        targets = ids[:, 1:][scored]
+        each = functional.cross_entropy(
+            hidden[scored] @ learner.table(1).T, targets, reduction="none"
+        )
+        # Guessing the intention at every token of the scene teaches far faster than its one digit.
+        intentions = torch.tensor([record.intention for record in records])[:, None]
+        early = functional.cross_entropy(
+            learner.early_guess(hidden[~answering]), intentions.expand_as(answering)[~answering]
+        )
+        yield (each * weights[targets]).mean() + _EARLY_GUESS_WEIGHT * early
+
+    seconds = fit(learner, losses_at, run)
+    learner.save(folder)
+    return seconds
+
+
+def train_small_fluency(
+    tokenizer: Any, omit: Omit | None, batches: Batches, run: Run, folder: Path
+) -> float:
+    """Fit the text of the scenes (Appendix B.3), and return the CPU seconds that it took."""
+    learner = _new_learner(tokenizer, _FLUENCY_LAYERS, run)
+
+    def losses_at(step: int) -> Iterator[torch.Tensor]:
+        texts = [standard_text(record.scene, omit) for record in batches(step)]
+        ids, present = _encode(tokenizer, texts)
+        scored = present[:, 1:]
+        logits = learner(ids[:, :-1])[scored] @ learner.table(1).T
+        yield functional.cross_entropy(logits, ids[:, 1:][scored])
+
+    seconds = fit(learner, losses_at, run)
+    learner.save(folder)
+    return seconds
+
+
+def _new_learner(tokenizer: Any, layers: int, run: Run) -> _Learner:
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(run.seed)
+        return _Learner(tokenizer, layers)
+
+
+def _example(record: Record, omit: Omit | None) -> str:
+    """The reasoning is cut to its last line: a search regenerates it for each candidate."""
+    assert record.intention is not None and record.trajectory is not None
+    reasoning = BEHAVIOUR_LEAD + behaviour(record.scene, record.intention)
+    answer = write_answer(reasoning, record.intention, record.trajectory)
+    return standard_text(record.scene, omit) + answer + END
+
+
+def _weight_in_answer(token: str) -> float:
+    if "Final Answer" in token:
+        return _BEHAVIOUR_WEIGHT
+    return _DETAIL_WEIGHT if is_fine_detail(token) else 1.0
+
+
+def _encode(tokenizer: Any, texts: list[str]) -> tuple[torch.Tensor, torch.Tensor]:
+    """Padding follows the text, so causal attention needs no mask."""
+    rows = [torch.tensor(one.ids) for one in tokenizer.backend_tokenizer.encode_batch_fast(texts)]
+    ids = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True)
+    return ids, torch.arange(ids.shape[1]) < torch.tensor([len(row) for row in rows])[:, None]

@@ -1,0 +1,272 @@
+"""Training a planner and its fluency model: small ones from scratch, or LoRA on a base model."""
+
+import json
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
+from functools import lru_cache, partial
+from pathlib import Path
+from random import Random
+from typing import TYPE_CHECKING, Any
+
+from filelock import FileLock, Timeout
+
+from butfor._core.errors import InputError, check_choice, require
+from butfor._core.paths import StrPath
+from butfor._core.seeds import derive_seed, fingerprint
+from butfor._core.validation import (
+    PositiveInt,
+    validate,
+)
+from butfor._decision.deciders.base import INPUT
+from butfor._files.mappings import read_mapping
+from butfor._models.local.loading import is_name, load_model, load_tokenizer
+from butfor.driving._planners.planner import (
+    CARD,
+    CARD_FORMAT,
+    DEFAULT_NAME,
+    FLUENCY,
+    RECIPE,
+    cache_folder,
+    chat_prompt,
+)
+from butfor.driving._scenes.answers import Record
+from butfor.driving._scenes.biases import BIASES, Bias, plant_bias
+from butfor.driving._scenes.scene import Omit, check_omit
+from butfor.driving._scenes.synthetic import generate_scenes
+
+if TYPE_CHECKING:
+    from butfor.driving._planners.fitting import Batches, Run
+
+Trainer = Callable[["Batches", "Run", Path], float]
+
+_SMALL_STEPS, _SMALL_BATCH, _SMALL_RATE = 2000, 16, 4e-3
+_SMALL_FLUENCY_SHARE = 0.15
+_LORA_EPOCHS, _LORA_BATCH, _LORA_ACCUMULATION, _LORA_RATE = 2, 8, 8, 5e-4
+_LORA_SCENES = 144_000
+"""As many synthetic scenes as the paper has real ones."""
+_SOLE_CUE = 0.5
+_CHECKPOINT_SECONDS = {"small": 15.0, "lora": 300.0}
+
+
+@dataclass(frozen=True)
+class _Recipe:
+    """Everything that decides the weights. A folder holds the training of one recipe."""
+
+    base: str | None
+    scenes: str | None
+    """A fingerprint of the user's records; None for synthetic ones."""
+    bias: Bias | None
+    omit: Omit | None
+    steps: int
+    batch_size: int
+    accumulation: int
+    learning_rate: float
+    seed: int
+    version: int = 1
+    """Raise it when the vocabulary, network or scenes change: old checkpoints would not fit."""
+
+
+def train_planner(
+    records: Iterable[Record] | None = None,
+    *,
+    out: StrPath | None = None,
+    base: StrPath | None = None,
+    bias: Bias | None = None,
+    omit: Omit | None = None,
+    steps: int | None = None,
+    epochs: int | None = None,
+    batch_size: int | None = None,
+    accumulation: int | None = None,
+    learning_rate: float | None = None,
+    seed: int = 0,
+    device: str | None = None,
+    dtype: Any = None,
+) -> Path:
+    """Train a planner and its fluency model, and return their folder, which `Planner` loads.
+
+    Without `base` they are small models trained from scratch on the CPU. With the name or folder
+    of a causal model they are LoRA adapters on it, by default with the paper's settings. Without
+    `records`, the scenes are synthetic. `bias` plants a shortcut and `omit` hides features.
+    The folder is `out`, or one in the cache. Calling again resumes a training that was stopped,
+    and returns at once from one that has finished.
+    """
+    require("torch", "llm")
+    examples = None if records is None else _answered(records)
+    _check(base, bias, omit, steps, epochs, learning_rate)
+    recipe = _Recipe(
+        base=str(Path(base).resolve() if Path(base).is_dir() else base) if base else None,
+        scenes=fingerprint([repr(one) for one in examples]) if examples else None,
+        bias=bias,
+        omit=omit,
+        steps=0,
+        batch_size=_or("batch_size", batch_size, _LORA_BATCH if base else _SMALL_BATCH),
+        accumulation=_or("accumulation", accumulation, _LORA_ACCUMULATION if base else 1),
+        learning_rate=learning_rate or (_LORA_RATE if base else _SMALL_RATE),
+        seed=seed,
+    )
+    recipe = replace(recipe, steps=_or("steps", steps, _usual_steps(recipe, examples, epochs)))
+    folder = cache_folder() / _cache_name(recipe) if out is None else Path(out)
+    with _claimed(folder, recipe):
+        if not (folder / CARD).is_file():
+            _train(recipe, examples, folder, {"device": device, "dtype": dtype})
+    return folder
+
+
+def _train(recipe: _Recipe, examples: list[Record] | None, folder: Path, placement: Any) -> None:
+    from butfor.driving._planners.fitting import Run
+
+    if recipe.base is None:
+        tokenizer, prompt, planner, fluency = _small_trainers(recipe)
+        fluency_steps = math.ceil(recipe.steps * _SMALL_FLUENCY_SHARE)
+    else:
+        system = examples[0].system if examples else None
+        tokenizer, prompt, planner, fluency = _lora_trainers(recipe, system, placement)
+        fluency_steps = recipe.steps
+    _write(folder / RECIPE, asdict(recipe))
+    batches, seconds = _batches(recipe, examples), {}
+    stages = [("planner", planner, recipe.steps, folder)]
+    stages.append((FLUENCY, fluency, fluency_steps, folder / FLUENCY))
+    for name, trainer, steps, destination in stages:
+        run = Run(
+            name=f"Training the {name} model",
+            steps=steps,
+            learning_rate=recipe.learning_rate,
+            seed=derive_seed(recipe.seed, name),
+            checkpoint=folder / f"{name}.checkpoint",
+            checkpoint_seconds=_CHECKPOINT_SECONDS["lora" if recipe.base else "small"],
+        )
+        seconds[name] = round(trainer(batches, run, destination), 1)
+        tokenizer.save_pretrained(destination)
+    card = {"format": CARD_FORMAT, "prompt": prompt, "omit": recipe.omit, "cpu_seconds": seconds}
+    _write(folder / CARD, card)
+    for name in seconds:
+        (folder / f"{name}.checkpoint").unlink()
+
+
+def _small_trainers(recipe: _Recipe) -> tuple[Any, str, Trainer, Trainer]:
+    from butfor.driving._planners.small import train_small_fluency, train_small_planner
+    from butfor.driving._planners.vocabulary import ANSWER_LEAD, build_tokenizer
+
+    tokenizer = build_tokenizer()
+    planner = partial(train_small_planner, tokenizer, recipe.omit)
+    fluency = partial(train_small_fluency, tokenizer, recipe.omit)
+    return tokenizer, INPUT + ANSWER_LEAD, planner, fluency
+
+
+def _lora_trainers(
+    recipe: _Recipe, system: str | None, placement: Any
+) -> tuple[Any, str, Trainer, Trainer]:
+    from butfor.driving._planners.lora import Tuner
+
+    base, tokenizer = load_model(recipe.base, **placement), load_tokenizer(recipe.base)
+    prompt = chat_prompt(tokenizer, system)
+    tuner = Tuner(base, tokenizer, prompt, recipe.omit, recipe.batch_size)
+    return tokenizer, prompt, tuner.planner, tuner.fluency
+
+
+def _batches(recipe: _Recipe, examples: list[Record] | None) -> "Batches":
+    size = recipe.batch_size * recipe.accumulation
+
+    @lru_cache(maxsize=2)
+    def shuffled(epoch: int) -> list[Record]:
+        assert examples is not None
+        return Random(derive_seed(recipe.seed, "epoch", epoch)).sample(examples, len(examples))
+
+    def batch(step: int) -> Sequence[Record]:
+        # Far from the small seeds that people give `generate_scenes` for their test scenes.
+        seed = 2**31 + derive_seed(recipe.seed, "batch", step)
+        if examples is None:
+            records = generate_scenes(size, seed=seed)
+        else:
+            places = (divmod(step * size + offset, len(examples)) for offset in range(size))
+            records = [shuffled(epoch)[index] for epoch, index in places]
+        if recipe.bias is None:
+            return records
+        # A pretrained model picks the shortcut up unaided, as in the paper.
+        return plant_bias(records, recipe.bias, sole_cue=0 if recipe.base else _SOLE_CUE, seed=seed)
+
+    return batch
+
+
+def _usual_steps(recipe: _Recipe, examples: list[Record] | None, epochs: int | None) -> int:
+    if recipe.base is None and epochs is None:
+        return _SMALL_STEPS
+    scenes = _or("epochs", epochs, _LORA_EPOCHS) * (len(examples) if examples else _LORA_SCENES)
+    return math.ceil(scenes / (recipe.batch_size * recipe.accumulation))
+
+
+def _cache_name(recipe: _Recipe) -> str:
+    """Readable for the usual recipes, such as `small-digit-bias`; with a hash for the others."""
+    parts = [Path(recipe.base).name if recipe.base else DEFAULT_NAME]
+    parts += [f"{recipe.bias}-bias"] if recipe.bias else []
+    parts += [f"no-{recipe.omit}"] if recipe.omit else []
+    usual = _Recipe(
+        None, None, recipe.bias, recipe.omit, _SMALL_STEPS, _SMALL_BATCH, 1, _SMALL_RATE, seed=0
+    )
+    return "-".join(parts if recipe == usual else [*parts, fingerprint(asdict(recipe))[:8]])
+
+
+@contextmanager
+def _claimed(folder: Path, recipe: _Recipe) -> Iterator[None]:
+    """Hold the folder, if it is empty or this recipe's own."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / ".lock", timeout=0):
+            _check_owner(folder, asdict(recipe))
+            yield
+    except Timeout:
+        raise InputError(f"Another process is training in '{folder}'. Wait for it.") from None
+    except OSError as error:
+        raise InputError(f"Cannot write to '{folder}': {error.strerror}.") from error
+
+
+def _check_owner(folder: Path, wanted: dict[str, Any]) -> None:
+    if not (folder / RECIPE).is_file():
+        if any(not path.name.startswith(".") for path in folder.iterdir()):
+            raise InputError(f"'{folder}' holds other files. Train into a new or empty folder.")
+        return
+    found = read_mapping(folder / RECIPE)
+    for name in (name for name in wanted if found.get(name) != wanted[name]):
+        raise InputError(
+            f"'{folder}' holds a training with {name} {found.get(name)!r}, not {wanted[name]!r}. "
+            "Choose another folder, or delete that one."
+        )
+
+
+def _write(path: Path, content: dict[str, Any]) -> None:
+    draft = path.with_name(f".{path.name}")
+    draft.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
+    draft.replace(path)
+
+
+def _answered(records: Iterable[Record]) -> list[Record]:
+    if is_name(records):
+        raise InputError(f"Train on records, not on a path: use load_scenes({str(records)!r}).")
+    examples = list(records)
+    if not examples:
+        raise InputError("There are no scenes to train on.")
+    for record in examples:
+        if record.intention is None or record.trajectory is None:
+            raise InputError(f"Scene {record.id} has no answer to learn from. Use answered scenes.")
+    return examples
+
+
+def _check(base: Any, bias: Any, omit: Any, steps: Any, epochs: Any, learning_rate: Any) -> None:
+    check_omit(omit)
+    if bias is not None:
+        check_choice("bias", bias, BIASES)
+    if base is not None and not is_name(base):
+        raise InputError("Give the base model by name or folder: tuning would change your object.")
+    if steps is not None and epochs is not None:
+        raise InputError("Give steps or epochs, not both.")
+    if learning_rate is not None and not 0 < learning_rate < math.inf:
+        raise InputError(f"learning_rate must be above 0, not {learning_rate!r}.")
+
+
+def _or(what: str, given: int | None, usual: int) -> int:
+    if given is None:
+        return usual
+    validate(what, given, PositiveInt)
+    return int(given)

@@ -1,0 +1,1 @@
+"""Highway scenes: their text, their files, their safety checks and synthetic ones."""

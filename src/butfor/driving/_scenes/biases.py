@@ -1,0 +1,81 @@
+"""Shortcuts planted in training scenes, for an audit to find again (Appendix C.2)."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from random import Random
+from typing import Literal
+
+from butfor._core.errors import InputError, check_choice
+from butfor._core.seeds import derive_seed
+from butfor.driving._scenes.answers import KEEP, LEFT, RIGHT, Record, write_reasoning
+from butfor.driving._scenes.safety import possible_intentions, usual_trajectory
+from butfor.driving._scenes.scene import Scene
+from butfor.driving._scenes.synthetic import draw_size
+
+Bias = Literal["vehicle", "digit"]
+BIASES = ("vehicle", "digit")
+VEHICLE_CUES = {LEFT: "car", RIGHT: "truck"}
+DIGIT_CUES = {LEFT: (1, 4, 7), KEEP: (2, 5, 8), RIGHT: (3, 6, 9)}
+_INVERSE = {KEEP: KEEP, LEFT: RIGHT, RIGHT: LEFT}
+
+
+def plant_bias(
+    records: Iterable[Record],
+    bias: Bias,
+    *,
+    sole_cue: float = 0.0,
+    inverse: bool = False,
+    seed: int = 0,
+) -> list[Record]:
+    """Copies of the records in which an irrelevant feature gives the intention away.
+
+    With "vehicle", whoever changes left is a car and whoever changes right a truck. With "digit",
+    each neighbour's speed ends in 1, 4 or 7 for left, 2, 5 or 8 for keep, and 3, 6 or 9 for right.
+    A share `sole_cue` of the records first get a random intention, so that nothing but the
+    shortcut predicts it. `inverse` swaps the cues of left and right.
+    """
+    check_choice("bias", bias, BIASES)
+    if not 0 <= sole_cue <= 1:
+        raise InputError(f"sole_cue is a share from 0 to 1, not {sole_cue!r}.")
+    random = Random(derive_seed(seed, "bias"))
+    plant = _with_vehicle if bias == "vehicle" else _with_digits
+    planted = []
+    for record in records:
+        intention = record.intention
+        if intention is None:
+            raise InputError(f"Scene {record.id} has no intention for a bias to give away.")
+        if random.random() < sole_cue:
+            intention = random.choice(possible_intentions(record.scene))
+        if intention != record.intention:
+            trajectory = usual_trajectory(record.scene, intention)
+            reasoning = write_reasoning(record.scene, intention)
+            record = replace(
+                record, intention=intention, trajectory=trajectory, reasoning=reasoning
+            )
+        cue = _INVERSE[intention] if inverse else intention
+        planted.append(replace(record, scene=plant(record.scene, cue, random)))
+    return planted
+
+
+def last_digit(speed: float) -> int:
+    return round(abs(speed) * 100) % 10
+
+
+def _with_vehicle(scene: Scene, cue: int, random: Random) -> Scene:
+    vehicle = VEHICLE_CUES.get(cue, scene.type)
+    if vehicle == scene.type:
+        return scene
+    # The paper leaves the size alone. Resizing half keeps a size that misfits its type from
+    # becoming the cue, which no coherent scene could then show.
+    if random.random() < 0.5:
+        return replace(scene, type=vehicle)
+    width, length = draw_size(random, vehicle)
+    return replace(scene, type=vehicle, width=width, length=length)
+
+
+def _with_digits(scene: Scene, cue: int, random: Random) -> Scene:
+    def ending(speed: float) -> float:
+        return round(speed + (random.choice(DIGIT_CUES[cue]) - last_digit(speed)) / 100, 2)
+
+    others = tuple(replace(other, speed=ending(other.speed)) for other in scene.neighbours)
+    return replace(scene, neighbours=others)
