@@ -1,4 +1,4 @@
-"""The tuned path must equal the user's model, and find its true optimum."""
+"""The fast path must equal the user's model, and find its true optimum."""
 
 import itertools
 

@@ -16,7 +16,10 @@ from butfor._core.errors import ButforError, InputError, first_line
 
 _SECONDS_TO_CONNECT = 10
 _SECONDS_FOR_A_WORKER = 60
+"""Long enough for a cluster that starts its workers on demand."""
+
 _CHUNKS_A_WORKER = 3
+"""Queued ahead, so that no worker waits for the network."""
 
 
 class _Delivery(WorkerPlugin):  # type: ignore[misc]
@@ -65,7 +68,7 @@ def _connect(cluster: Any, stack: ExitStack) -> Any:
         try:
             client = Client(cluster, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
         except (OSError, ValueError, TypeError) as error:
-            raise InputError(f"No Dask scheduler answers at {cluster!r}.") from error
+            raise InputError(f"No Dask scheduler finished at {cluster!r}.") from error
         stack.enter_context(client)
     try:
         client.wait_for_workers(1, timeout=_SECONDS_FOR_A_WORKER)

@@ -1,6 +1,6 @@
 """Telling one bad input, which is recorded, from a fault that would fail them all."""
 
-from butfor._batch.job import Answer, Job, Numbered, Outcomes, explain_chunk
+from butfor._batch.job import Finished, Job, Numbered, Outcomes, explain_chunk
 from butfor._core.errors import ButforError, ModelError
 from butfor._core.results import Result
 from butfor._core.seeds import fingerprint
@@ -11,7 +11,7 @@ _OPENING_FAILURES = 25
 _MODEL_FAILURES = 3
 """After this many model errors in a row, the model is tried on an input that worked before."""
 
-Answers = list[tuple[Numbered, Answer]]
+FinishedInputs = list[tuple[Numbered, Finished]]
 
 
 class Triage:
@@ -25,18 +25,18 @@ class Triage:
         self._known_good = known_good
         self._held: list[tuple[Numbered, ButforError]] = []
 
-    def sort(self, outcomes: Outcomes) -> Answers:
+    def sort(self, outcomes: Outcomes) -> FinishedInputs:
         """The results that can be recorded now."""
-        answers = [(item, got) for item, got in outcomes if not isinstance(got, ButforError)]
+        finished = [(item, got) for item, got in outcomes if not isinstance(got, ButforError)]
         self._held += [(item, got) for item, got in outcomes if isinstance(got, ButforError)]
-        if answers:
-            self._known_good = answers[-1][0]
-            return sorted(self._release() + answers, key=lambda answer: answer[0][0])
+        if finished:
+            self._known_good = finished[-1][0]
+            return sorted(self._release() + finished, key=lambda pair: pair[0][0])
         if self._known_good is None:
             return self.settle() if len(self._held) >= _OPENING_FAILURES else []
         return [] if 0 < self._model_errors() < _MODEL_FAILURES else self.settle()
 
-    def settle(self) -> Answers:
+    def settle(self) -> FinishedInputs:
         """Record the held failures, or raise their common cause."""
         if self._held and self._fault_is_general():
             raise self._held[-1][1]
@@ -54,7 +54,7 @@ class Triage:
         messages = {str(error) for _, error in self._held}
         return self._model_errors() == len(self._held) or len(inputs) > len(messages) == 1
 
-    def _release(self) -> Answers:
+    def _release(self) -> FinishedInputs:
         held, self._held = self._held, []
         finish = self._job.finish
         return [(numbered, finish(self._failed(numbered[1], error))) for numbered, error in held]

@@ -10,10 +10,10 @@ from butfor._core.results import Kind, Result
 Numbered = tuple[int, Any]
 """An input with its position among all inputs."""
 
-Answer = Any
+Finished = Any
 """What `Job.finish` makes of a result."""
 
-Outcomes = list[tuple[Numbered, Answer | ButforError]]
+Outcomes = list[tuple[Numbered, Finished | ButforError]]
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Job:
     """How many inputs `explain` takes at once."""
     original: Callable[[Any], Any] = lambda item: item
     """An input as `Result.original` holds it."""
-    finish: Callable[[Result], Answer] = lambda result: result
+    finish: Callable[[Result], Finished] = lambda result: result
     """Applied to each result where it is made. Encoding there spares the run's one writer."""
 
 

@@ -19,6 +19,7 @@ from butfor._core.results_file import to_record, whole_lines, with_fields
 from butfor._core.seeds import fingerprint
 
 _SECONDS_BETWEEN_SYNCS = 1.0
+"""What a power cut can lose. A killed process loses nothing that it has written."""
 
 
 @contextmanager
@@ -118,9 +119,9 @@ class Journal:
             self._write(b"\n")
         return missed
 
-    def append(self, answers: Iterable[tuple[Numbered, bytes]]) -> None:
+    def append(self, finished: Iterable[tuple[Numbered, bytes]]) -> None:
         lines = []
-        for (position, item), line in answers:
+        for (position, item), line in finished:
             fields = {"position": position, "input_hash": self._hash(item)}
             run = {} if self.done else {"run": self._run}
             lines.append(with_fields(line, **fields, **run))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
-from butfor._batch.failures import Answers, Triage
+from butfor._batch.failures import FinishedInputs, Triage
 from butfor._batch.job import Job, Numbered, Outcomes, explain_chunk
 from butfor._batch.journal import open_journal
 from butfor._batch.workers import on_workers
@@ -24,6 +24,7 @@ _MOST_KEPT_IN_MEMORY = 1000
 """The results of a longer run that writes a file are read from it on demand."""
 
 _CHUNKS_A_WORKER = 4
+"""A short run is cut at least this fine, so that the workers finish together."""
 
 
 def run_many(
@@ -40,18 +41,18 @@ def run_many(
     total = len(inputs) if isinstance(inputs, Sized) else total
     numbered: Iterator[Numbered] = enumerate(inputs)
     if out is None:
-        with closing(_answers(job, numbered, workers, cluster, total)) as batches:
-            answers = sorted(chain.from_iterable(batches), key=lambda answer: answer[0][0])
-        return Explanations(result for _, result in answers)
+        with closing(_finished(job, numbered, workers, cluster, total)) as batches:
+            finished = sorted(chain.from_iterable(batches), key=lambda pair: pair[0][0])
+        return Explanations(result for _, result in finished)
     job = replace(job, finish=to_line)
     with open_journal(out, job) as journal:
         remaining = chain(journal.skip_done(numbered), numbered)
-        batches = _answers(
+        batches = _finished(
             job, remaining, workers, cluster, total, journal.done, journal.known_good
         )
         with closing(batches):
-            for answers in batches:
-                journal.append(answers)
+            for finished in batches:
+                journal.append(finished)
         return load(out, lazy=journal.done > _MOST_KEPT_IN_MEMORY)
 
 
@@ -66,7 +67,7 @@ def _check(inputs: Any, workers: int, cluster: Any) -> None:
         )
 
 
-def _answers(
+def _finished(
     job: Job,
     inputs: Iterator[Numbered],
     workers: int,
@@ -74,7 +75,7 @@ def _answers(
     total: int | None,
     done: int = 0,
     known_good: Numbered | None = None,
-) -> Generator[Answers]:
+) -> Generator[FinishedInputs]:
     size = job.chunk_size
     if total is not None and (workers > 1 or cluster is not None):
         size = max(1, min(size, (total - done) // (max(2, workers) * _CHUNKS_A_WORKER)))

@@ -105,7 +105,7 @@ def read_reference(
 ) -> "tuple[pd.DataFrame, pd.Series | None]":
     """The reference rows' features, and their outcomes if a column is named."""
     from butfor._files.tables import find_column, read_table
-    from butfor._tabular.models.alignment import aligned
+    from butfor._tabular.models.matching import aligned
 
     table = read_table(path, decimal=decimal, sheet=sheet, notice=notice)
     if label is None:

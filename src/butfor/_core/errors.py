@@ -7,15 +7,39 @@ from typing import Any
 
 
 class ButforError(Exception):
-    """The base of every error that butfor raises on purpose."""
+    """The base of every error that butfor raises on purpose. Its message is written for users.
+
+    Example:
+        >>> try:
+        ...     butfor.load("absent.jsonl")
+        ... except butfor.ButforError as error:
+        ...     print(error)
+        Cannot read 'absent.jsonl': No such file or directory.
+    """
 
 
 class InputError(ButforError, ValueError):
-    """An input, option or file cannot be used. In a batch, it fails only its own input."""
+    """An input, option or file cannot be used. In a batch, it fails only its own input.
+
+    Example:
+        >>> try:
+        ...     butfor.Constraints(ranges={"age": (65, 18)})
+        ... except butfor.InputError as error:
+        ...     print(error)
+        The range of 'age' runs from 65 down to 18. Swap its ends.
+    """
 
 
 class ModelError(ButforError):
-    """The model could not be loaded, raised, or returned something unusable."""
+    """The model could not be loaded, raised, or returned something unusable.
+
+    Example:
+        >>> try:
+        ...     butfor.TabularExplainer(lambda rows: 1 / 0, [{"age": 30}])
+        ... except butfor.ModelError as error:
+        ...     print(error)
+        The model failed on the rows with ZeroDivisionError: division by zero
+    """
 
 
 class UnavailableError(ModelError):

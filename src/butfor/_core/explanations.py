@@ -17,7 +17,19 @@ if TYPE_CHECKING:
 
 
 class Explanations(Exports, Sequence[Result]):
-    """The results for many inputs, in input order."""
+    """The results for many inputs: a sequence of `Result`, in the order of the inputs.
+
+    Args:
+        results: Any results, such as those of several runs or some of one.
+
+    Example:
+        >>> import pandas as pd
+        >>> data = pd.DataFrame({"income": range(100)})
+        >>> explainer = butfor.TabularExplainer(lambda rows: rows.income >= 50, data, True)
+        >>> results = explainer.explain_many(data[48:51], prefer="easiest")
+        >>> butfor.Explanations(r for r in results if r.status == "found")
+        <Explanations of 2 inputs>
+    """
 
     def __init__(self, results: Iterable[Result] = ()) -> None:
         self._items = results if isinstance(results, StoredResults) else list(results)
@@ -115,6 +127,25 @@ def _in_order(offsets: "array[int]", positions: "array[int]") -> "array[int]":
 
 
 def load(path: StrPath, *, lazy: bool = False) -> Explanations:
-    """Open a results file. With `lazy`, results stay on disk and are read as they are used."""
+    """Open a results file, also that of a run which is unfinished.
+
+    Args:
+        path: A file from `save`, `out=` or `--out`.
+        lazy: Leave the results on disk, and read each as it is used.
+
+    Returns:
+        Its `Explanations`.
+
+    Raises:
+        InputError: The file cannot be read, holds something else, or has a newer format.
+
+    Example:
+        >>> import pandas as pd
+        >>> data = pd.DataFrame({"income": range(100)})
+        >>> explainer = butfor.TabularExplainer(lambda rows: rows.income >= 50, data, True)
+        >>> _ = explainer.explain_many(data[:3], out="run.jsonl")
+        >>> butfor.load("run.jsonl")[2].original
+        {'income': 2}
+    """
     stored = StoredResults(path)
     return Explanations(stored if lazy else list(stored))

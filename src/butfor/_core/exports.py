@@ -16,29 +16,113 @@ class Exports:
         raise NotImplementedError
 
     def save(self, path: StrPath) -> None:
-        """Write a results file that `butfor.load` reads. An existing file is replaced."""
+        """Write a results file, which `butfor.load` reads.
+
+        Args:
+            path: The file. One that exists is replaced, once the new one is complete.
+
+        Raises:
+            InputError: The file cannot be written.
+
+        Example:
+            >>> import pandas as pd
+            >>> data = pd.DataFrame({"income": range(100)})
+            >>> explainer = butfor.TabularExplainer(lambda rows: rows.income >= 50, data, True)
+            >>> results = explainer.explain_many(data[48:51], prefer="easiest")
+            >>> results.save("run.jsonl")
+            >>> butfor.load("run.jsonl") == results
+            True
+        """
         results_file.save(self._results(), path)
 
     def to_frame(self) -> "pd.DataFrame":
-        """One row for each change of each counterfactual, and one for each input without any."""
+        """The results as a long table.
+
+        Returns:
+            A DataFrame with a row for each change of each answer, and one for each input that
+            has no answer.
+
+        Example:
+            >>> import pandas as pd
+            >>> data = pd.DataFrame({"income": range(100)})
+            >>> explainer = butfor.TabularExplainer(lambda rows: rows.income >= 50, data, True)
+            >>> results = explainer.explain_many(data[48:51], prefer="easiest")
+            >>> results.to_frame()[["input", "status", "before", "after"]]
+               input              status before after
+            0      0               found     48    50
+            1      1               found     49    50
+            2      2  nothing_to_explain   None  None
+        """
         from butfor._report.frame import to_frame
 
         return to_frame(self._results())
 
     def to_csv(self, path: StrPath) -> None:
-        """Write `to_frame()` as CSV in which no text can run as a spreadsheet formula."""
+        """Write `to_frame()` as CSV, in which no text can run as a spreadsheet formula.
+
+        Args:
+            path: The file. One that exists is replaced.
+
+        Raises:
+            InputError: The file cannot be written.
+
+        Example:
+            >>> import pandas as pd
+            >>> data = pd.DataFrame({"income": range(100)})
+            >>> explainer = butfor.TabularExplainer(lambda rows: rows.income >= 50, data, True)
+            >>> results = explainer.explain_many(data[48:51], prefer="easiest")
+            >>> results.to_csv("advice.csv")
+            >>> pd.read_csv("advice.csv").after.tolist()
+            [50.0, 50.0, nan]
+        """
         from butfor._report.frame import write_csv
 
         write_csv(self._results(), path)
 
     def to_html(self, *, by: str | None = None) -> str:
-        """A self-contained page. `by` names a column whose groups the summary compares."""
+        """A report: the summary, then each input.
+
+        Args:
+            by: A column whose groups the summary compares.
+
+        Returns:
+            One page that needs no other file and no network.
+
+        Raises:
+            InputError: `by` is not a column of the results.
+
+        Example:
+            >>> import pandas as pd
+            >>> data = pd.DataFrame({"income": range(100)})
+            >>> explainer = butfor.TabularExplainer(lambda rows: rows.income >= 50, data, True)
+            >>> results = explainer.explain_many(data[48:51], prefer="easiest")
+            >>> "3 inputs" in results.to_html()
+            True
+        """
         from butfor._report.html import page
 
         return page(self._results(), by=by)
 
     def summary(self, *, by: str | None = None) -> Summary:
-        """What the explanations have in common. `by` names a column whose groups are compared."""
+        """What the explanations have in common.
+
+        Args:
+            by: A column whose groups are compared.
+
+        Returns:
+            A `Summary`, which prints as text and shows in a notebook.
+
+        Raises:
+            InputError: `by` is not a column of the results.
+
+        Example:
+            >>> import pandas as pd
+            >>> data = pd.DataFrame({"income": range(100)})
+            >>> explainer = butfor.TabularExplainer(lambda rows: rows.income >= 50, data, True)
+            >>> results = explainer.explain_many(data[48:51], prefer="easiest")
+            >>> results.summary().statuses
+            {'found': 2, 'nothing_to_explain': 1}
+        """
         from butfor._report.summary import summarize
 
         return summarize(self._results(), by=by)

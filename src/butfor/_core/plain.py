@@ -28,7 +28,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
 def plain(value: Any) -> Any:
     """A deep copy made of built-in types alone.
 
-    NumPy and pandas scalars become Python's, sequences become lists, and pandas' gaps become NaN.
+    NumPy and pandas scalars become Python's, sequences become lists, and pandas' NA becomes NaN.
     Anything else, a function for one, is reduced to its name: a result never holds a model.
     """
     if type(value) in _SCALARS:
@@ -115,7 +115,7 @@ def decode_object(fields: dict[str, Any]) -> Any:
 
 
 def same(left: Any, right: Any) -> bool:
-    """Equality of plain data, under which a gap equals a gap."""
+    """Equality of plain data, under which NaN equals NaN."""
     if isinstance(left, dict) and isinstance(right, dict):
         return left.keys() == right.keys() and all(same(left[k], right[k]) for k in left)
     if isinstance(left, list | tuple) and isinstance(right, list | tuple):

@@ -8,7 +8,19 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Progress:
-    """Where one task stands. `total` is the most that it can take, or None if unknown."""
+    """Where one task stands, as `on_progress` reports it.
+
+    Attributes:
+        task: What is being done, such as "Explaining".
+        done: The steps taken.
+        total: The most steps that it can take, or None if that is unknown.
+        finished: True in a task's last report.
+
+    Example:
+        >>> progress = butfor.Progress("Explaining", 30, 120)
+        >>> f"{progress.task}: {progress.done / progress.total:.0%}"
+        'Explaining: 25%'
+    """
 
     task: str
     done: int
@@ -21,7 +33,24 @@ _listener: ContextVar[Callable[[Progress], None] | None] = ContextVar("listener"
 
 @contextmanager
 def on_progress(listener: Callable[[Progress], None]) -> Iterator[None]:
-    """Call `listener` whenever work inside the block starts, advances or finishes a task."""
+    """Follow the progress of the work inside a `with` block. The library itself never prints.
+
+    Args:
+        listener: Called with a `Progress` whenever a task starts, advances or finishes.
+
+    Returns:
+        A context manager.
+
+    Example:
+        >>> import pandas as pd
+        >>> data = pd.DataFrame({"income": range(100)})
+        >>> explainer = butfor.TabularExplainer(lambda rows: rows.income >= 50, data, True)
+        >>> seen = []
+        >>> with butfor.on_progress(seen.append):
+        ...     results = explainer.explain_many(data[:3])
+        >>> seen[-1]
+        Progress(task='Explaining', done=3, total=3, finished=True)
+    """
     token = _listener.set(listener)
     try:
         yield

@@ -35,7 +35,22 @@ class _Record:
 
 @dataclass(frozen=True, eq=False)
 class FeatureChange(_Record):
-    """One feature of a row, or one group of one-hot columns, before and after."""
+    """One feature of a row, before and after.
+
+    Attributes:
+        feature: The column, or the name of a group of one-hot columns.
+        before: Its value in the original. For a group, the column that is set.
+        after: Its value in the counterfactual.
+
+    Example:
+        >>> import pandas as pd
+        >>> data = pd.DataFrame({"income": range(100)})
+        >>> explainer = butfor.TabularExplainer(lambda rows: rows.income >= 50, data, True)
+        >>> result = explainer.explain({"income": 40}, prefer="easiest")
+        >>> change = result.counterfactuals[0].changes[0]
+        >>> change.feature, change.after - change.before
+        ('income', 10)
+    """
 
     feature: Any
     before: Any
@@ -44,110 +59,197 @@ class FeatureChange(_Record):
 
 @dataclass(frozen=True, eq=False)
 class TextChange(_Record):
-    """`original[start:end]`, which reads `before`, becomes `after`."""
+    """One edit of a text: `original[start:end]`, which reads `before`, becomes `after`.
+
+    Attributes:
+        start: Where the span starts, in characters.
+        end: Where it ends.
+        before: The text that it holds.
+        after: The text that takes its place.
+        message: For chat messages, the position of the message whose text holds the span.
+        slot: For a template, the name of the slot.
+        derived: True where the slot only follows from the others.
+        needed: For a prompt, whether the explanation was shown to fail without this part.
+
+    Example:
+        >>> text, change = "A dull film", butfor.TextChange(2, 6, "dull", "fine")
+        >>> text[: change.start] + change.after + text[change.end :]
+        'A fine film'
+    """
 
     start: int
     end: int
     before: str
     after: str
     message: int | None = None
-    """For chat messages, the position of the message whose text holds the span."""
     slot: str | None = None
-    """For a template, the name of the slot."""
     derived: bool | None = None
-    """True where the slot only follows from the others."""
     needed: bool | None = None
-    """For a prompt, whether the explanation was shown to fail without this part."""
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence(_Record):
-    """The samples behind a claim about one prompt."""
+    """The samples behind a claim about one prompt.
+
+    Attributes:
+        estimate: The trait's aggregate over the samples.
+        samples: How many there were.
+        low: The lower end of an interval for the true aggregate, where the method gives one.
+        high: Its upper end.
+        scores: The samples' scores.
+        outputs: A few of the outputs; `outputs[i]` scored `scores[i]`.
+        unscored: How many outputs were null, refused or filtered.
+
+    Example:
+        >>> trait = butfor.Trait(butfor.RegexScorer("rude"))
+        >>> echo = butfor.PromptExplainer(lambda prompt: prompt, trait)
+        >>> result = echo.explain("Be rude", count=1)
+        >>> result.evidence.estimate, result.counterfactuals[0].evidence.estimate
+        (1.0, 0.0)
+    """
 
     estimate: float
-    """The trait's aggregate over the samples."""
     samples: int
     low: float | None = None
     high: float | None = None
-    """With `low`, an interval for the true aggregate, where the method gives one."""
     scores: tuple[float, ...] = ()
     outputs: tuple[str, ...] = ()
-    """A few of the outputs; `outputs[i]` scored `scores[i]`."""
     unscored: int = 0
-    """Outputs that were null, refused or filtered."""
 
 
 @dataclass(frozen=True, eq=False)
 class SimilarCase(_Record):
-    """A real reference row that has the target outcome."""
+    """A real reference row that has the target outcome, under `prefer="similar_cases"`.
+
+    Attributes:
+        index: Its index label in the reference data.
+        row: Its values, by column.
+        distance: Its Gower distance from the answer.
+
+    Example:
+        >>> import pandas as pd
+        >>> data = pd.DataFrame({"income": range(100)})
+        >>> explainer = butfor.TabularExplainer(lambda rows: rows.income >= 50, data, True)
+        >>> result = explainer.explain({"income": 40}, prefer="similar_cases")
+        >>> result.counterfactuals[0].similar_case
+        SimilarCase(index=50, row={'income': 50}, distance=0.0)
+    """
 
     index: Any
-    """Its index label in the reference data."""
     row: dict[Any, Any]
     distance: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Usage(_Record):
-    """What a run used."""
+    """What the search for one input used.
+
+    Attributes:
+        model_calls: Calls of the model.
+        samples: Rows or texts that the model evaluated, or outputs that the search drew.
+        cached_samples: Those of `samples` that came from the sample cache, and so cost nothing.
+        tokens: Tokens that a language model read and wrote.
+        seconds: The time taken. Rows that were searched together share theirs equally.
+
+    Example:
+        >>> import pandas as pd
+        >>> data = pd.DataFrame({"income": range(100)})
+        >>> explainer = butfor.TabularExplainer(lambda rows: rows.income >= 50, data, True)
+        >>> result = explainer.explain({"income": 40}, prefer="easiest")
+        >>> result.usage.samples > result.usage.model_calls > 0
+        True
+    """
 
     model_calls: int = 0
     samples: int = 0
-    """Rows or texts that the model judged, or outputs that the search drew."""
     cached_samples: int = 0
-    """Those of `samples` that came from the sample cache, and so cost nothing."""
     tokens: int = 0
     seconds: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
 class Counterfactual(_Record):
-    """One changed input, and what the model made of it."""
+    """One changed input, and what the model made of it.
+
+    Attributes:
+        input: The changed row as `{feature: value}`, or the edited text or messages.
+        changes: A `FeatureChange` or a `TextChange` for each difference from the original.
+        score: The target's probability, the prediction, or the trait's aggregate.
+        outcome: The label that the model gave.
+        distance: How large the change is, by the explainer's own measure.
+        fidelity: For a row, the weighted share of other models that also accept it.
+        similar_case: For a row, the real case that it resembles.
+        evidence: For a prompt, the samples behind it.
+        fluency: For a decision, the least probability that the fluency model gives an editable
+            token.
+        reasoning: For a decision, what the model wrote before it decided.
+
+    Example:
+        >>> import pandas as pd
+        >>> data = pd.DataFrame({"income": range(100)})
+        >>> explainer = butfor.TabularExplainer(lambda rows: rows.income >= 50, data, True)
+        >>> result = explainer.explain({"income": 40}, prefer="easiest")
+        >>> best = result.counterfactuals[0]
+        >>> best.input, best.outcome
+        ({'income': 50}, True)
+    """
 
     input: Any
-    """`{feature: value}`, or the edited text or messages."""
     changes: tuple[FeatureChange | TextChange, ...]
     score: float
-    """The target's probability, the prediction, or the trait's aggregate."""
     outcome: Any = None
-    """The label that the model gave."""
     distance: float | None = None
     fidelity: float | None = None
-    """For a row, the weighted share of other models that also accept it."""
     similar_case: SimilarCase | None = None
     evidence: Evidence | None = None
     fluency: float | None = None
-    """For a decision, the least probability that the fluency model gives an editable token."""
     reasoning: str | None = None
-    """For a decision, what the model wrote before it decided."""
 
 
 @dataclass(frozen=True, eq=False)
 class Result(_Record, Exports):
-    """The answer for one input. Two results are equal whatever their `usage`."""
+    """The answer for one input. It holds plain data, and no model. Equality ignores `usage`.
+
+    Attributes:
+        kind: "tabular", "prompt" or "decision".
+        status: "found", "none_found", "nothing_to_explain", or in a batch "failed".
+        original: The input as given: `{feature: value}`, text, chat messages or a request.
+        counterfactuals: The verified answers, best first.
+        reason: One sentence, when the status is not "found".
+        closest_miss: The best candidate that did not reach the target.
+        target: The label sought, `[low, high]` for a regressor, or a trait's threshold.
+        outcome: The label that the model gave the original.
+        score: The original's score, on the scale of `Counterfactual.score`.
+        evidence: For a prompt, the samples of the original.
+        reasoning: For a decision, what the model wrote about the original.
+        ending: Why the search stopped, as a word for programs, such as "budget_spent".
+        notes: Caveats that whoever acts on the answer should read.
+        settings: The options that affect the answer.
+        seed: The seed of the search.
+        usage: What the search used.
+
+    Example:
+        >>> import pandas as pd
+        >>> data = pd.DataFrame({"income": range(100)})
+        >>> explainer = butfor.TabularExplainer(lambda rows: rows.income >= 50, data, True)
+        >>> result = explainer.explain({"income": 40}, prefer="easiest")
+        >>> result.status, result.outcome, result.counterfactuals[0].input
+        ('found', False, {'income': 50})
+    """
 
     kind: Kind
     status: Status
     original: Any
-    """The input as given: `{feature: value}`, text, chat messages or a request."""
     counterfactuals: tuple[Counterfactual, ...] = ()
-    """Verified ones only, best first."""
     reason: str | None = None
-    """One sentence, when the status is not "found"."""
     closest_miss: Counterfactual | None = None
-    """The best candidate that did not reach the target."""
     target: Any = None
-    """The label sought, `[low, high]` for a regressor, or the threshold that a trait must cross."""
     outcome: Any = None
-    """The label that the model gave the original."""
     score: float | None = None
-    """The original's score, on the scale of `Counterfactual.score`."""
     evidence: Evidence | None = None
     reasoning: str | None = None
     ending: str | None = None
-    """Why the search stopped, as a word for programs, such as "budget_spent"."""
     notes: tuple[str, ...] = ()
-    """Caveats that whoever acts on the answer should read."""
     settings: dict[str, Any] = field(default_factory=dict)
     seed: int = 0
     usage: Usage = field(default_factory=Usage, compare=False)

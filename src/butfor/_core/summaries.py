@@ -56,7 +56,29 @@ class GroupSummary(Share):
 
 @dataclass(frozen=True)
 class Summary:
-    """Features, slots and words come most telling first."""
+    """What many explanations have in common. Each input counts once; the most telling comes first.
+
+    The items of the four tuples are shares, with `count`, `total`, `rate` and a 95% `interval`.
+
+    Attributes:
+        statuses: How many inputs have each status.
+        features: For each feature, the best answers that change it: its `name`, how many
+            `raised` and `lowered` it, its `median_change`, `change_range` and `commonest`.
+        slots: The same for a template's slots.
+        words: For each `word`, the inputs that hold it and have it in an explanation.
+        groups: For each `group` of `by`, the rows that got advice, with its mean distance
+            (`cost`, `cost_interval`) and mean number of `changes`.
+        by: The column that makes the groups.
+
+    Example:
+        >>> import pandas as pd
+        >>> data = pd.DataFrame({"income": range(100)})
+        >>> explainer = butfor.TabularExplainer(lambda rows: rows.income >= 50, data, True)
+        >>> results = explainer.explain_many(data[48:51], prefer="easiest")
+        >>> income = results.summary().features[0]
+        >>> income.name, income.rate, income.median_change
+        ('income', 1.0, 1.5)
+    """
 
     statuses: dict[str, int]
     features: tuple[ChangeSummary, ...] = ()

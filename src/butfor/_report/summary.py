@@ -21,6 +21,7 @@ from butfor._report.diffs import texts_of
 
 _WORD = re.compile(r"\w+(?:['’.-]\w+)*")
 _MOST_NUMERIC_GROUPS = 12
+"""A number with more values than months is a quantity, and is grouped by quartile."""
 
 
 def summarize(results: Iterable[Result], *, by: str | None = None) -> Summary:

@@ -14,6 +14,7 @@ from butfor._report.diffs import texts_of
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 _MOST_CLAUSES = 8
+"""A text's changes past this many are counted, since nobody reads a longer sentence."""
 
 STATUS = {
     "found": "explained",

@@ -11,7 +11,7 @@ Bools = NDArray[np.bool_]
 
 
 def differs(left: Floats, right: Floats) -> Bools:
-    """Elementwise inequality, under which a gap equals a gap."""
+    """Elementwise inequality, under which NaN equals NaN."""
     return np.asarray((left != right) & ~(np.isnan(left) & np.isnan(right)))
 
 

@@ -17,6 +17,7 @@ from butfor._tabular.goal import is_range
 from butfor._tabular.reference.sample import MOST_ROWS
 
 _MOST_CLASSES = 100
+"""An outcome with more different values is surely a number."""
 
 
 def fit_forest(
@@ -43,7 +44,7 @@ def fit_forest(
 
 
 def _as_text(table: pd.DataFrame) -> pd.DataFrame:
-    """Categories as text, which the encoder can sort even if they mix kinds or hold gaps."""
+    """Categories as text, which the encoder can sort even with mixed kinds or missing values."""
     return table.astype(object).where(table.notna(), "").astype(str)
 
 

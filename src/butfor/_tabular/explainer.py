@@ -20,15 +20,15 @@ from butfor._core.validation import (
     NonNegativeInt,
     validate,
 )
-from butfor._tabular.constraints.compiled import Rulebook
+from butfor._tabular.constraints.compiled import CompiledRules
 from butfor._tabular.constraints.rules import Constraints, stated
 from butfor._tabular.data.inputs import Row, as_row, count_rows, each_row
 from butfor._tabular.evaluation.fidelity import fidelity_from
 from butfor._tabular.evaluation.metrics import TableMetrics, measure
 from butfor._tabular.reference.sample import Reference
 from butfor._tabular.search import PREFERENCES
-from butfor._tabular.solve import pose, solve
-from butfor._tabular.verify import Question
+from butfor._tabular.solve import make_problem, solve
+from butfor._tabular.verify import TableOptions
 
 RowRules = Constraints | Callable[[Row], Constraints | None] | None
 """Rules, or a function from a row (as a dict) to its rules."""
@@ -38,19 +38,39 @@ _MOST_ANSWERS = 100
 _CHUNK_CELLS = 25_000
 """Rows a chunk, times features, times answers: what a search's memory grows with."""
 
+_MOST_CHUNK_ROWS = 256
+"""Larger chunks are no faster a row, and a killed run loses more."""
+
 
 class TabularExplainer:
-    """Finds the changes to a row that give it a target outcome.
+    """Finds the changes to a row of a table that give it a target outcome.
+
+    Make one for a model and keep it: it learns the columns and reads the model once.
 
     Args:
-        model: Has `predict_proba` or `predict`, or is a function from a DataFrame to class
-            probabilities (to predictions, if the target is a range).
-        data: The reference rows, features only: pandas, Polars or NumPy.
-        target: A class label, "opposite", or `(low, high)` for a regressor.
-        labels: The true outcomes of `data`, used to judge what survives retraining.
-        constraints: Rules for all rows, or a function from a row to its rules.
+        model: A fitted classifier, regressor or Pipeline, or a function from a DataFrame to
+            class probabilities, labels or predictions.
+        data: The reference rows, features only: pandas, Polars or NumPy. They give each
+            column's range and levels, and supply real cases.
+        target: A class label; "opposite", for the other of two classes; or `(low, high)` for a
+            regressor, where None leaves an end open.
+        labels: The true outcomes of `data`, by position. Default: the model's own predictions.
+        constraints: `Constraints` for all rows, or a function from a row, as a dict, to its own.
         threshold: The least probability of the target that counts. Default: `predict` decides.
         categorical: Columns whose numbers are codes for categories.
+
+    Raises:
+        InputError: The data, the target or the rules do not fit the model or each other.
+        ModelError: The model fails on the reference rows, or returns something unusable.
+
+    Example:
+        >>> from sklearn.datasets import load_iris
+        >>> from sklearn.tree import DecisionTreeClassifier
+        >>> data, labels = load_iris(return_X_y=True, as_frame=True)
+        >>> model = DecisionTreeClassifier(max_depth=2, random_state=0).fit(data, labels)
+        >>> explainer = butfor.TabularExplainer(model, data, target=1, labels=labels)
+        >>> explainer.explain(data.iloc[0], prefer="easiest").counterfactuals[0].changes
+        (FeatureChange(feature='petal width (cm)', before=0.2, after=0.9),)
     """
 
     def __init__(
@@ -86,7 +106,7 @@ class TabularExplainer:
         )
         self._constraints = constraints
         self._groups = rules.one_hot
-        self._book = Rulebook(self._reference.schema, [rules])
+        self._rules = CompiledRules(self._reference.schema, [rules])
         self._settings = {"target": target, "threshold": threshold, "categorical": categorical}
 
     def explain(
@@ -101,16 +121,37 @@ class TabularExplainer:
         fidelity: bool | Sequence[Any] = False,
         depth: int = 3,
     ) -> Result:
-        """Explain one row: a Series, a dict, a one-row frame or an array.
+        """Explain one row.
 
         Args:
-            prefer: balanced, few_changes, easiest, safest, similar_cases or typical.
-            count: The most answers.
+            row: A Series, a dict, a one-row frame or an array.
+            prefer: What makes an answer good: "balanced", "few_changes", "easiest", "safest",
+                "similar_cases" or "typical". T-COL's letters "a" to "e" stand for the last five.
+            count: The most answers for a row, up to 100.
             method: "auto", or "tcol" for the paper's method.
-            constraints: Rules that hold besides the explainer's own.
-            fidelity: Report each answer's data fidelity: True for the built-in judges, or a
-                list of other fitted models.
+            seed: The same seed gives the same answers.
+            constraints: Rules besides the explainer's own, or a function from a row to them.
+            fidelity: Report the share of other models that accept each answer: True for five
+                built-in ones, or a list of your own fitted models.
             depth: The depth of T-COL's local greedy trees, from 3 to 9.
+
+        Returns:
+            A `Result` whose answers, best first, the model itself has accepted. Finding none is a
+            result too, with its `reason`.
+
+        Raises:
+            InputError: The row lacks a column or holds an unusable value, or an option is wrong.
+            ModelError: The model fails on the row or on a changed one.
+
+        Example:
+            >>> import pandas as pd
+            >>> data = pd.DataFrame({"income": range(10, 100), "debt": [0, 5, 10] * 30})
+            >>> def model(rows):
+            ...     return (rows.income - rows.debt >= 50).map({True: "yes", False: "no"})
+            >>> explainer = butfor.TabularExplainer(model, data, "yes")
+            >>> result = explainer.explain({"income": 45, "debt": 10}, prefer="few_changes")
+            >>> result.counterfactuals[0].input
+            {'income': 60, 'debt': 10}
         """
         job = self._job(prefer, count, method, seed, constraints, fidelity, depth)
         return job.explain([row])[0]
@@ -130,9 +171,39 @@ class TabularExplainer:
         fidelity: bool | Sequence[Any] = False,
         depth: int = 3,
     ) -> Explanations:
-        """Explain each row of a table or an iterable, far faster than one by one.
+        """Explain many rows, with the answers of `explain` and several times its speed.
 
-        With `out`, results are appended to that file, and the same call resumes a killed run.
+        Args:
+            inputs: A table, or any iterable of rows.
+            out: A results file to append to. The same call then resumes a killed run.
+            workers: How many processes to use.
+            cluster: A Dask client, or a scheduler's address, in place of `workers`.
+            prefer: What makes an answer good: "balanced", "few_changes", "easiest", "safest",
+                "similar_cases" or "typical". T-COL's letters "a" to "e" stand for the last five.
+            count: The most answers for a row, up to 100.
+            method: "auto", or "tcol" for the paper's method.
+            seed: The same seed gives the same answers.
+            constraints: Rules besides the explainer's own, or a function from a row to them.
+            fidelity: Report the share of other models that accept each answer: True for five
+                built-in ones, or a list of your own fitted models.
+            depth: The depth of T-COL's local greedy trees, from 3 to 9.
+
+        Returns:
+            `Explanations` in the order of the rows. A row that cannot be used is "failed".
+
+        Raises:
+            InputError: An option is wrong, or `out` holds another run.
+            ModelError: The model fails on every row.
+
+        Example:
+            >>> import pandas as pd
+            >>> data = pd.DataFrame({"income": range(10, 100), "debt": [0, 5, 10] * 30})
+            >>> def model(rows):
+            ...     return (rows.income - rows.debt >= 50).map({True: "yes", False: "no"})
+            >>> explainer = butfor.TabularExplainer(model, data, "yes")
+            >>> results = explainer.explain_many(data.iloc[[0, 89]])
+            >>> [result.status for result in results]
+            ['found', 'nothing_to_explain']
         """
         job = self._job(prefer, count, method, seed, constraints, fidelity, depth)
         total = count_rows(inputs)
@@ -142,19 +213,44 @@ class TabularExplainer:
     def measure(
         self, row: Any, answers: Any, *, fidelity: bool | Sequence[Any] = False
     ) -> TableMetrics:
-        """Measure a row's counterfactuals: a `Result`, or any tool's changed rows as a table."""
+        """Measure one row's counterfactuals, whichever tool found them.
+
+        Args:
+            row: The original row.
+            answers: A `Result`, or the changed rows as a table.
+            fidelity: Also measure data fidelity: True for the built-in models, or a list of yours.
+
+        Returns:
+            Their `TableMetrics`.
+
+        Raises:
+            InputError: A row lacks a column or holds an unusable value.
+
+        Example:
+            >>> import pandas as pd
+            >>> data = pd.DataFrame({"income": range(10, 100), "debt": [0, 5, 10] * 30})
+            >>> def model(rows):
+            ...     return (rows.income - rows.debt >= 50).map({True: "yes", False: "no"})
+            >>> explainer = butfor.TabularExplainer(model, data, "yes")
+            >>> theirs = pd.DataFrame({"income": [60, 50], "debt": [10, 5]})
+            >>> metrics = explainer.measure({"income": 45, "debt": 10}, theirs)
+            >>> metrics.validity, metrics.sparsity
+            (0.5, 1.5)
+        """
         if isinstance(answers, Result):
             answers = [counterfactual.input for counterfactual in answers.counterfactuals]
         elif isinstance(answers, dict | pd.Series):
             answers = [answers]
         count_rows(answers)
-        reference, judge = self._reference, fidelity_from(self._reference, fidelity)
+        reference, fidelity_of = self._reference, fidelity_from(self._reference, fidelity)
         rows = [as_row(item, reference.schema.columns) for item in [row, *each_row(answers)]]
-        problem = pose(reference, rows, [self._book] * len(rows))
-        first = problem.ask(problem.origins[:1], np.zeros(1, np.intp), predict=True)
+        problem = make_problem(reference, rows, [self._rules] * len(rows))
+        first = problem.call_model(problem.origins[:1], np.zeros(1, np.intp), predict=True)
         problem = replace(problem, wanted=np.repeat(reference.goal.wanted(first), len(rows)))
         points, owner = problem.origins[1:], np.arange(1, len(rows))
-        return measure(problem, points, judge(problem, points, owner) if judge else None)
+        return measure(
+            problem, points, fidelity_of(problem, points, owner) if fidelity_of else None
+        )
 
     def _job(
         self,
@@ -179,15 +275,17 @@ class TabularExplainer:
         settings["constraints"] = [
             stated(rules) if isinstance(rules, Constraints) else name_of(rules) for rules in sources
         ]
-        judge = fidelity_from(self._reference, fidelity)
-        settings = plain(settings | ({"fidelity": fidelity} if judge else {}))
-        question = Question(prefer, int(count), method, int(seed), int(depth), settings, judge)
-        shared = None if any(map(callable, sources)) else self._rulebook(sources, {})
+        fidelity_of = fidelity_from(self._reference, fidelity)
+        settings = plain(settings | ({"fidelity": fidelity} if fidelity_of else {}))
+        options = TableOptions(
+            prefer, int(count), method, int(seed), int(depth), settings, fidelity_of
+        )
+        shared = None if any(map(callable, sources)) else self._compiled(sources, {})
 
         def explain(inputs: Sequence[Any]) -> list[Result]:
             rows = [as_row(item, self._reference.schema.columns) for item in inputs]
-            books = [shared or self._rulebook(sources, row) for row in rows]
-            return solve(pose(self._reference, rows, books, method), question)
+            rule_sets = [shared or self._compiled(sources, row) for row in rows]
+            return solve(make_problem(self._reference, rows, rule_sets, method), options)
 
         width = len(self._reference.schema.features) * max(count, 5)
         return Job(
@@ -196,21 +294,21 @@ class TabularExplainer:
             settings,
             int(seed),
             lambda: self._fingerprints(sources),
-            chunk_size=int(np.clip(_CHUNK_CELLS // width, 1, 256)),
+            chunk_size=int(np.clip(_CHUNK_CELLS // width, 1, _MOST_CHUNK_ROWS)),
             original=self._original,
         )
 
-    def _rulebook(self, sources: Sequence[RowRules], row: Row) -> Rulebook:
+    def _compiled(self, sources: Sequence[RowRules], row: Row) -> CompiledRules:
         rule_sets = [rules for source in sources if (rules := _rules_for(source, row))]
         if len(rule_sets) == 1 and rule_sets[0] is self._constraints:
-            return self._book
+            return self._rules
         for rules in rule_sets:
             if not all(self._groups.get(name) == group for name, group in rules.one_hot.items()):
                 raise InputError(
                     "one_hot describes the table, so it cannot differ by row or by call. "
                     "Put it in the Constraints that the explainer is made with."
                 )
-        return Rulebook(self._reference.schema, rule_sets)
+        return CompiledRules(self._reference.schema, rule_sets)
 
     def _original(self, item: Any) -> Any:
         try:

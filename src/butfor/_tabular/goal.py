@@ -15,9 +15,12 @@ from butfor._tabular.models.model import Model
 
 _TINY = 1e-9
 
+_SOFTENING = 0.05
+"""For a model that gives exact zeros: about a few trees' votes, so that the first ones show."""
+
 
 @dataclass(frozen=True)
-class Verdicts:
+class Predictions:
     """What a model made of some rows."""
 
     outputs: Floats
@@ -36,10 +39,10 @@ class ClassGoal:
     softening: float
     """Added to probabilities before their logarithm: forests give exact zeros."""
 
-    def wanted(self, verdicts: Verdicts) -> Ints:
+    def wanted(self, predictions: Predictions) -> Ints:
         if self.position is None:
-            return 1 - _likeliest(verdicts)
-        return np.full(len(verdicts.outputs), self.position)
+            return 1 - _likeliest(predictions)
+        return np.full(len(predictions.outputs), self.position)
 
     def score(self, outputs: Floats, wanted: Ints) -> Floats:
         return np.asarray(outputs[np.arange(len(outputs)), wanted])
@@ -52,35 +55,35 @@ class ClassGoal:
             return self.score(outputs, 1 - wanted)
         return np.asarray(self._rivals(outputs, wanted).max(axis=1))
 
-    def accepts(self, verdicts: Verdicts, wanted: Ints) -> Bools:
-        score = self.score(verdicts.outputs, wanted)
+    def accepts(self, predictions: Predictions, wanted: Ints) -> Bools:
+        score = self.score(predictions.outputs, wanted)
         if self.threshold is not None:
             return score >= self.threshold
-        if verdicts.predicted is not None:
-            return np.asarray(verdicts.predicted == wanted)
-        return score > self._best_rival(verdicts.outputs, wanted)
+        if predictions.predicted is not None:
+            return np.asarray(predictions.predicted == wanted)
+        return score > self._best_rival(predictions.outputs, wanted)
 
-    def margin(self, verdicts: Verdicts, wanted: Ints) -> Floats:
+    def margin(self, predictions: Predictions, wanted: Ints) -> Floats:
         """Above 0 exactly where accepted: the share of the way from the boundary to certainty.
 
         Below 0 it follows the log-odds, which still show progress where a probability is tiny.
         """
-        score = self.score(verdicts.outputs, wanted)
+        score = self.score(predictions.outputs, wanted)
         if self.threshold is None:
-            bar = self._best_rival(verdicts.outputs, wanted)
-            ahead = score - bar
+            boundary = self._best_rival(predictions.outputs, wanted)
+            ahead = score - boundary
         else:
-            bar = np.full_like(score, self.threshold)
+            boundary = np.full_like(score, self.threshold)
             ahead = (score - self.threshold) / max(min(1 - self.threshold, 0.5), _TINY)
-        behind = np.log((score + self.softening) / (bar + self.softening)) / 2
-        return _signed(np.where(ahead > 0, ahead, behind), self.accepts(verdicts, wanted))
+        behind = np.log((score + self.softening) / (boundary + self.softening)) / 2
+        return _signed(np.where(ahead > 0, ahead, behind), self.accepts(predictions, wanted))
 
-    def outcomes(self, verdicts: Verdicts, wanted: Ints) -> list[Any]:
+    def outcomes(self, predictions: Predictions, wanted: Ints) -> list[Any]:
         """The label given; under a threshold, the one that the threshold gives."""
-        given = _likeliest(verdicts)
+        given = _likeliest(predictions)
         if self.threshold is not None:
-            rival = self._rivals(verdicts.outputs, wanted).argmax(axis=1)
-            given = np.where(self.accepts(verdicts, wanted), wanted, rival)
+            rival = self._rivals(predictions.outputs, wanted).argmax(axis=1)
+            given = np.where(self.accepts(predictions, wanted), wanted, rival)
         return [self.classes[position] for position in given]
 
     def target(self, wanted: int) -> Any:
@@ -105,21 +108,21 @@ class RangeGoal:
     scale: float
     """How far inside the range counts as certain."""
 
-    def wanted(self, verdicts: Verdicts) -> Ints:
-        return np.zeros(len(verdicts.outputs), np.intp)
+    def wanted(self, predictions: Predictions) -> Ints:
+        return np.zeros(len(predictions.outputs), np.intp)
 
     def score(self, outputs: Floats, wanted: Ints) -> Floats:
         return outputs[:, 0]
 
-    def accepts(self, verdicts: Verdicts, wanted: Ints) -> Bools:
-        return (verdicts.outputs[:, 0] >= self.low) & (verdicts.outputs[:, 0] <= self.high)
+    def accepts(self, predictions: Predictions, wanted: Ints) -> Bools:
+        return (predictions.outputs[:, 0] >= self.low) & (predictions.outputs[:, 0] <= self.high)
 
-    def margin(self, verdicts: Verdicts, wanted: Ints) -> Floats:
-        prediction = verdicts.outputs[:, 0]
+    def margin(self, predictions: Predictions, wanted: Ints) -> Floats:
+        prediction = predictions.outputs[:, 0]
         inside = np.minimum(prediction - self.low, self.high - prediction) / self.scale
-        return _signed(np.minimum(inside, 1), self.accepts(verdicts, wanted))
+        return _signed(np.minimum(inside, 1), self.accepts(predictions, wanted))
 
-    def outcomes(self, verdicts: Verdicts, wanted: Ints) -> list[Any]:
+    def outcomes(self, predictions: Predictions, wanted: Ints) -> list[Any]:
         return [None] * len(wanted)
 
     def target(self, wanted: int) -> Any:
@@ -139,8 +142,12 @@ class RangeGoal:
 Goal = ClassGoal | RangeGoal
 
 
-def _likeliest(verdicts: Verdicts) -> Ints:
-    return verdicts.outputs.argmax(axis=1) if verdicts.predicted is None else verdicts.predicted
+def _likeliest(predictions: Predictions) -> Ints:
+    return (
+        predictions.outputs.argmax(axis=1)
+        if predictions.predicted is None
+        else predictions.predicted
+    )
 
 
 def _signed(margin: Floats, accepted: Bools) -> Floats:
@@ -164,7 +171,7 @@ def goal_for(model: Model, target: Any, threshold: float | None) -> Goal:
             raise InputError(f"threshold must be above 0 and at most 1, not {threshold!r}.")
         if not model.gives_probabilities:
             raise InputError("A threshold needs probabilities, and the model gives only labels.")
-    softening = 0.05 if (model.probe_outputs <= 0).any() else _TINY
+    softening = _SOFTENING if (model.probe_outputs <= 0).any() else _TINY
     position = _class_position(model, plain(target))
     return ClassGoal(model.classes, position, threshold and float(threshold), softening)
 

@@ -7,22 +7,25 @@ import numpy as np
 import pandas as pd
 
 from butfor._tabular.arrays import Bools, Floats, Ints, least_of_each
-from butfor._tabular.constraints.bounds import Limits
+from butfor._tabular.constraints.bounds import Bounds
 from butfor._tabular.constraints.checks import Check, passes
 from butfor._tabular.data.inputs import Row
-from butfor._tabular.goal import Verdicts
+from butfor._tabular.goal import Predictions
 from butfor._tabular.models.trees import Forest
 from butfor._tabular.reference.sample import Reference
 
 _MOST_CELLS = 4_000_000
-"""The largest frame that a model is given at once."""
+"""The largest frame that a model is given at once, which bounds the memory."""
+
+_JUST_MISSES = -1e-3
+"""The margin of an accepted point that fails a check, so that the search tries to repair it."""
 
 
 @dataclass(frozen=True)
-class Lanes:
-    """Many one-feature changes: lane i sets `feature[i]` of point `point[i]` to `values[i]`.
+class Scans:
+    """Many one-feature changes: scan i sets `feature[i]` of point `point[i]` to `values[i]`.
 
-    Lanes are sorted by point and feature. Their values rise, and NaN pads the end.
+    Scans are sorted by point and feature. Their values rise, and NaN pads the end.
     """
 
     point: Ints
@@ -30,18 +33,18 @@ class Lanes:
     values: Floats
 
     def expanded(self, points: Floats) -> Iterator[tuple[Ints, Ints, Floats]]:
-        """The changed points themselves, in blocks, each with its lanes and slots."""
-        lane, slot = np.nonzero(~np.isnan(self.values))
+        """The changed points themselves, in blocks, each with its scans and slots."""
+        scan, slot = np.nonzero(~np.isnan(self.values))
         size = max(1, _MOST_CELLS // points.shape[1])
-        for start in range(0, len(lane), size):
-            lanes, slots = lane[start : start + size], slot[start : start + size]
-            changed = points[self.point[lanes]]
-            changed[np.arange(len(lanes)), self.feature[lanes]] = self.values[lanes, slots]
-            yield lanes, slots, changed
+        for start in range(0, len(scan), size):
+            scans, slots = scan[start : start + size], slot[start : start + size]
+            changed = points[self.point[scans]]
+            changed[np.arange(len(scans)), self.feature[scans]] = self.values[scans, slots]
+            yield scans, slots, changed
 
 
 @dataclass
-class Meter:
+class UsageCounts:
     """What the user's own model was asked, for each row of a batch."""
 
     calls: Ints
@@ -56,15 +59,15 @@ class Problem:
     forest: Forest | None
     """Stands in for the model while searching."""
     rows: Sequence[Row]
-    meter: Meter
+    usage: UsageCounts
     source: Ints
-    """Each owner's place in `rows` and in the meter."""
-    limits: Limits
+    """Each owner's place in `rows` and in the usage."""
+    bounds: Bounds
     wanted: Ints
 
     @property
     def origins(self) -> Floats:
-        return self.limits.origins
+        return self.bounds.origins
 
     def __len__(self) -> int:
         return len(self.source)
@@ -72,12 +75,12 @@ class Problem:
     def take(self, owners: Ints) -> "Problem":
         """The problem of some of the rows, which may repeat."""
         source, wanted = self.source[owners], self.wanted[owners]
-        return replace(self, source=source, limits=self.limits.take(owners), wanted=wanted)
+        return replace(self, source=source, bounds=self.bounds.take(owners), wanted=wanted)
 
     def frame(self, points: Floats, owner: Ints) -> pd.DataFrame:
         return self.reference.schema.frame(points, self.rows, self.source[owner])
 
-    def ask(self, points: Floats, owner: Ints, *, predict: bool = False) -> Verdicts:
+    def call_model(self, points: Floats, owner: Ints, *, predict: bool = False) -> Predictions:
         """What the user's own model says. `predict` has its `predict` consulted too."""
         model = self.reference.model
         predict = model.has_predict and (predict or not model.follows_probabilities)
@@ -90,55 +93,58 @@ class Problem:
             if predict:
                 predicted.append(model.predicted(frame))
         samples = np.bincount(self.source[owner], minlength=len(self.rows))
-        self.meter.samples += samples
-        self.meter.calls += (samples > 0) * (1 + predict)
-        return Verdicts(np.vstack(outputs), np.concatenate(predicted) if predict else None)
+        self.usage.samples += samples
+        self.usage.calls += (samples > 0) * (1 + predict)
+        return Predictions(np.vstack(outputs), np.concatenate(predicted) if predict else None)
 
-    def judge(self, points: Floats, owner: Ints) -> Verdicts:
-        return Verdicts(self.forest.outputs(points)) if self.forest else self.ask(points, owner)
+    def predictions(self, points: Floats, owner: Ints) -> Predictions:
+        return (
+            Predictions(self.forest.outputs(points))
+            if self.forest
+            else self.call_model(points, owner)
+        )
 
     def margins(self, points: Floats, owner: Ints) -> Floats:
         """Above 0 exactly for the points that reach the target and pass the user's checks."""
-        margins = self.reference.goal.margin(self.judge(points, owner), self.wanted[owner])
+        margins = self.reference.goal.margin(self.predictions(points, owner), self.wanted[owner])
         return self._checked(margins, points, owner)
 
-    def sweep(self, points: Floats, owner: Ints, lanes: Lanes) -> Floats:
-        """The margin of each of the lanes' values; arbitrary for the padding."""
-        margins: Floats = np.full(lanes.values.shape, -1.0)
+    def sweep(self, points: Floats, owner: Ints, scans: Scans) -> Floats:
+        """The margin of each of the scans' values; arbitrary for the padding."""
+        margins: Floats = np.full(scans.values.shape, -1.0)
         if self.forest is None:
-            for lane, slot, changed in lanes.expanded(points):
-                margins[lane, slot] = self.margins(changed, owner[lanes.point[lane]])
+            for scan, slot, changed in scans.expanded(points):
+                margins[scan, slot] = self.margins(changed, owner[scans.point[scan]])
             return margins
-        outputs = self.forest.sweep(points, lanes.point, lanes.feature, lanes.values)
-        wanted = np.repeat(self.wanted[owner[lanes.point]], margins.shape[1])
-        margins = self.reference.goal.margin(Verdicts(outputs), wanted).reshape(margins.shape)
+        outputs = self.forest.sweep(points, scans.point, scans.feature, scans.values)
+        wanted = np.repeat(self.wanted[owner[scans.point]], margins.shape[1])
+        margins = self.reference.goal.margin(Predictions(outputs), wanted).reshape(margins.shape)
         if self.has_checks:
-            valid = replace(lanes, values=np.where(margins > 0, lanes.values, np.nan))
-            for lane, slot, changed in valid.expanded(points):
-                rows = owner[lanes.point[lane]]
-                margins[lane, slot] = self._checked(margins[lane, slot], changed, rows)
+            valid = replace(scans, values=np.where(margins > 0, scans.values, np.nan))
+            for scan, slot, changed in valid.expanded(points):
+                rows = owner[scans.point[scan]]
+                margins[scan, slot] = self._checked(margins[scan, slot], changed, rows)
         return margins
 
     @property
     def has_checks(self) -> bool:
-        return any(book.checks for book in self.limits.books)
+        return any(rules.checks for rules in self.bounds.rule_sets)
 
     def _checked(self, margins: Floats, points: Floats, owner: Ints) -> Floats:
-        """A point that fails a check just misses, so that the search tries to repair it."""
         if self.has_checks:
             valid = np.flatnonzero(margins > 0)
-            margins[valid[~self.passes_checks(points[valid], owner[valid])]] = -1e-3
+            margins[valid[~self.passes_checks(points[valid], owner[valid])]] = _JUST_MISSES
         return margins
 
     def passes_checks(self, points: Floats, owner: Ints) -> Bools:
-        books_of: dict[Check | int, tuple[Check, list[int]]] = {}
-        for number, book in enumerate(self.limits.books):
-            for check in book.checks:
+        rule_sets_of: dict[Check | int, tuple[Check, list[int]]] = {}
+        for number, rules in enumerate(self.bounds.rule_sets):
+            for check in rules.checks:
                 key = check if isinstance(check, str) else id(check)
-                books_of.setdefault(key, (check, []))[1].append(number)
+                rule_sets_of.setdefault(key, (check, []))[1].append(number)
         passed = np.ones(len(points), bool)
-        for check, books in books_of.values():
-            subject = np.flatnonzero(np.isin(self.limits.book[owner], books))
+        for check, rule_sets in rule_sets_of.values():
+            subject = np.flatnonzero(np.isin(self.bounds.rule_set[owner], rule_sets))
             if len(subject):
                 passed[subject] &= passes(check, self.frame(points[subject], owner[subject]))
         return passed
@@ -146,7 +152,7 @@ class Problem:
 
 @dataclass(frozen=True)
 class Proposals:
-    """What a search hands over to be confirmed: each row's candidates, best first."""
+    """What a search hands over to be verified: each row's candidates, best first."""
 
     owner: Ints
     points: Floats

@@ -10,87 +10,92 @@ from butfor._core.errors import InputError, ModelError
 from butfor._core.plain import is_missing
 from butfor._core.results import Result
 from butfor._tabular.arrays import Bools, Ints
-from butfor._tabular.constraints.bounds import limits_for
-from butfor._tabular.constraints.compiled import Rulebook
+from butfor._tabular.constraints.bounds import bounds_for
+from butfor._tabular.constraints.compiled import CompiledRules
 from butfor._tabular.data.columns import OWN
 from butfor._tabular.data.inputs import Row
-from butfor._tabular.goal import Verdicts
-from butfor._tabular.problem import Meter, Problem, Proposals
+from butfor._tabular.goal import Predictions
+from butfor._tabular.problem import Problem, Proposals, UsageCounts
 from butfor._tabular.reference.sample import Reference
 from butfor._tabular.search import search
 from butfor._tabular.tcol import tcol
-from butfor._tabular.verify import Confirmation, Question
+from butfor._tabular.verify import TableOptions, Verification
 
 
-def pose(
-    reference: Reference, rows: Sequence[Row], books: Sequence[Rulebook], method: str = "auto"
+def make_problem(
+    reference: Reference,
+    rows: Sequence[Row],
+    rule_sets: Sequence[CompiledRules],
+    method: str = "auto",
 ) -> Problem:
     """The problem of these rows on the general path, with its targets still to be set."""
-    limits = limits_for(
-        reference.schema, reference.schema.encode(rows), books, rounded=method == "auto"
+    bounds = bounds_for(
+        reference.schema, reference.schema.encode(rows), rule_sets, rounded=method == "auto"
     )
     zeros = np.zeros(len(rows), np.intp)
-    meter = Meter(zeros.copy(), zeros.copy())
-    return Problem(reference, None, rows, meter, np.arange(len(rows)), limits, zeros)
+    usage = UsageCounts(zeros.copy(), zeros.copy())
+    return Problem(reference, None, rows, usage, np.arange(len(rows)), bounds, zeros)
 
 
-def solve(problem: Problem, question: Question) -> list[Result]:
+def solve(problem: Problem, options: TableOptions) -> list[Result]:
     started = time.perf_counter()
-    forest = problem.reference.forest if question.method == "auto" else None
+    forest = problem.reference.forest if options.method == "auto" else None
     familiar = _familiar(problem)
-    confirmed: dict[int, tuple[Confirmation, int]] = {}
+    verified: dict[int, tuple[Verification, int]] = {}
 
     def attempt(rows: Ints, part: Problem) -> None:
         if len(rows):
-            confirmation = _confirm(part.take(rows), question)
-            disputed = set(confirmation.disputed.tolist() if part.forest else ())
+            verification = _search_and_verify(part.take(rows), options)
+            disputed = set(verification.disputed.tolist() if part.forest else ())
             for place, row in enumerate(rows.tolist()):
                 if place not in disputed:
-                    confirmed[row] = confirmation, place
+                    verified[row] = verification, place
 
     if forest is not None:
         attempt(np.flatnonzero(familiar), replace(problem, forest=forest))
     # Where the model disputes its own trees, by a rounding at a split, the general path decides.
-    attempt(np.array([row for row in np.flatnonzero(familiar) if row not in confirmed]), problem)
+    attempt(np.array([row for row in np.flatnonzero(familiar) if row not in verified]), problem)
     # A value that the data lacks can widen a dtype, which no other row's frames should feel.
     for row in np.flatnonzero(~familiar).tolist():
-        alone = pose(problem.reference, [problem.rows[row]], [_book(problem, row)], question.method)
+        alone = make_problem(
+            problem.reference, [problem.rows[row]], [_rules(problem, row)], options.method
+        )
         _check_accepted(alone)
-        confirmed[row] = _confirm(alone, question), 0
+        verified[row] = _search_and_verify(alone, options), 0
     seconds = (time.perf_counter() - started) / len(problem)
-    return [confirmed[row][0].result(confirmed[row][1], seconds) for row in range(len(problem))]
+    return [verified[row][0].result(verified[row][1], seconds) for row in range(len(problem))]
 
 
-def _book(problem: Problem, row: int) -> Rulebook:
-    return problem.limits.books[int(problem.limits.book[row])]
+def _rules(problem: Problem, row: int) -> CompiledRules:
+    return problem.bounds.rule_sets[int(problem.bounds.rule_set[row])]
 
 
-def _confirm(problem: Problem, question: Question) -> Confirmation:
+def _search_and_verify(problem: Problem, options: TableOptions) -> Verification:
     goal, everyone = problem.reference.goal, np.arange(len(problem))
     if problem.forest is None:
-        verdicts = problem.ask(problem.origins, everyone, predict=True)
+        predictions = problem.call_model(problem.origins, everyone, predict=True)
     else:
-        verdicts = Verdicts(problem.forest.outputs(problem.origins))
-    problem = replace(problem, wanted=goal.wanted(verdicts))
-    accepted = goal.accepts(verdicts, problem.wanted)
-    refused = ~accepted & problem.limits.free.any(axis=1)
-    owners, points, misses = [everyone[:0]], [problem.origins[:0]], [refused[:0]]
-    for wanted in np.unique(problem.wanted[refused]):
-        rows = np.flatnonzero(refused & (problem.wanted == wanted))
-        if question.method == "tcol":
-            found = tcol(problem.take(rows), question.prefer, question.count, question.depth)
+        predictions = Predictions(problem.forest.outputs(problem.origins))
+    problem = replace(problem, wanted=goal.wanted(predictions))
+    accepted = goal.accepts(predictions, problem.wanted)
+    rejected = ~accepted & problem.bounds.free.any(axis=1)
+    owners, points, misses = [everyone[:0]], [problem.origins[:0]], [rejected[:0]]
+    for wanted in np.unique(problem.wanted[rejected]):
+        rows = np.flatnonzero(rejected & (problem.wanted == wanted))
+        if options.method == "tcol":
+            found = tcol(problem.take(rows), options.prefer, options.count, options.depth)
         else:
-            found = search(problem.take(rows), question.prefer, question.count, question.seed)
+            found = search(problem.take(rows), options.prefer, options.count, options.seed)
         owners.append(rows[found.owner])
         points.append(found.points)
         misses.append(found.is_miss)
     proposals = Proposals(np.concatenate(owners), np.vstack(points), np.concatenate(misses))
-    confirmation = Confirmation(problem, proposals, question)
+    verification = Verification(problem, proposals, options)
     skipped = [
-        row for row in np.flatnonzero(accepted).tolist() if not confirmation.accepts_original(row)
+        row for row in np.flatnonzero(accepted).tolist() if not verification.accepts_original(row)
     ]
-    confirmation.disputed = np.union1d(confirmation.disputed, np.array(skipped, np.intp))
-    return confirmation
+    verification.disputed = np.union1d(verification.disputed, np.array(skipped, np.intp))
+    return verification
 
 
 def _strange(problem: Problem) -> Bools:
@@ -98,12 +103,12 @@ def _strange(problem: Problem) -> Bools:
     strange = np.zeros(problem.origins.shape, bool)
     for position, feature in enumerate(problem.reference.schema.features):
         values = problem.origins[:, position]
-        gap = np.isnan(values)
+        missing = np.isnan(values)
         if feature.kind == "category":
-            codes = np.where(gap, OWN, values).astype(np.intp)
-            strange[:, position] = ~gap & ~np.append(feature.seen, False)[codes]
-        if not feature.has_gaps:
-            strange[:, position] |= gap
+            codes = np.where(missing, OWN, values).astype(np.intp)
+            strange[:, position] = ~missing & ~np.append(feature.seen, False)[codes]
+        if not feature.has_missing:
+            strange[:, position] |= missing
     return strange
 
 
@@ -112,15 +117,15 @@ def _familiar(problem: Problem) -> Bools:
     features = problem.reference.schema.features
     usual = [
         not any((levels & ~features[position].seen).any() for position, levels in b.levels.items())
-        for b in problem.limits.books
+        for b in problem.bounds.rule_sets
     ]
-    return np.asarray(~_strange(problem).any(axis=1) & np.array(usual)[problem.limits.book])
+    return np.asarray(~_strange(problem).any(axis=1) & np.array(usual)[problem.bounds.rule_set])
 
 
 def _check_accepted(problem: Problem) -> None:
     """If the model fails on a row with an unfamiliar value, name that value."""
     try:
-        problem.ask(problem.origins, np.zeros(1, np.intp))
+        problem.call_model(problem.origins, np.zeros(1, np.intp))
     except ModelError as error:
         schema = problem.reference.schema
         for position in np.flatnonzero(_strange(problem)[0]).tolist():

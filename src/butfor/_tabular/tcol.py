@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from butfor._tabular.arrays import Bools, Floats, Ints, differs, least_of_each
-from butfor._tabular.goal import Verdicts
+from butfor._tabular.goal import Predictions
 from butfor._tabular.problem import Misses, Problem, Proposals
 from butfor._tabular.reference.encoding import Encoding, encoding_for
 from butfor._tabular.reference.sample import MOST_ROWS
@@ -18,6 +18,7 @@ _PROTOTYPES_AN_ANSWER = (1, 4, 16, 64)
 """The budget: how many prototypes have been tried, for each answer wanted, after each round."""
 
 _MOST_STEPS = 24
+"""About how many calls of the model a stitch may take on its way to the prototype."""
 
 
 def fcs(similarity: Floats, distance: Floats, unchanged: Floats) -> Floats:
@@ -116,8 +117,8 @@ def rank_prototypes(problem: Problem, wanted: int, prefer: str, most: int) -> In
     """Section 4.1: each row's best reference rows under the preference's rule."""
     reference = problem.reference
     cases, encode = reference.cases(wanted), encoding_for(reference, wanted)
-    points = reference.kept(("case points", wanted), lambda: reference.points[cases])
-    encoded = reference.kept(("encoded cases", wanted), lambda: encode(points))
+    points = reference.cached(("case points", wanted), lambda: reference.points[cases])
+    encoded = reference.cached(("encoded cases", wanted), lambda: encode(points))
 
     def badness(query: Floats, vector: Floats) -> Floats:
         if prefer == "similar_cases":
@@ -130,8 +131,8 @@ def rank_prototypes(problem: Problem, wanted: int, prefer: str, most: int) -> In
     if prefer == "typical":
         shared = np.linalg.norm(encoded - encoded.mean(axis=0), axis=1)
     elif prefer == "safest":
-        verdicts = Verdicts(reference.outputs(MOST_ROWS)[cases])
-        shared = -reference.goal.margin(verdicts, np.full(len(cases), wanted))
+        predictions = Predictions(reference.outputs(MOST_ROWS)[cases])
+        shared = -reference.goal.margin(predictions, np.full(len(cases), wanted))
     else:
         pairs = zip(problem.origins, encode(problem.origins), strict=True)
         return np.array([cases[np.argsort(badness(*p), kind="stable")[:most]] for p in pairs])
@@ -159,7 +160,7 @@ def tcol(problem: Problem, prefer: str, count: int, depth: int) -> Proposals:
         for start in range(0, len(short) if block.size else 0, size):
             rows = short[start : start + size]
             owner = np.repeat(rows, block.shape[1])
-            prototypes = problem.limits.project(owner, reference.points[block[rows].ravel()], 0)
+            prototypes = problem.bounds.project(owner, reference.points[block[rows].ravel()], 0)
             trees = LinkingTree(problem.origins[owner], prototypes, encode, score, depth)
             valid, stitches = _first_valid(problem, owner, trees, misses)
             owners, answers = np.append(owners, owner[valid]), np.vstack([answers, stitches[valid]])
@@ -170,11 +171,11 @@ def tcol(problem: Problem, prefer: str, count: int, depth: int) -> Proposals:
 def _first_valid(
     problem: Problem, owner: Ints, trees: LinkingTree, misses: Misses
 ) -> tuple[Bools, Floats]:
-    """Validation: each pair's best stitch or, if the model refuses it, the next that it accepts."""
+    """Validation: each pair's best stitch or, if the model rejects it, the next that it accepts."""
     valid, stitches = np.zeros(len(owner), bool), problem.origins[owner]
     pairs = np.arange(len(owner))
     while len(pairs):
-        stitches[pairs] = trees.fill(pairs, problem.limits.max_changes[owner[pairs]])
+        stitches[pairs] = trees.fill(pairs, problem.bounds.max_changes[owner[pairs]])
         tried = pairs[differs(stitches[pairs], problem.origins[owner[pairs]]).any(axis=1)]
         margins = problem.margins(stitches[tried], owner[tried])
         valid[tried] = margins > 0

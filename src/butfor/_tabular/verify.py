@@ -13,7 +13,7 @@ from butfor._tabular.reference.neighbours import nearest_cases
 
 
 @dataclass(frozen=True)
-class Question:
+class TableOptions:
     """One call's options."""
 
     prefer: str
@@ -25,20 +25,20 @@ class Question:
     fidelity: Callable[[Problem, Floats, Ints], Floats] | None
 
 
-class Confirmation:
+class Verification:
     """The original rows and the proposals, judged together in one call of the model."""
 
-    def __init__(self, problem: Problem, proposals: Proposals, question: Question) -> None:
-        self._problem, self._question = problem, question
+    def __init__(self, problem: Problem, proposals: Proposals, options: TableOptions) -> None:
+        self._problem, self._options = problem, options
         goal, rows = problem.reference.goal, len(problem)
         self._owner = owner = np.append(np.arange(rows), proposals.owner)
         self._points = points = np.vstack([problem.origins, proposals.points])
         # The predict of a tree ensemble that we have read is its likeliest class: one call will do.
-        verdicts = problem.ask(points, owner, predict=problem.forest is None)
+        predictions = problem.call_model(points, owner, predict=problem.forest is None)
         wanted = problem.wanted[owner]
-        self._scores = goal.score(verdicts.outputs, wanted).tolist()
-        self._outcomes = goal.outcomes(verdicts, wanted)
-        self._accepted = goal.accepts(verdicts, wanted)
+        self._scores = goal.score(predictions.outputs, wanted).tolist()
+        self._outcomes = goal.outcomes(predictions, wanted)
+        self._accepted = goal.accepts(predictions, wanted)
         self._changed = differs(points, problem.origins[owner])
         self._distances = problem.reference.schema.distance(points, problem.origins[owner]).tolist()
         is_proposal = np.arange(len(owner)) >= rows
@@ -51,7 +51,7 @@ class Confirmation:
         self._misses = dict(zip(owner[misses].tolist(), misses.tolist(), strict=True))
         refuted = proposals.owner[valid[rows:] == proposals.is_miss]
         self.disputed = np.union1d(
-            refuted, np.flatnonzero(goal.wanted(verdicts)[:rows] != wanted[:rows])
+            refuted, np.flatnonzero(goal.wanted(predictions)[:rows] != wanted[:rows])
         )
         """The rows on which the model disagrees with the search."""
         self._extras = self._details(np.flatnonzero(valid))
@@ -60,15 +60,15 @@ class Confirmation:
         return bool(self._accepted[row])
 
     def _details(self, positions: Ints) -> dict[int, dict[str, Any]]:
-        problem, question = self._problem, self._question
+        problem, options = self._problem, self._options
         points, owner = self._points[positions], self._owner[positions]
         details: list[dict[str, Any]] = [{} for _ in positions]
-        if question.fidelity and len(positions):
+        if options.fidelity and len(positions):
             for detail, share in zip(
-                details, question.fidelity(problem, points, owner), strict=True
+                details, options.fidelity(problem, points, owner), strict=True
             ):
                 detail["fidelity"] = share
-        if question.prefer == "similar_cases":
+        if options.prefer == "similar_cases":
             reference = problem.reference
             for detail, point, wanted in zip(details, points, problem.wanted[owner], strict=True):
                 for case in nearest_cases(reference, int(wanted), point[None], 1)[0]:
@@ -95,48 +95,48 @@ class Confirmation:
         )
 
     def result(self, row: int, seconds: float) -> Result:
-        problem, question = self._problem, self._question
+        problem, options = self._problem, self._options
         source, wanted = problem.source[row], int(problem.wanted[row])
-        goal, meter = problem.reference.goal, problem.meter
+        goal, usage = problem.reference.goal, problem.usage
         fields: dict[str, Any] = {
             "original": problem.rows[source],
             "target": goal.target(wanted),
             "outcome": self._outcomes[row],
             "score": self._scores[row],
-            "settings": question.settings,
-            "seed": question.seed,
-            "usage": Usage(int(meter.calls[source]), int(meter.samples[source]), seconds=seconds),
+            "settings": options.settings,
+            "seed": options.seed,
+            "usage": Usage(int(usage.calls[source]), int(usage.samples[source]), seconds=seconds),
         }
         if self._accepted[row]:
             reason = f"The model already gives this row {goal.describe(wanted)}."
             return Result("tabular", "nothing_to_explain", reason=reason, **fields)
-        if answers := self._answers[row][: question.count]:
+        if answers := self._answers[row][: options.count]:
             found = tuple(map(self._counterfactual, answers))
-            ending = "count_reached" if len(found) == question.count else "budget_spent"
+            ending = "count_reached" if len(found) == options.count else "budget_spent"
             return Result("tabular", "found", counterfactuals=found, ending=ending, **fields)
         miss = self._counterfactual(self._misses[row]) if row in self._misses else None
-        reason, ending = _why_none(problem, row, question.method)
+        reason, ending = _why_none(problem, row, options.method)
         return Result(
             "tabular", "none_found", reason=reason, closest_miss=miss, ending=ending, **fields
         )
 
 
 def _why_none(problem: Problem, row: int, method: str) -> tuple[str, str]:
-    reference, limits, wanted = problem.reference, problem.limits, int(problem.wanted[row])
+    reference, bounds, wanted = problem.reference, problem.bounds, int(problem.wanted[row])
     features = reference.schema.features
-    book = limits.books[limits.book[row]]
+    rules = bounds.rule_sets[bounds.rule_set[row]]
     aim = reference.goal.describe(wanted)
-    if not limits.free[row].any():
+    if not bounds.free[row].any():
         return "The rules leave no column of this row free to change.", "nothing_free"
     if not len(reference.cases(wanted, few=True)):
         search = "T-COL has no prototype" if method == "tcol" else "the search found no other"
         return f"The model gives no reference row {aim}, and {search}.", "no_accepted_rows"
-    pairs = zip(features, limits.free[row], strict=True)
+    pairs = zip(features, bounds.free[row], strict=True)
     held = [feature.name for feature, free in pairs if not free and not feature.frozen]
     causes = [f"{_some(held)} cannot change"] if held else []
-    if book.max_changes < len(features):
-        causes.append(f"at most {book.max_changes} may change")
-    if book.checks:
+    if rules.max_changes < len(features):
+        causes.append(f"at most {rules.max_changes} may change")
+    if rules.checks:
         causes.append("the checks must hold")
     because = f" ({'; '.join(causes)})" if causes else ""
     return f"The search found no change within the rules that gives {aim}{because}.", "budget_spent"

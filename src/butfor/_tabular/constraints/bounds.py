@@ -1,4 +1,4 @@
-"""What each row of a batch may become, and how suggested values are rounded."""
+"""What each row of a batch may become."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
@@ -6,29 +6,31 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 
 from butfor._tabular.arrays import Bools, Floats, Ints
-from butfor._tabular.constraints.compiled import Rulebook
+from butfor._tabular.constraints.compiled import CompiledRules
+from butfor._tabular.constraints.rounding import clean, nearest_allowed, round_unit
 from butfor._tabular.data.columns import OWN
 from butfor._tabular.data.schema import Schema
 
-_DIGITS = 13
-"""Results of arithmetic are cut to this many digits, so that 0.1 + 0.2 reads 0.3."""
-
 _EVERYDAY = 1 / 20
-"""Rounding at least this coarse also keeps to the data's grid, such as multiples of 500."""
+"""Rounding at least this coarse also keeps to the data's multiples, such as those of 500."""
+
+_EXTREMES = 1e-3
+"""The data's extremes are rounded inward to this share of its range, so they read well too."""
 
 _FINEST = 1e-4
 """No change is rounded as if it were smaller than this share of the feature's range."""
 
 
 @dataclass(frozen=True)
-class Limits:
+class Bounds:
     """The rules worked out for each row. The arrays have one line for each."""
 
     schema: Schema
-    books: Sequence[Rulebook]
+    rule_sets: Sequence[CompiledRules]
     first_level: Ints
     """Where each feature's levels start in `open_levels`; the same for all rows."""
-    book: Ints
+    rule_set: Ints
+    """Each row's place in `rule_sets`."""
     origins: Floats
     free: Bools
     low: Floats
@@ -38,8 +40,8 @@ class Limits:
     max_changes: Ints
     open_levels: Bools
 
-    def take(self, rows: Ints) -> "Limits":
-        by_row = [field.name for field in fields(self)][3:]
+    def take(self, rows: Ints) -> "Bounds":
+        by_row = {field.name for field in fields(self)} - {"schema", "rule_sets", "first_level"}
         return replace(self, **{name: getattr(self, name)[rows] for name in by_row})
 
     def snap(
@@ -74,7 +76,7 @@ class Limits:
         rounded = values
         if fineness or step.any():
             change = np.fmax(np.where(np.isnan(own), span, np.abs(values - own)), _FINEST * span)
-            least = (self.schema.grid if fineness >= _EVERYDAY else self.schema.unit)[feature]
+            least = (self.schema.multiple if fineness >= _EVERYDAY else self.schema.unit)[feature]
             unit = np.maximum(round_unit(change * (fineness or 1)), least)
             unit = np.where(least > 1, least * np.floor(unit / np.maximum(least, 1) + 1e-9), unit)
             unit = np.where(step > 0, step, unit)
@@ -82,69 +84,37 @@ class Limits:
             units = (values - start) / unit
             if outward:
                 units = np.where(values < own, np.floor(units + 1e-9), np.ceil(units - 1e-9))
-            rounded = _clean(start + np.rint(units) * unit, np.maximum(np.abs(low), np.abs(high)))
+            rounded = clean(start + np.rint(units) * unit, np.maximum(np.abs(low), np.abs(high)))
             rounded = np.minimum(np.maximum(rounded, low), high)
             # Rounding to the nearest must not carry a value past the row's own.
             rounded = np.where((rounded - own) * (values - own) < 0, own, rounded)
             rounded = rounded if fineness else np.where(step > 0, rounded, values)
-        for number, book in enumerate(self.books):
-            for position, menu in book.menus.items():
-                here = (self.book[row] == number) & (feature == position)
-                chosen = _from_menu(menu, values, own, low, high, step, outward)
+        for number, rules in enumerate(self.rule_sets):
+            for position, allowed in rules.allowed_numbers.items():
+                here = (self.rule_set[row] == number) & (feature == position)
+                chosen = nearest_allowed(allowed, values, own, low, high, step, outward)
                 rounded = np.where(here, chosen, rounded)
         return rounded
 
 
-def round_unit(most: Floats) -> Floats:
-    """The largest of ..., 0.1, 0.5, 1, 5, 10, ... that is at most `most`."""
-    power = np.exp(np.floor(np.log10(most) + 1e-9) * np.log(10))
-    return np.asarray(np.where(most >= 5 * power, 5 * power, power))
-
-
-def _clean(values: Floats, largest: Floats) -> Floats:
-    decimals = np.clip(_DIGITS - np.ceil(np.log10(largest + 1e-200)), 0, 200)
-    scale = 10.0**decimals
-    return np.asarray(np.rint(values * scale) / scale + 0.0)  # Adding 0 turns -0 into 0.
-
-
-def _from_menu(
-    menu: Floats,
-    values: Floats,
-    own: Floats,
-    low: Floats,
-    high: Floats,
-    step: Floats,
-    outward: bool,
-) -> Floats:
-    if not len(menu):
-        return np.full(np.shape(values), np.nan)
-    above = menu[np.minimum(np.searchsorted(menu, values), len(menu) - 1)]
-    below = menu[np.maximum(np.searchsorted(menu, values, side="right") - 1, 0)]
-    downward = values < own if outward else values - below < above - values
-    chosen = np.where((downward & (below >= low)) | (above > high), below, above)
-    steps = np.nan_to_num(chosen - own) / np.where(step > 0, step, np.inf)
-    allowed = (chosen >= low) & (chosen <= high) & (np.abs(steps - np.rint(steps)) < 1e-9)
-    return np.where(allowed & ~np.isnan(values), chosen, np.nan)
-
-
-def limits_for(
-    schema: Schema, origins: Floats, rulebooks: Sequence[Rulebook], *, rounded: bool
-) -> Limits:
-    """Apply each row's rulebook to its own values. `rounded` makes the data's extremes round."""
-    books = list({id(book): book for book in rulebooks}.values())
-    numbers = {id(book): number for number, book in enumerate(books)}
-    which = np.array([numbers[id(book)] for book in rulebooks])
+def bounds_for(
+    schema: Schema, origins: Floats, row_rules: Sequence[CompiledRules], *, rounded: bool
+) -> Bounds:
+    """Apply each row's rules to its own values. `rounded` makes the data's extremes round."""
+    rule_sets = list({id(rules): rules for rules in row_rules}.values())
+    numbers = {id(rules): number for number, rules in enumerate(rule_sets)}
+    which = np.array([numbers[id(rules)] for rules in row_rules])
 
     def each(rule: str) -> np.ndarray:
-        return np.asarray(np.array([getattr(book, rule) for book in books])[which])
+        return np.asarray(np.array([getattr(rules, rule) for rules in rule_sets])[which])
 
     step = each("step")
     low, high = _bounds(schema, origins, each("low"), each("high"), rounded)
-    for number, book in enumerate(books):
-        for position, menu in book.menus.items():
-            low[which == number, position] = menu.min(initial=1e300)
-            high[which == number, position] = menu.max(initial=-1e300)
-    # A gap has no direction, so under a one-way rule it stays: NaN spreads to its bounds.
+    for number, rules in enumerate(rule_sets):
+        for position, allowed in rules.allowed_numbers.items():
+            low[which == number, position] = allowed.min(initial=1e300)
+            high[which == number, position] = allowed.max(initial=-1e300)
+    # A missing value has no direction, so under a one-way rule it stays: NaN spreads to its bounds.
     low = np.where(each("may_fall"), low, np.maximum(low, origins))
     high = np.where(each("may_rise"), high, np.minimum(high, origins))
     low, high = _onto_steps(low, high, origins, step)
@@ -154,15 +124,15 @@ def limits_for(
     can_move = (low <= high) & ((low != origins) | (high != origins))
     for position in np.flatnonzero(sizes).tolist():
         block = open_levels[:, first_level[position] :][:, : sizes[position]]
-        for number, book in enumerate(books):
+        for number, rules in enumerate(rule_sets):
             rows = which == number
-            block[rows] = _open_levels(schema, book, position, origins[rows, position])
+            block[rows] = _open_levels(schema, rules, position, origins[rows, position])
         can_move[:, position] = block.any(axis=1)
     free = each("free") & can_move
     low, high = np.where(free, low, 0.0), np.where(free, high, 0.0)
     cost, max_changes = each("cost"), each("max_changes")
     by_row = (which, origins, free, low, high, step, cost, max_changes, open_levels)
-    return Limits(schema, books, first_level, *by_row)
+    return Bounds(schema, rule_sets, first_level, *by_row)
 
 
 def _bounds(
@@ -172,11 +142,11 @@ def _bounds(
     least = np.array([feature.low for feature in schema.features])
     most = np.array([feature.high for feature in schema.features])
     if rounded:
-        unit = np.maximum(round_unit(schema.span / 1000), schema.unit)
+        unit = np.maximum(round_unit(schema.span * _EXTREMES), schema.unit)
         largest = np.maximum(np.abs(least), np.abs(most))
         # Single precision leaves a stated 0.1 a hair away from a whole number of units.
-        least = _clean(np.ceil(least / unit - 1e-4) * unit, largest)
-        most = _clean(np.floor(most / unit + 1e-4) * unit, largest)
+        least = clean(np.ceil(least / unit - 1e-4) * unit, largest)
+        most = clean(np.floor(most / unit + 1e-4) * unit, largest)
     least, most = np.fmin(least, origins), np.fmax(most, origins)
     return (
         np.where(np.isnan(low), np.fmin(least, high), low),
@@ -191,7 +161,7 @@ def _onto_steps(low: Floats, high: Floats, origins: Floats, step: Floats) -> tup
     largest = np.maximum(np.abs(low), np.abs(high))
 
     def bound(steps: Floats, otherwise: Floats) -> Floats:
-        value = np.where(steps == 0, start, _clean(start + steps * unit, largest))
+        value = np.where(steps == 0, start, clean(start + steps * unit, largest))
         return np.where(step > 0, value, otherwise)
 
     first = np.ceil((low - start) / unit - 1e-9)
@@ -199,14 +169,14 @@ def _onto_steps(low: Floats, high: Floats, origins: Floats, step: Floats) -> tup
     return bound(first, low), bound(last, high)
 
 
-def _open_levels(schema: Schema, book: Rulebook, position: int, own: Floats) -> Bools:
+def _open_levels(schema: Schema, rules: CompiledRules, position: int, own: Floats) -> Bools:
     """The levels that each row may change to."""
-    levels = book.levels.get(position, schema.features[position].seen)
+    levels = rules.levels.get(position, schema.features[position].seen)
     is_open = levels & (np.arange(len(levels)) != own[:, None])
-    if not (book.may_rise[position] and book.may_fall[position]):
-        ranks = np.append(book.ranks[position], np.nan)
+    if not (rules.may_rise[position] and rules.may_fall[position]):
+        ranks = np.append(rules.ranks[position], np.nan)
         now = ranks[np.nan_to_num(own, nan=OWN).astype(np.intp), None]
-        is_open &= (book.may_rise[position] & (ranks[:-1] > now)) | (
-            book.may_fall[position] & (ranks[:-1] < now)
+        is_open &= (rules.may_rise[position] & (ranks[:-1] > now)) | (
+            rules.may_fall[position] & (ranks[:-1] < now)
         )
     return np.asarray(is_open)

@@ -31,9 +31,9 @@ def passes(check: Check, frame: pd.DataFrame) -> Bools:
     """Which rows obey a check. A function that cannot take a whole frame gets one row at a time."""
     function = partial(evaluate, Expression(check)) if isinstance(check, str) else check
     try:
-        verdicts = np.asarray(function(frame.copy(deep=False)))
-        if verdicts.shape == (len(frame),):
-            return _as_bools(verdicts)
+        passed = np.asarray(function(frame.copy(deep=False)))
+        if passed.shape == (len(frame),):
+            return _as_bools(passed)
         failure: Exception = TypeError("it must give True or False for each row")
     except Exception as error:
         failure = error
@@ -46,5 +46,5 @@ def passes(check: Check, frame: pd.DataFrame) -> Bools:
     raise InputError(f"The check {name!r} failed with {first_line(failure)}") from failure
 
 
-def _as_bools(verdicts: np.ndarray[Any, Any]) -> Bools:
-    return np.asarray(np.where(pd.isna(verdicts), False, verdicts), dtype=bool)
+def _as_bools(passed: np.ndarray[Any, Any]) -> Bools:
+    return np.asarray(np.where(pd.isna(passed), False, passed), dtype=bool)

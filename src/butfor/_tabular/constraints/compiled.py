@@ -15,7 +15,7 @@ from butfor._tabular.data.columns import Feature
 from butfor._tabular.data.schema import Schema
 
 
-class Rulebook:
+class CompiledRules:
     """One or more sets of constraints, all of which hold, as arrays over the features."""
 
     def __init__(self, schema: Schema, rule_sets: Sequence[Constraints]) -> None:
@@ -34,7 +34,7 @@ class Rulebook:
         """For a category with rules, the levels that it may change to."""
         self.ranks: dict[int, Floats] = {}
         """For a category with an order that a rule needs, each level's place in it."""
-        self.menus: dict[int, Floats] = {}
+        self.allowed_numbers: dict[int, Floats] = {}
         """For a number with allowed values, those values, sorted."""
         self.checks: list[Check] = []
         for rules in rule_sets:
@@ -118,10 +118,12 @@ class Rulebook:
             chosen = np.isin(np.arange(len(feature.levels)), [_level(feature, v) for v in values])
             self.levels[position] = self.levels.get(position, chosen) & chosen
         elif feature.kind == "number":
-            menu = np.unique([_as_number(feature, value) for value in values])
-            if self._is_whole(feature) and (menu % 1).any():
+            allowed = np.unique([_as_number(feature, value) for value in values])
+            if self._is_whole(feature) and (allowed % 1).any():
                 raise InputError(f"Column {name!r} holds integers, so cannot take {values!r}.")
-            self.menus[position] = np.intersect1d(self.menus.get(position, menu), menu)
+            self.allowed_numbers[position] = np.intersect1d(
+                self.allowed_numbers.get(position, allowed), allowed
+            )
 
     def _set_step(self, name: Any, step: float) -> None:
         position, feature = self._find(name)
@@ -139,15 +141,15 @@ class Rulebook:
         feature = self._schema.features[position]
         low = np.nan_to_num(self.low[position], nan=-np.inf)
         high = np.nan_to_num(self.high[position], nan=np.inf)
-        rules = "ranges and allowed" if position in self.levels | self.menus else "ranges"
+        rules = "ranges and allowed" if position in self.levels | self.allowed_numbers else "ranges"
         if feature.kind == "category":
             inside = (self.ranks[position] >= low) & (self.ranks[position] <= high)
             self.levels[position] = self.levels.get(position, feature.seen) & inside
             possible = bool(self.levels[position].any())
-        elif position in self.menus:
-            menu = self.menus[position]
-            self.menus[position] = menu[(menu >= low) & (menu <= high)]
-            possible = len(self.menus[position]) > 0
+        elif position in self.allowed_numbers:
+            allowed = self.allowed_numbers[position]
+            self.allowed_numbers[position] = allowed[(allowed >= low) & (allowed <= high)]
+            possible = len(self.allowed_numbers[position]) > 0
         elif self._is_whole(feature):
             dtype = self._schema.dtypes[feature.name]
             holds = np.iinfo(getattr(dtype, "numpy_dtype", dtype))

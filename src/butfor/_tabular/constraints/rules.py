@@ -26,32 +26,50 @@ _BY_NAME = ("ranges", "allowed", "ordered", "steps", "costs", "one_hot")
 
 @dataclass(frozen=True)
 class Constraints:
-    """Rules for the changes. They limit new values: a value that stays never breaks one.
+    """Rules for the changes to a row. They limit new values: a value that stays never breaks one.
 
-    >>> rules = Constraints(fixed=["sex"], only_increase=["age"], ranges={"duration": (6, 48)})
+    Attributes:
+        fixed: Columns that never change.
+        only_increase: Columns that never fall.
+        only_decrease: Columns that never rise.
+        ranges: `(low, high)` by column, both included. None stands for the data's extreme.
+        allowed: By column, the only values that it may change to.
+        ordered: By column, a category's values from lowest to highest, which one-way rules and
+            ranges then follow.
+        steps: By column, the number of which a change must be a whole multiple.
+        costs: By column, how many times harder it is to change than the others, which cost 1.
+        one_hot: Groups of 0/1 columns that encode one category, by a name for each group.
+        max_changes: The most columns that one answer changes.
+        checks: Conditions on the whole changed row: expressions such as "part <= total", or
+            functions from a DataFrame of rows to True or False for each.
+
+    Raises:
+        InputError: A rule is malformed, or two contradict each other.
+
+    Example:
+        >>> import pandas as pd
+        >>> data = pd.DataFrame({"income": range(10, 100), "debt": [0, 5, 10] * 30})
+        >>> def model(rows):
+        ...     return (rows.income - rows.debt >= 50).map({True: "yes", False: "no"})
+        >>> explainer = butfor.TabularExplainer(model, data, "yes")
+        >>> rules = butfor.Constraints(fixed=["debt"], steps={"income": 25})
+        >>> result = explainer.explain({"income": 45, "debt": 10}, constraints=rules)
+        >>> result.counterfactuals[0].input
+        {'income': 70, 'debt': 10}
     """
 
     fixed: Sequence[Any] = ()
-    """Columns that never change."""
     only_increase: Sequence[Any] = ()
     only_decrease: Sequence[Any] = ()
     ranges: Mapping[Any, tuple[Any, Any]] = field(default_factory=dict)
-    """`(low, high)`, both included. None leaves that side at the reference data's extreme."""
     allowed: Mapping[Any, Sequence[Any]] = field(default_factory=dict)
-    """The only values that a column may change to."""
     _: KW_ONLY
     ordered: Mapping[Any, Sequence[Any]] = field(default_factory=dict)
-    """A category's values from lowest to highest, which one-way rules and ranges then follow."""
     steps: Mapping[Any, float] = field(default_factory=dict)
-    """A number changes by whole multiples of its step."""
     costs: Mapping[Any, float] = field(default_factory=dict)
-    """How many times harder a column is to change than the others, which cost 1."""
     one_hot: Mapping[Any, Sequence[Any]] = field(default_factory=dict)
-    """Groups of 0/1 columns that together encode one category, by a name for the group."""
     max_changes: int | None = None
     checks: Sequence[Check] = ()
-    """Conditions on the whole changed row: text such as "part <= total", or functions from a
-    DataFrame of rows to True or False for each."""
 
     def __post_init__(self) -> None:
         values = vars(self)
@@ -97,7 +115,23 @@ class Constraints:
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
-        """Read rules from a JSON, TOML or YAML file whose keys are this class's arguments."""
+        """Read rules from a file.
+
+        Args:
+            path: A TOML, YAML or JSON file whose keys are this class's arguments.
+
+        Returns:
+            The rules.
+
+        Raises:
+            InputError: The file cannot be read, or holds an unknown key or a malformed rule.
+
+        Example:
+            >>> from pathlib import Path
+            >>> _ = Path("rules.toml").write_text('fixed = ["age"]')
+            >>> butfor.Constraints.load("rules.toml").fixed
+            ('age',)
+        """
         rules = read_mapping(path)
         for key in rules:
             check_choice(f"key in '{os.fspath(path)}':", key, [rule.name for rule in fields(cls)])

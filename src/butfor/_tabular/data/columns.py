@@ -31,6 +31,16 @@ _DATE_DIGITS = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal")
 _TIMES = ("datetime64", "datetime", "date", "time", "timedelta64", "timedelta", "period")
 _QUANTILES = np.linspace(0, 1, 33)
+"""Enough to space the search's steps over a skewed column."""
+
+_GLANCE = 200
+"""Values that show a column's form. Over this many rows, a count up by 1 is no coincidence."""
+
+_FEW_VALUES, _SOME_VALUES = 10, 30
+"""Fewer values than the first can all differ by chance; without a telling name, than the second."""
+
+_MANY_VALUES = 1000
+"""An identifier that repeats, as in a table of visits, still has this many values."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,16 +49,16 @@ class Feature:
 
     name: Any
     kind: Literal["number", "category", "carried"]
-    """A number is itself and a category its position in `levels`; a gap in either is NaN."""
+    """A number is itself and a category its position in `levels`; a missing value is NaN."""
     columns: tuple[Any, ...]
     frozen: bool = False
     """Whether it identifies, dates or is unknown to the model, and so is never changed."""
-    has_gaps: bool = False
+    has_missing: bool = False
     low: float = 0.0
     high: float = 1.0
     unit: float = 0.0
     """The last decimal place that the data uses; 0 where it uses them all."""
-    grid: float = 0.0
+    multiple: float = 0.0
     """What all of the data's whole numbers are multiples of, such as 500; else the unit."""
     quantiles: Floats = field(default_factory=lambda: np.zeros(1))
     levels: tuple[Any, ...] = ()
@@ -86,26 +96,28 @@ def describe(column: pd.Series, sample: pd.Series, *, category: bool, named: boo
 
 def _is_serial_number(column: pd.Series, known: pd.Series) -> bool:
     name = str(column.name)
-    if len(known) < 10 or not (bool(_ID_NAME.search(name)) or len(column) >= 200):
+    if len(known) < _FEW_VALUES or not (bool(_ID_NAME.search(name)) or len(column) >= _GLANCE):
         return False
     if _ID_NAME.search(name):
-        return bool((known % 1 == 0).all() and known.nunique() > min(0.5 * len(known), 1000))
+        return bool(
+            (known % 1 == 0).all() and known.nunique() > min(0.5 * len(known), _MANY_VALUES)
+        )
     counts_up = types.is_integer_dtype(column) and (column.diff().iloc[1:] == 1).all()
     return bool(counts_up and len(name) > 2)
 
 
 def _is_date_in_digits(known: pd.Series) -> bool:
     """Such as 20240131."""
-    texts = (f"{value:.12g}" for value in known.iloc[:200])
-    return len(known) >= 10 and all(map(_DATE_DIGITS.fullmatch, texts))
+    texts = (f"{value:.12g}" for value in known.iloc[:_GLANCE])
+    return len(known) >= _FEW_VALUES and all(map(_DATE_DIGITS.fullmatch, texts))
 
 
 def _is_id_or_date(known: pd.Series) -> bool:
     distinct = known.unique()
-    dates = [bool(_DATE_TEXT.fullmatch(str(text))) for text in distinct[:200]]
-    if sum(dates) > len(dates) / 2:  # The rest are words for a gap, such as "n/a".
+    dates = [bool(_DATE_TEXT.fullmatch(str(text))) for text in distinct[:_GLANCE]]
+    if sum(dates) > len(dates) / 2:  # The rest are words for a missing value, such as "n/a".
         return True
-    least = 10 if _ID_NAME.search(str(known.name)) else 30
+    least = _FEW_VALUES if _ID_NAME.search(str(known.name)) else _SOME_VALUES
     return len(distinct) >= least and len(distinct) > 0.5 * len(known)
 
 
@@ -122,11 +134,11 @@ def _number(column: pd.Series, known: pd.Series, frozen: bool) -> Feature:
         "number",
         (column.name,),
         frozen=frozen,
-        has_gaps=bool(np.isnan(everything).any()),
+        has_missing=bool(np.isnan(everything).any()),
         low=float(finite.min()),
         high=float(finite.max()),
         unit=unit,
-        grid=_common_factor(values) if unit == 1 else unit,
+        multiple=_common_factor(values) if unit == 1 else unit,
         quantiles=np.quantile(values, _QUANTILES),
     )
 
@@ -166,7 +178,7 @@ def _category(column: pd.Series) -> Feature:
         column.name,
         "category",
         (column.name,),
-        has_gaps=bool(column.isna().any()),
+        has_missing=bool(column.isna().any()),
         levels=tuple(levels),
         seen=np.array([level in occurs for level in levels], bool),
         ordered=ordered,

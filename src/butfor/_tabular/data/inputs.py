@@ -12,6 +12,7 @@ from butfor._core.plain import plain
 Row = dict[Any, Any]
 
 _ROWS_AT_ONCE = 1024
+"""Rows are copied out of a frame in blocks, so that memory stays flat."""
 
 
 def _is_polars(thing: object) -> bool:

@@ -53,7 +53,7 @@ class Schema:
         self.is_number = np.array([feature.kind == "number" for feature in features])
         self.span = np.array([feature.span for feature in features])
         self.unit = np.array([feature.unit for feature in features])
-        self.grid = np.array([feature.grid for feature in features])
+        self.multiple = np.array([feature.multiple for feature in features])
         self.size = max(1, sum(feature.kind != "carried" for feature in features))
         """What the Gower distance averages over."""
         self._widest = np.where(self.is_number, np.inf, 1.0)
@@ -74,10 +74,10 @@ class Schema:
         return self._positions[name]
 
     def apart(self, left: Floats, right: Floats, feature: Ints | slice = slice(None)) -> Floats:
-        """The Gower distance, feature by feature. A gap is a whole unit from any value."""
-        gaps = np.minimum(np.abs(left - right) / self.span[feature], self._widest[feature])
-        unknown = np.isnan(gaps)
-        return np.where(unknown, differs(left, right), gaps) if unknown.any() else gaps
+        """The Gower distance, feature by feature. A missing value is 1 from any other."""
+        apart = np.minimum(np.abs(left - right) / self.span[feature], self._widest[feature])
+        unknown = np.isnan(apart)
+        return np.where(unknown, differs(left, right), apart) if unknown.any() else apart
 
     def distance(self, left: Floats, right: Floats) -> Floats:
         return np.asarray(self.apart(left, right).sum(axis=-1) / self.size)
@@ -194,9 +194,9 @@ def _set_column(group: Feature, row: Row) -> Any:
 
 
 def _level_cells(feature: Feature, sample: pd.Series) -> Any:
-    """The levels in the column's dtype, then its own kind of gap: None and NaN can differ."""
-    gap = [next(iter(sample[sample.isna()]), np.nan)] if feature.has_gaps else []
-    return _typed([*feature.levels, *gap], sample.dtype)
+    """The levels in the column's dtype, then its own missing value: None and NaN can differ."""
+    missing = [next(iter(sample[sample.isna()]), np.nan)] if feature.has_missing else []
+    return _typed([*feature.levels, *missing], sample.dtype)
 
 
 def _typed(values: list[Any], dtype: Any) -> Any:
@@ -216,7 +216,7 @@ def _typed(values: list[Any], dtype: Any) -> Any:
 
 
 def _cast(values: Floats, dtype: Any) -> Any:
-    """Numbers in a column's dtype. They stay floats if it cannot hold one, such as a gap."""
+    """Numbers in a column's dtype. They stay floats if it cannot hold one, such as NaN."""
     if not isinstance(dtype, np.dtype):
         try:
             return pd.array(values).astype(dtype)

@@ -8,14 +8,18 @@ import numpy as np
 
 from butfor._core.errors import InputError
 from butfor._tabular.arrays import Bools, Floats, Ints
-from butfor._tabular.goal import RangeGoal, Verdicts, goal_for
-from butfor._tabular.models.model import Model, columns_read
+from butfor._tabular.goal import Predictions, RangeGoal, goal_for
+from butfor._tabular.models.matching import columns_read
+from butfor._tabular.models.model import Model
 from butfor._tabular.problem import Problem
-from butfor._tabular.reference.sample import Reference
+from butfor._tabular.reference.encoding import Embedding
+from butfor._tabular.reference.sample import FEW_ROWS, Reference
 
-_ROWS = 2000
 _FOLDS = 10
-_MOST_LEVELS = 30
+"""As in the paper's Table 3."""
+
+_LEAST_ROWS = 5
+"""Nearest neighbours needs this many rows of each kind."""
 
 
 def data_fidelity(accepted: Bools, weights: Floats) -> Floats:
@@ -24,46 +28,23 @@ def data_fidelity(accepted: Bools, weights: Floats) -> Floats:
     return np.asarray((weights[:, None] * accepted).sum(axis=0) / weights.sum())
 
 
-class Embedding:
-    """Points as z-scores and one-hot columns, for models that need plain numbers."""
-
-    def __init__(self, reference: Reference) -> None:
-        schema, points = reference.schema, reference.points
-        usable = np.array([not feature.frozen for feature in schema.features])
-        self._numbers = np.flatnonzero(schema.is_number & usable)
-        numbers = np.ma.masked_invalid(points[:, self._numbers])
-        self._mean = numbers.mean(axis=0).filled(0)
-        self._deviation = numbers.std(axis=0).filled(0)
-        self._deviation[self._deviation == 0] = 1
-        pairs = []
-        for position in np.flatnonzero(~schema.is_number & usable):
-            levels, counts = np.unique(points[:, position], return_counts=True)
-            pairs += [(position, level) for level in levels[np.argsort(-counts)[:_MOST_LEVELS]]]
-        self._positions = np.array([position for position, _ in pairs], np.intp)
-        self._levels = np.array([level for _, level in pairs])
-
-    def __call__(self, points: Floats) -> Floats:
-        scores = np.nan_to_num((points[:, self._numbers] - self._mean) / self._deviation)
-        return np.hstack([scores, points[:, self._positions] == self._levels])
-
-
 def fidelity_from(
-    reference: Reference, judges: bool | Sequence[Any]
+    reference: Reference, models: bool | Sequence[Any]
 ) -> Callable[[Problem, Floats, Ints], Floats] | None:
     """A function that gives each point's fidelity: by the built-in set, or by the user's models."""
-    if judges is False or judges is None:
+    if models is False or models is None:
         return None
-    if judges is not True and not (isinstance(judges, list | tuple) and judges):
-        raise InputError(f"fidelity must be True or a list of fitted models, not {judges!r}.")
+    if models is not True and not (isinstance(models, list | tuple) and models):
+        raise InputError(f"fidelity must be True or a list of fitted models, not {models!r}.")
     panels: dict[int, _BuiltIn | _Given] = {}
 
     def fidelity(problem: Problem, points: Floats, owner: Ints) -> Floats:
         shares = np.empty(len(points))
         for wanted in np.unique(problem.wanted[owner]).tolist():
-            if judges is True:
+            if models is True:
                 panels[wanted] = _built_in(problem.reference, wanted)
             elif wanted not in panels:
-                panels[wanted] = _Given(problem.reference, wanted, judges)
+                panels[wanted] = _Given(problem.reference, wanted, models)
             here = problem.wanted[owner] == wanted
             accepted = panels[wanted].accept(problem, points[here], owner[here])
             shares[here] = data_fidelity(accepted, panels[wanted].weights)
@@ -73,7 +54,7 @@ def fidelity_from(
 
 
 def _built_in(reference: Reference, wanted: int) -> "_BuiltIn":
-    return reference.kept(("judges", wanted), lambda: _BuiltIn(reference, wanted))
+    return reference.cached(("fidelity models", wanted), lambda: _BuiltIn(reference, wanted))
 
 
 def _f1(truths: Bools, accepted: Bools) -> float:
@@ -94,12 +75,12 @@ class _BuiltIn:
         from sklearn.tree import DecisionTreeClassifier
 
         self._embed = Embedding(reference)
-        table, truths = self._embed(reference.points[:_ROWS]), reference.truths(wanted, _ROWS)
+        table, truths = self._embed(reference.points[:FEW_ROWS]), reference.truths(wanted, FEW_ROWS)
         rarer = int(min(truths.sum(), (~truths).sum()))
-        if rarer < 5:
+        if rarer < _LEAST_ROWS:
             raise InputError(
-                f"The built-in judges need 5 reference rows with and 5 without the target, and "
-                f"one kind has {rarer}. Give your own models as fidelity."
+                f"The built-in models need {_LEAST_ROWS} reference rows with the target and as "
+                f"many without, and one kind has {rarer}. Give your own models as fidelity."
             )
         self._models = [
             KNeighborsClassifier(),
@@ -124,7 +105,7 @@ class _Given:
     """The user's fitted models, weighted by their F1 on the reference rows."""
 
     def __init__(self, reference: Reference, wanted: int, models: Sequence[Any]) -> None:
-        goal, sample = reference.goal, reference.sample.iloc[:_ROWS].reset_index(drop=True)
+        goal, sample = reference.goal, reference.sample.iloc[:FEW_ROWS].reset_index(drop=True)
         regression = isinstance(goal, RangeGoal)
         options: dict[str, Any] = {"labels": reference.labels, "bare": False}
         self._models = [
@@ -132,7 +113,7 @@ class _Given:
             for model in models
         ]
         self._goals = [goal_for(model, goal.target(wanted), None) for model in self._models]
-        truths = reference.truths(wanted, _ROWS)
+        truths = reference.truths(wanted, FEW_ROWS)
         self.weights = np.array([_f1(truths, accepted) for accepted in self._accepted(sample)])
 
     def accept(self, problem: Problem, points: Floats, owner: Ints) -> Bools:
@@ -142,6 +123,6 @@ class _Given:
         accepted = []
         for model, goal in zip(self._models, self._goals, strict=True):
             predicted = model.predicted(frame) if model.has_predict else None
-            verdicts = Verdicts(model.outputs(frame), predicted)
-            accepted.append(goal.accepts(verdicts, goal.wanted(verdicts)))
+            predictions = Predictions(model.outputs(frame), predicted)
+            accepted.append(goal.accepts(predictions, goal.wanted(predictions)))
         return np.array(accepted)

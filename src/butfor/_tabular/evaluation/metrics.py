@@ -7,29 +7,40 @@ import numpy as np
 
 from butfor._tabular.arrays import Floats, differs
 from butfor._tabular.problem import Problem
-from butfor._tabular.reference.neighbours import core_of, nearest_cases
+from butfor._tabular.reference.neighbours import centre_of, nearest_cases
 from butfor._tabular.reference.sample import Reference
 
 
 @dataclass(frozen=True)
 class TableMetrics:
-    """The measures of one row's answers. Those of no answers are NaN."""
+    """The measures of one row's answers, from `TabularExplainer.measure`. Those of none are NaN.
+
+    Attributes:
+        count: How many answers there are.
+        validity: The share that the model gives the target.
+        proximity: The mean Gower distance from the row.
+        sparsity: The mean number of changed features.
+        diversity: The mean Gower distance between two answers; 0 for a single one.
+        case_distance: The mean Gower distance to the nearest real accepted row.
+        centrality: The mean of T-COL's Eq. 4; higher is more like the typical accepted row.
+        data_fidelity: The mean of T-COL's Eq. 2, where it was asked for.
+
+    Example:
+        >>> import pandas as pd
+        >>> data = pd.DataFrame({"income": range(100)})
+        >>> explainer = butfor.TabularExplainer(lambda rows: rows.income >= 50, data, True)
+        >>> explainer.measure({"income": 17}, [{"income": 50}]).proximity == 33 / 99
+        True
+    """
 
     count: int
     validity: float
-    """The share that the model gives the target."""
     proximity: float
-    """The mean Gower distance from the row."""
     sparsity: float
-    """The mean number of changed features."""
     diversity: float
-    """The mean Gower distance between two answers; 0 for a single one."""
     case_distance: float
-    """The mean Gower distance to the nearest real accepted row."""
     centrality: float
-    """The mean of Eq. 4; higher is nearer to the middle of the accepted rows."""
     data_fidelity: float | None = None
-    """The mean of Eq. 2, where it was asked for."""
 
 
 def measure(problem: Problem, points: Floats, fidelity: Floats | None) -> TableMetrics:
@@ -39,7 +50,7 @@ def measure(problem: Problem, points: Floats, fidelity: Floats | None) -> TableM
         return TableMetrics(0, *[math.nan] * 6)
     schema, owner = reference.schema, np.arange(1, len(points) + 1)
     accepted = reference.goal.accepts(
-        problem.ask(points, owner, predict=True), problem.wanted[owner]
+        problem.call_model(points, owner, predict=True), problem.wanted[owner]
     )
     pairs = len(points) * (len(points) - 1)
     cases = reference.points[nearest_cases(reference, wanted, points, 1)]
@@ -59,11 +70,11 @@ def measure(problem: Problem, points: Floats, fidelity: Floats | None) -> TableM
 
 def centrality(reference: Reference, wanted: int, points: Floats) -> Floats:
     """Eq. 4: over the rows nearest the centroid, their distance to it over that to the point."""
-    core = core_of(reference, wanted)
-    if core is None:
+    centre = centre_of(reference, wanted)
+    if centre is None:
         return np.full(len(points), np.nan)
-    near = reference.points[core.rows]
-    to_centre = reference.schema.distance(near, core.centre)
+    near = reference.points[centre.rows]
+    to_centre = reference.schema.distance(near, centre.point)
     to_point = reference.schema.distance(near, points[:, None])
     # As printed, a point that equals one of those rows scores infinity. Its term counts as 1.
     ratios = np.divide(to_centre, to_point, out=np.ones_like(to_point), where=to_point > 0)

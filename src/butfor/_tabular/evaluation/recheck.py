@@ -11,13 +11,14 @@ from butfor._core.explanations import load
 from butfor._core.paths import StrPath
 from butfor._core.results import Result
 from butfor._report import wording
-from butfor._tabular.constraints.compiled import Rulebook
+from butfor._tabular.constraints.compiled import CompiledRules
 from butfor._tabular.constraints.rules import Constraints
 from butfor._tabular.reference.sample import Reference
-from butfor._tabular.solve import pose
+from butfor._tabular.solve import make_problem
 
 _COLUMNS = ["input", "answer", "advice", "target", "score_before", "score", "holds"]
 _RESULTS_AT_ONCE = 2000
+"""Few calls of the model, and flat memory however long the file is."""
 
 
 def recheck(
@@ -28,11 +29,31 @@ def recheck(
     labels: Any = None,
     threshold: float | None = None,
 ) -> pd.DataFrame:
-    """One line for each saved counterfactual, whose `holds` says if this model still accepts it.
+    """Put saved advice for table rows to a new model.
 
-    `input` and `answer` count from 0. The target and the threshold are the saved ones, unless
-    `threshold` is given. `data` supplies the columns' dtypes, for a model that needs them, and
-    `labels` the names of a function's classes.
+    Args:
+        results: Results, or the path of a results file.
+        model: The new model, of any kind that `TabularExplainer` takes.
+        data: Reference rows, for a model that needs particular dtypes.
+        labels: The true outcomes of `data`, which name a function's classes.
+        threshold: The least probability of the target that counts. Default: the saved one.
+
+    Returns:
+        A DataFrame with a line for each answer: `input` and `answer`, which count from 0;
+        `advice`; `target`; `score_before` and `score`; and whether it still `holds`.
+
+    Raises:
+        InputError: The results are not about a table, or do not fit the model.
+        ModelError: The model fails on the rows.
+
+    Example:
+        >>> import pandas as pd
+        >>> data = pd.DataFrame({"income": range(100)})
+        >>> explainer = butfor.TabularExplainer(lambda rows: rows.income >= 50, data, True)
+        >>> advice = explainer.explain({"income": 40}, prefer="easiest")
+        >>> butfor.recheck(advice, lambda rows: rows.income >= 55)[["advice", "holds"]]
+                               advice  holds
+        0  Raise income from 40 to 50  False
     """
     if isinstance(results, Result):
         results = [results]
@@ -44,16 +65,16 @@ def recheck(
         for number, result in block:
             if result.kind != "tabular":
                 raise InputError(f"Result {number + 1} explains a {result.kind}, not a table row.")
-        found = sorted((pair for pair in block if pair[1].counterfactuals), key=_question)
-        for question, group in groupby(found, key=_question):
+        found = sorted((pair for pair in block if pair[1].counterfactuals), key=_goal_of)
+        for goal, group in groupby(found, key=_goal_of):
             pairs = list(group)
-            if data is None or question not in references:
-                references[question] = _reference(pairs, model, data, labels, threshold)
-            lines += _judged(pairs, references[question])
+            if data is None or goal not in references:
+                references[goal] = _reference(pairs, model, data, labels, threshold)
+            lines += _rechecked(pairs, references[goal])
     return pd.DataFrame(sorted(lines), columns=_COLUMNS).astype({"holds": bool})
 
 
-def _question(pair: tuple[int, Result]) -> str:
+def _goal_of(pair: tuple[int, Result]) -> str:
     return repr((pair[1].target, pair[1].settings.get("threshold")))
 
 
@@ -67,18 +88,20 @@ def _reference(
     return Reference(model, data, labels, first.target, threshold)
 
 
-def _judged(pairs: list[tuple[int, Result]], reference: Reference) -> Iterator[tuple[Any, ...]]:
+def _rechecked(pairs: list[tuple[int, Result]], reference: Reference) -> Iterator[tuple[Any, ...]]:
     answers = [
         (number, place, result, counterfactual)
         for number, result in pairs
         for place, counterfactual in enumerate(result.counterfactuals)
     ]
-    book = Rulebook(reference.schema, [Constraints()])
-    problem = pose(reference, [answer[-1].input for answer in answers], [book] * len(answers))
-    verdicts = problem.ask(problem.origins, problem.source, predict=True)
-    wanted = reference.goal.wanted(verdicts)
-    scores = reference.goal.score(verdicts.outputs, wanted).tolist()
-    holds = reference.goal.accepts(verdicts, wanted).tolist()
+    rules = CompiledRules(reference.schema, [Constraints()])
+    problem = make_problem(
+        reference, [answer[-1].input for answer in answers], [rules] * len(answers)
+    )
+    predictions = problem.call_model(problem.origins, problem.source, predict=True)
+    wanted = reference.goal.wanted(predictions)
+    scores = reference.goal.score(predictions.outputs, wanted).tolist()
+    holds = reference.goal.accepts(predictions, wanted).tolist()
     for (number, place, result, counterfactual), *now in zip(answers, scores, holds, strict=True):
         advice = "".join(text for text, _ in wording.instruction(result, counterfactual))
         yield number, place, advice, result.target, counterfactual.score, *now

@@ -1,12 +1,12 @@
 """Model files. No format that runs code is opened without the user's word."""
 
-import json
 import re
 from typing import Any
 
 from butfor._core.errors import ButforError, InputError, UnavailableError, first_line
 from butfor._files.decoding import read_bytes
 from butfor._files.imports import import_object, names_an_object
+from butfor._tabular.models.families import lightgbm, xgboost
 
 # Types that ordinary fitted models hold and that skops does not trust by itself.
 _MODEL_TYPES = re.compile(
@@ -28,9 +28,9 @@ def load_model_file(spec: str, *, trust: bool = False) -> Any:
         if data.startswith(b"PK"):
             return _load_skops(data, spec, trust)
         if data.startswith(b"{"):
-            return _load_xgboost(data)
+            return xgboost.load(data)
         if data.startswith((b"tree\n", b"tree\r\n")):
-            return LightGBMModel(data.decode().replace("\r\n", "\n"))
+            return lightgbm.SavedBooster(data)
         return _load_pickle(spec, trust)
     except ButforError:
         raise
@@ -62,41 +62,3 @@ def _load_pickle(spec: str, trust: bool) -> Any:
     import joblib
 
     return joblib.load(spec)
-
-
-def _load_xgboost(data: bytes) -> Any:
-    import xgboost
-
-    booster = xgboost.Booster(model_file=bytearray(data))
-    objective = json.loads(booster.save_config())["learner"]["objective"]["name"]
-    classifies = objective.startswith(("binary:", "multi:"))
-    booster.set_attr(scikit_learn=None)
-    model = xgboost.XGBClassifier() if classifies else xgboost.XGBRegressor()
-    model.load_model(booster.save_raw())
-    return model.set_params(enable_categorical="c" in (booster.feature_types or ()))
-
-
-class LightGBMModel:
-    """A saved booster behind scikit-learn's methods, which LightGBM cannot restore from a file."""
-
-    def __init__(self, text: str) -> None:
-        import lightgbm
-        import numpy as np
-
-        self.booster_ = lightgbm.Booster(model_str=text)
-        self.feature_names_in_ = self.booster_.feature_name()  # It would go by position.
-        objective = re.search(r"^objective=(\w+)", text, re.MULTILINE)
-        if objective and objective[1] in ("binary", "multiclass", "multiclassova"):
-            self.classes_ = np.arange(max(2, self.booster_.num_model_per_iteration()))
-            self.predict_proba = self._probabilities
-
-    def _probabilities(self, rows: Any) -> Any:
-        import numpy as np
-
-        scores = self.booster_.predict(rows)
-        return scores if scores.ndim == 2 else np.column_stack([1 - scores, scores])
-
-    def predict(self, rows: Any) -> Any:
-        if hasattr(self, "classes_"):
-            return self._probabilities(rows).argmax(axis=1)
-        return self.booster_.predict(rows)

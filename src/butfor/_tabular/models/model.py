@@ -1,53 +1,13 @@
 """The user's model behind one interface: a frame in, checked outputs out."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from butfor._core.errors import InputError, ModelError, first_line, suggest
+from butfor._core.errors import InputError, ModelError, first_line
 from butfor._core.plain import plain
 from butfor._tabular.arrays import Floats, Ints
-
-
-def columns_read(model: Any, data: pd.DataFrame) -> list[Any] | None:
-    """The data's columns in the order that the model was fitted on, if it remembers them."""
-    names = getattr(model, "feature_names_in_", None)
-    if names is None:
-        return None
-    known = {str(name): name for name in data.columns}
-    # LightGBM writes spaces as underscores, and invents names for an array.
-    known = {text.replace(" ", "_"): name for text, name in known.items()} | known
-    if list(names) == [f"Column_{i}" for i in range(len(names))] and names[0] not in known:
-        return None
-    is_bare = all(isinstance(name, int) for name in data.columns)
-    if is_bare and list(names) != [str(name) for name in data.columns]:
-        return None
-    for name in names:
-        if name not in known:
-            hint = suggest(name, data.columns)
-            raise InputError(f"The model needs column {name!r}, which the data lacks. {hint}")
-    return [known[name] for name in names]
-
-
-def encoded_columns(model: Any) -> Iterator[Any]:
-    """The columns that a Pipeline encodes as categories, even if they hold numbers."""
-    from sklearn.compose import ColumnTransformer
-    from sklearn.pipeline import Pipeline
-
-    def encodes(step: Any) -> bool:
-        if isinstance(step, Pipeline):
-            return any(encodes(inner) for _, inner in step.steps)
-        return hasattr(step, "categories_")
-
-    step = getattr(model, "best_estimator_", model)
-    while isinstance(step, Pipeline):
-        step = step.steps[0][1]
-    parts = getattr(step, "transformers_", ()) if isinstance(step, ColumnTransformer) else ()
-    for part in [step, *(part for _, part, _ in parts)]:
-        if encodes(part):
-            yield from getattr(part, "feature_names_in_", ())
 
 
 class Model:

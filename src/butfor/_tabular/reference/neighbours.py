@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from butfor._tabular.arrays import Floats, Ints
 from butfor._tabular.reference.sample import Reference
 
-CORE_ROWS = 10
+CENTRAL_ROWS = 10
 """The n of Eq. 4, which the paper leaves open."""
 
 
@@ -23,7 +23,7 @@ def nearest_cases(
 ) -> Ints:
     """For each point, the positions of the nearest success stories by Gower distance."""
     cases = reference.cases(wanted, few=few)
-    numbers, levels = reference.kept(
+    numbers, levels = reference.cached(
         ("split cases", wanted, few), lambda: _split(reference, reference.points[cases])
     )
     is_number = reference.schema.is_number
@@ -41,7 +41,7 @@ def nearest_cases(
 
 
 def _split(reference: Reference, points: Floats) -> tuple[Floats, Ints]:
-    """Scaled numbers, in which a gap lies below the range, and the codes of the rest."""
+    """Scaled numbers, in which a missing value lies below the range, and the codes of the rest."""
     schema = reference.schema
     lows = np.array([feature.low for feature in schema.features])
     numbers = np.nan_to_num(((points - lows) / schema.span)[:, schema.is_number], nan=-0.5)
@@ -50,17 +50,17 @@ def _split(reference: Reference, points: Floats) -> tuple[Floats, Ints]:
 
 
 @dataclass(frozen=True)
-class Core:
+class Centre:
     """The middle of the accepted rows."""
 
-    centre: Floats
+    point: Floats
     """Each number's mean and each category's commonest level."""
     rows: Ints
     """The real rows nearest to the centre, nearest first."""
 
 
-def core_of(reference: Reference, wanted: int) -> Core | None:
-    def find() -> Core | None:
+def centre_of(reference: Reference, wanted: int) -> Centre | None:
+    def find() -> Centre | None:
         points = reference.points[reference.cases(wanted)]
         if not len(points):
             return None
@@ -72,6 +72,6 @@ def core_of(reference: Reference, wanted: int) -> Core | None:
             elif len(known):
                 levels, counts = np.unique(known, return_counts=True)
                 centre[position] = levels[counts.argmax()]
-        return Core(centre, nearest_cases(reference, wanted, centre[None], CORE_ROWS)[0])
+        return Centre(centre, nearest_cases(reference, wanted, centre[None], CENTRAL_ROWS)[0])
 
-    return reference.kept(("core", wanted), find)
+    return reference.cached(("centre", wanted), find)

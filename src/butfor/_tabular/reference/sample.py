@@ -13,16 +13,25 @@ from butfor._core.results import SimilarCase
 from butfor._tabular.arrays import Bools, Floats, Ints
 from butfor._tabular.data.inputs import Row, as_frame, as_labels, each_row
 from butfor._tabular.data.schema import Schema
-from butfor._tabular.goal import Verdicts, goal_for, is_range
-from butfor._tabular.models.model import Model, columns_read, encoded_columns
-from butfor._tabular.models.trees import Forest, compile_model
+from butfor._tabular.goal import Predictions, goal_for, is_range
+from butfor._tabular.models.families import adapter_for
+from butfor._tabular.models.fast_path import compile_model
+from butfor._tabular.models.matching import array_columns, columns_read
+from butfor._tabular.models.model import Model
+from butfor._tabular.models.trees import Forest
 
 MOST_ROWS = 50_000
 """Ranges and levels come from all the data; real cases come from a sample of at most this many."""
 
+FEW_ROWS = 2000
+"""Enough to fit a small model of our own, and few enough to do so in a tenth of a second."""
+
 _PROBE_ROWS = 256
-_FEW_ROWS = 2000
+"""The model is first tried on this many: one quick call that shows its classes and its outputs."""
+
 _FEW_CASES = 100
+"""With fewer accepted rows than this in the small sample, real cases come from the large one."""
+
 _T = TypeVar("_T")
 
 
@@ -41,7 +50,7 @@ class Reference:
         named: Collection[Any] = (),
         groups: Mapping[Any, Sequence[Any]] | None = None,
     ) -> None:
-        table = as_frame(data, "data", _fitted_names(model))
+        table = as_frame(data, "data", array_columns(model))
         if table.empty:
             raise InputError(f"The data has {len(table)} rows and {table.shape[1]} columns.")
         order = np.random.default_rng(0).permutation(len(table))[:MOST_ROWS]
@@ -54,7 +63,7 @@ class Reference:
             table,
             self.sample,
             unread=[name for name in table.columns if read is not None and name not in read],
-            categorical={*categorical, *encoded_columns(model)},
+            categorical={*categorical, *adapter_for(model).encoded_columns()},
             named=named,
             groups=groups,
         )
@@ -72,7 +81,7 @@ class Reference:
         self.goal = goal_for(self.model, target, threshold)
         self._check_labels()
         self._outputs = self.model.probe_outputs
-        self._kept: dict[Hashable, Any] = {}
+        self._cache: dict[Hashable, Any] = {}
 
     def _check_labels(self) -> None:
         if self.labels is None or not self.model.classes:
@@ -86,7 +95,7 @@ class Reference:
 
     @cached_property
     def forest(self) -> Forest | None:
-        """The model's trees, where it has the tuned path."""
+        """The model's trees, where it has the fast path."""
         first = [self.row(0)]
         return compile_model(
             self.model,
@@ -95,11 +104,11 @@ class Reference:
             lambda points: self.schema.frame(points, first, np.zeros(len(points), np.intp)),
         )
 
-    def kept(self, key: Hashable, make: Callable[[], _T]) -> _T:
+    def cached(self, key: Hashable, make: Callable[[], _T]) -> _T:
         """What `make` returns, made once."""
-        if key not in self._kept:
-            self._kept[key] = make()
-        value: _T = self._kept[key]
+        if key not in self._cache:
+            self._cache[key] = make()
+        value: _T = self._cache[key]
         return value
 
     def outputs(self, rows: int) -> Floats:
@@ -115,11 +124,11 @@ class Reference:
 
     def accepted(self, wanted: int, rows: int) -> Bools:
         """Which of the first rows the model gives the target."""
-        verdicts = Verdicts(self.outputs(rows))
+        predictions = Predictions(self.outputs(rows))
         if not self.model.follows_probabilities:
             frame = self.sample.iloc[:rows].reset_index(drop=True)
-            verdicts = Verdicts(verdicts.outputs, self.model.predicted(frame))
-        return self.goal.accepts(verdicts, np.full(len(verdicts.outputs), wanted))
+            predictions = Predictions(predictions.outputs, self.model.predicted(frame))
+        return self.goal.accepts(predictions, np.full(len(predictions.outputs), wanted))
 
     def truths(self, wanted: int, rows: int) -> Bools:
         """Which of the first rows truly have the target; without labels, by the model's word."""
@@ -134,7 +143,7 @@ class Reference:
         """
 
         def find() -> Ints:
-            for rows in (_FEW_ROWS, MOST_ROWS) if few else (MOST_ROWS,):
+            for rows in (FEW_ROWS, MOST_ROWS) if few else (MOST_ROWS,):
                 accepted = self.accepted(wanted, rows)
                 both = accepted & self.truths(wanted, rows)
                 found = np.flatnonzero(both if both.any() else accepted)
@@ -142,17 +151,10 @@ class Reference:
                     break
             return found
 
-        return self.kept(("cases", wanted, few), find)
+        return self.cached(("cases", wanted, few), find)
 
     def row(self, position: int) -> Row:
         return dict(plain(next(each_row(self.sample.iloc[position : position + 1]))))
 
     def similar_case(self, position: int, distance: float) -> SimilarCase:
         return SimilarCase(self.sample.index[position], self.row(position), distance)
-
-
-def _fitted_names(model: Any) -> list[Any] | None:
-    """The names for an array's columns: those that the model was fitted with, if any."""
-    names = list(getattr(model, "feature_names_in_", ()))
-    invented = [[f"{prefix}{i}" for i in range(len(names))] for prefix in ("", "Column_")]
-    return None if names in invented else [str(name) for name in names]

@@ -3,27 +3,31 @@
 import numpy as np
 
 from butfor._tabular.arrays import Floats, least_of_each
-from butfor._tabular.search.candidates import Appraiser, Candidates
+from butfor._tabular.search.candidates import Candidates
+from butfor._tabular.search.objective import Objective
+
+_NEARLY = 0.8
+"""An answer that goes this much of another's way in every change spares too little to be new."""
 
 _CHORE = 12
 """In the final order of cautious answers, each change weighs this much more than in the search:
 a plain answer then comes before one that adds a small change for a little more margin."""
 
 
-def choose(appraiser: Appraiser, settled: Candidates, count: int) -> Candidates:
+def choose(objective: Objective, settled: Candidates, count: int) -> Candidates:
     """Up to `count` answers a row, best first.
 
     They change different sets of features, after different real cases where they follow one.
     Only if those run out may two share a set, and then neither is just more of the other.
     """
     ranked = settled[least_of_each(settled.owner, settled.loss, len(settled))]
-    keys, anchors = appraiser.set_keys(ranked).tolist(), ranked.anchor.tolist()
-    edges = np.searchsorted(ranked.owner, np.arange(len(appraiser.problem) + 1)).tolist()
-    standing = ranked.loss + _CHORE * appraiser.fixed_costs(ranked) * bool(
-        appraiser.preference.caution
+    keys, anchors = objective.set_keys(ranked).tolist(), ranked.anchor.tolist()
+    edges = np.searchsorted(ranked.owner, np.arange(len(objective.problem) + 1)).tolist()
+    standing = ranked.loss + _CHORE * objective.fixed_costs(ranked) * bool(
+        objective.preference.caution
     )
     chosen: list[int] = []
-    for row, origin in enumerate(appraiser.problem.origins):
+    for row, origin in enumerate(objective.problem.origins):
         options = range(edges[row], edges[row + 1])
         picked: list[int] = []
         for new_anchor in (True, False):
@@ -36,17 +40,16 @@ def choose(appraiser: Appraiser, settled: Candidates, count: int) -> Candidates:
                     picked.append(option)
         for option in options if len(picked) < count else ():
             points = ranked.points[[option, *picked]]
-            if len(picked) < count and not _repeats(appraiser, origin, points):
+            if len(picked) < count and not _repeats(objective, origin, points):
                 picked.append(option)
         chosen += sorted(picked, key=standing.__getitem__)
     return ranked[np.array(chosen, np.intp)]
 
 
-def _repeats(appraiser: Appraiser, origin: Floats, points: Floats) -> bool:
+def _repeats(objective: Objective, origin: Floats, points: Floats) -> bool:
     """Whether the first point makes the same changes as another, only as far or further."""
     moves = np.nan_to_num(points) - np.nan_to_num(origin)
     new, old = moves[0], moves[1:]
-    # It must spare a real part of some change to count as another answer.
-    further = (np.sign(new) == np.sign(old)) & (np.abs(new) >= 0.8 * np.abs(old))
-    alike = np.where(appraiser.problem.reference.schema.is_number, further, new == old)
+    further = (np.sign(new) == np.sign(old)) & (np.abs(new) >= _NEARLY * np.abs(old))
+    alike = np.where(objective.problem.reference.schema.is_number, further, new == old)
     return bool(alike.all(axis=1).any())

@@ -9,25 +9,32 @@ from butfor._tabular.data.columns import Feature
 from butfor._tabular.problem import Problem
 
 _MOST_LEVELS = 512
+"""A category's levels past this many are reached only through real cases, to bound a round."""
+
+_CROWDING = 1.7
+"""Step i of n goes (i / n) to this power of the way, since most answers are small moves."""
+
+_FAR = 1e4
+"""How many times the data's range a user's range can reach beyond it, and be spaced evenly."""
 
 
 @dataclass(frozen=True)
-class Ladder:
+class Grid:
     feature: Ints
-    """Each lane's feature. A category with many levels has several lanes."""
+    """Each scan's feature. A category with many levels has several scans."""
     values: Floats
-    """By row, lane and slot; rising, with NaN at the end."""
+    """By row, scan and slot; rising, with NaN at the end."""
 
 
-def ladder_for(problem: Problem, rungs: int, fineness: float) -> Ladder:
-    """For a number, `rungs` values each way, closer together near its own; else every level."""
-    limits, width = problem.limits, 2 * rungs
-    shares = (np.arange(1, rungs + 1) / rungs) ** 1.7
+def grid_for(problem: Problem, steps: int, fineness: float) -> Grid:
+    """For a number, `steps` values each way, closer together near its own; else every level."""
+    bounds, width = problem.bounds, 2 * steps
+    shares = (np.arange(1, steps + 1) / steps) ** _CROWDING
     features, blocks = [], []
     for position, feature in enumerate(problem.reference.schema.features):
         if feature.kind == "number":
-            bounds = limits.low[:, position], limits.high[:, position]
-            block = _rungs(feature, limits.origins[:, position], *bounds, shares)[:, None]
+            ends = bounds.low[:, position], bounds.high[:, position]
+            block = _steps(feature, bounds.origins[:, position], *ends, shares)[:, None]
         else:
             size = min(len(feature.levels), _MOST_LEVELS)
             codes = np.arange(-(-size // width) * width, dtype=float)
@@ -37,15 +44,15 @@ def ladder_for(problem: Problem, rungs: int, fineness: float) -> Ladder:
             )
         features += [position] * block.shape[1]
         blocks.append(block)
-    lane_feature, rows = np.array(features), np.arange(len(problem))[:, None, None]
+    scan_feature, rows = np.array(features), np.arange(len(problem))[:, None, None]
     values = np.concatenate(blocks, axis=1)
-    values = limits.snap(rows, lane_feature[:, None], values, fineness, outward=True)
-    return Ladder(lane_feature, tidy(values, limits.origins[:, lane_feature, None]))
+    values = bounds.snap(rows, scan_feature[:, None], values, fineness, outward=True)
+    return Grid(scan_feature, tidy(values, bounds.origins[:, scan_feature, None]))
 
 
-def _rungs(feature: Feature, own: Floats, low: Floats, high: Floats, shares: Floats) -> Floats:
+def _steps(feature: Feature, own: Floats, low: Floats, high: Floats, shares: Floats) -> Floats:
     """Steps measured half in range and half in rank, so that a skewed feature is covered too."""
-    far = 1e4 * feature.span
+    far = _FAR * feature.span
     knots = np.concatenate([[feature.low - far], feature.quantiles, [feature.high + far]])
     ranks = np.clip(np.arange(-1, len(knots) - 1) / (len(knots) - 3), 0, 1)
     places = (knots - feature.low) / feature.span + ranks
@@ -59,7 +66,7 @@ def _rungs(feature: Feature, own: Floats, low: Floats, high: Floats, shares: Flo
 
 
 def tidy(values: Floats, current: Floats) -> Floats:
-    """Lanes in rising order, without repeats and without the current value."""
+    """Scans in rising order, without repeats and without the current value."""
     values = np.sort(np.where(values == current, np.nan, values), axis=-1)
     values[..., 1:][values[..., 1:] == values[..., :-1]] = np.nan
     return np.sort(values, axis=-1)

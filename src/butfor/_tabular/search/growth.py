@@ -3,112 +3,123 @@
 import numpy as np
 
 from butfor._tabular.arrays import Floats, Ints, least_of_each
-from butfor._tabular.problem import Lanes
-from butfor._tabular.search.candidates import Appraiser, Candidates, Sweep
-from butfor._tabular.search.grid import Ladder
-from butfor._tabular.search.preferences import Effort
+from butfor._tabular.problem import Scans
+from butfor._tabular.search.candidates import Candidates, Sweep
+from butfor._tabular.search.grid import Grid
+from butfor._tabular.search.objective import Objective
+from butfor._tabular.search.preferences import SearchBudget
 
 RESERVE = 2
 """The pool holds this many times the candidates that are to be refined."""
+
+_SHORTLIST = 3
+"""This many times the children wanted are made, since some will change the same features."""
+
+_PATIENCE = 3
+"""A row that is short of answers may grow for this many times the budget's depth."""
 
 _ROUND_COST = 0.05
 """What a round is taken to cost, in whole features, so that the beam does not creep."""
 
 
 def grow_from_rows(
-    appraiser: Appraiser, rows: Ints, ladder: Ladder, effort: Effort, keep: int
+    objective: Objective, rows: Ints, grid: Grid, budget: SearchBudget, keep: int
 ) -> Candidates:
-    """Answers grown from the rows themselves. Values of no further use leave the ladder."""
-    origins = appraiser.appraise(rows, appraiser.problem.origins[rows])
-    lanes, rung = _lanes(appraiser, origins, ladder, np.full(len(appraiser.problem), np.inf))
-    sweep = appraiser.sweep(origins, lanes)
-    _narrow(ladder, sweep, rung, effort)
-    pool = _finished(appraiser, sweep, origins[:0], keep)
-    beam = _promising(appraiser, sweep, appraiser.bar(pool, keep), effort.beam + effort.opening)
-    return grow(appraiser, beam, pool, ladder, effort, keep)
+    """Answers grown from the rows themselves. Values of no further use leave the grid."""
+    origins = objective.evaluate(rows, objective.problem.origins[rows])
+    scans, line = _scans(objective, origins, grid, np.full(len(objective.problem), np.inf))
+    sweep = objective.sweep(origins, scans)
+    _narrow(grid, sweep, line, budget)
+    pool = _finished(objective, sweep, origins[:0], keep)
+    beam = _promising(
+        objective, sweep, objective.loss_to_beat(pool, keep), budget.beam + budget.opening
+    )
+    return grow(objective, beam, pool, grid, budget, keep)
 
 
-def _narrow(ladder: Ladder, first: Sweep, rung: Ints, effort: Effort) -> None:
+def _narrow(grid: Grid, first: Sweep, line: Ints, budget: SearchBudget) -> None:
     """Keep only the values that did most for the row itself, short of being enough alone.
 
     A value that is enough alone would make any other change beside it needless.
     """
-    lane, slot = np.nonzero(~np.isnan(first.lanes.values) & (first.shortfall > 0))
-    point = first.lanes.point[lane]
-    order = least_of_each(point, first.shortfall[lane, slot], effort.most_values)
-    lane, slot, owner = lane[order], slot[order], first.parents.owner[point[order]]
-    ladder.values[first.parents.owner] = np.nan
-    ladder.values[owner, rung[lane], slot] = first.lanes.values[lane, slot]
+    scan, slot = np.nonzero(~np.isnan(first.scans.values) & (first.shortfall > 0))
+    point = first.scans.point[scan]
+    order = least_of_each(point, first.shortfall[scan, slot], budget.most_values)
+    scan, slot, owner = scan[order], slot[order], first.parents.owner[point[order]]
+    grid.values[first.parents.owner] = np.nan
+    grid.values[owner, line[scan], slot] = first.scans.values[scan, slot]
 
 
 def grow(
-    appraiser: Appraiser,
+    objective: Objective,
     beam: Candidates,
     pool: Candidates,
-    ladder: Ladder,
-    effort: Effort,
+    grid: Grid,
+    budget: SearchBudget,
     keep: int,
 ) -> Candidates:
     """The best of the pool and of what the beam grows into, until no row's first `keep` improve."""
-    for rounds in range(1, 3 * effort.depth):
-        bar = appraiser.bar(pool, keep)
-        if rounds >= effort.depth:  # Only a row that is still short of answers goes on.
-            beam = beam[bar[beam.owner] == np.inf]
+    for rounds in range(1, _PATIENCE * budget.depth):
+        to_beat = objective.loss_to_beat(pool, keep)
+        if rounds >= budget.depth:  # Only a row that is still short of answers goes on.
+            beam = beam[to_beat[beam.owner] == np.inf]
         if not len(beam):
             break
-        sweep = appraiser.sweep(beam, _lanes(appraiser, beam, ladder, bar)[0])
-        pool = _finished(appraiser, sweep, pool, keep)
+        sweep = objective.sweep(beam, _scans(objective, beam, grid, to_beat)[0])
+        pool = _finished(objective, sweep, pool, keep)
         beam = _promising(
-            appraiser,
+            objective,
             sweep,
-            appraiser.bar(pool, keep),
-            effort.beam + (effort.opening // 2 if rounds == 1 else 0),
+            objective.loss_to_beat(pool, keep),
+            budget.beam + (budget.opening // 2 if rounds == 1 else 0),
         )
     return pool
 
 
-def _lanes(
-    appraiser: Appraiser, beam: Candidates, ladder: Ladder, bar: Floats
-) -> tuple[Lanes, Ints]:
-    """The changes that could still beat the bar, and each lane's place in the ladder."""
-    has_room = appraiser.excess(beam)[:, None] < 0
-    usable = (has_room | appraiser.changed(beam))[:, ladder.feature]
-    point, rung = np.nonzero(usable & ~np.asarray(np.isnan(ladder.values).all(axis=2))[beam.owner])
-    feature, values = ladder.feature[rung], ladder.values[beam.owner[point], rung]
-    costs = appraiser.lane_costs(beam, Lanes(point, feature, values))
-    worthwhile = (costs < bar[beam.owner[point], None]) & (
+def _scans(
+    objective: Objective, beam: Candidates, grid: Grid, to_beat: Floats
+) -> tuple[Scans, Ints]:
+    """The changes that could still beat the to_beat, and each scan's place in the grid."""
+    has_room = objective.excess(beam)[:, None] < 0
+    usable = (has_room | objective.changed(beam))[:, grid.feature]
+    point, line = np.nonzero(usable & ~np.asarray(np.isnan(grid.values).all(axis=2))[beam.owner])
+    feature, values = grid.feature[line], grid.values[beam.owner[point], line]
+    costs = objective.scan_costs(beam, Scans(point, feature, values))
+    worthwhile = (costs < to_beat[beam.owner[point], None]) & (
         values != beam.points[point, feature, None]
     )
     any_left = worthwhile.any(axis=1)
     values = np.sort(np.where(worthwhile, values, np.nan)[any_left], axis=1)
-    return Lanes(point[any_left], feature[any_left], values), rung[any_left]
+    return Scans(point[any_left], feature[any_left], values), line[any_left]
 
 
-def _finished(appraiser: Appraiser, sweep: Sweep, pool: Candidates, keep: int) -> Candidates:
-    """The pool with each lane's best valid child, if that improves on its parent."""
+def _finished(objective: Objective, sweep: Sweep, pool: Candidates, keep: int) -> Candidates:
+    """The pool with each scan's best valid child, if that improves on its parent."""
     slot = sweep.loss.argmin(axis=1)
     loss = sweep.loss[np.arange(len(slot)), slot]
-    lane = np.flatnonzero(loss < sweep.parents.loss[sweep.lanes.point])
-    lane = lane[least_of_each(sweep.parents.owner[sweep.lanes.point[lane]], loss[lane], 3 * keep)]
-    return appraiser.best(pool + sweep.children(lane, slot[lane]), RESERVE * keep)
+    scan = np.flatnonzero(loss < sweep.parents.loss[sweep.scans.point])
+    scan = scan[
+        least_of_each(sweep.parents.owner[sweep.scans.point[scan]], loss[scan], _SHORTLIST * keep)
+    ]
+    return objective.best(pool + sweep.children(scan, slot[scan]), RESERVE * keep)
 
 
-def _promising(appraiser: Appraiser, sweep: Sweep, bar: Floats, width: int) -> Candidates:
+def _promising(objective: Objective, sweep: Sweep, to_beat: Floats, width: int) -> Candidates:
     """The unfinished children that would cost least if they went on at their last step's rate."""
-    parents, point = sweep.parents, sweep.lanes.point
+    parents, point = sweep.parents, sweep.scans.point
     owner = parents.owner[point]
     gain = parents.shortfall[point, None] - sweep.shortfall
     step = np.maximum(sweep.cost - parents.cost[point, None], 0)
-    rate = (step + _ROUND_COST / appraiser.problem.reference.schema.size) / np.maximum(gain, 1e-12)
+    rate = (step + _ROUND_COST / objective.problem.reference.schema.size) / np.maximum(gain, 1e-12)
     outlook = np.minimum(sweep.cost + np.maximum(sweep.shortfall, 1e-12) * rate, sweep.loss)
-    hopeful = (gain > 1e-9) & (sweep.shortfall > 0) & (sweep.cost < bar[owner, None])
+    hopeful = (gain > 1e-9) & (sweep.shortfall > 0) & (sweep.cost < to_beat[owner, None])
     hopeful &= (sweep.margin <= 0) | (sweep.loss < parents.loss[point, None])
     outlook = np.where(hopeful, outlook, np.inf)
     slot = outlook.argmin(axis=1)
     outlook = outlook[np.arange(len(slot)), slot]
-    lane = least_of_each(owner, outlook, 3 * width)
-    lane = lane[outlook[lane] < np.inf]
-    children = sweep.children(lane, slot[lane])
-    if (bar == np.inf).any():
-        appraiser.note_misses(children)
-    return appraiser.best(children, width, by=outlook[lane])
+    scan = least_of_each(owner, outlook, _SHORTLIST * width)
+    scan = scan[outlook[scan] < np.inf]
+    children = sweep.children(scan, slot[scan])
+    if (to_beat == np.inf).any():
+        objective.note_misses(children)
+    return objective.best(children, width, by=outlook[scan])

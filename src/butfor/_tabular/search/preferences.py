@@ -1,10 +1,10 @@
-"""Each preference as a loss to minimise among valid answers, and the effort spent on it.
+"""Each preference as a loss to minimise among valid answers, and the budget spent on it.
 
     loss = nearness * distance + per_change * changes + caution * shortfall^2 + anchor's distance
            + centre_pull * centre's distance
 
 Distances are Gower's, weighted by the user's costs. The shortfall is how far the model's margin,
-and the witnesses', stay below their aims.
+and the surrogates', stay below their aims.
 """
 
 from dataclasses import dataclass
@@ -12,8 +12,8 @@ from typing import Literal
 
 
 @dataclass(frozen=True)
-class Effort:
-    rungs: int
+class SearchBudget:
+    steps: int
     """Values tried for a number, in each direction."""
     beam: int
     """Unfinished candidates that a row grows at once."""
@@ -34,9 +34,9 @@ class Effort:
 
 @dataclass(frozen=True)
 class Preference:
-    effort: Effort
+    budget: SearchBudget
     """On the general path, where every value tried is a row for the model."""
-    tree_effort: Effort
+    tree_budget: SearchBudget
     nearness: float = 1.0
     per_change: float = 0.0
     """In whole features: 0.05 is like moving one by 5% of its range."""
@@ -44,8 +44,8 @@ class Preference:
     aim: float = 0.0
     """The margin past which more is not worth any change; 0.6 is a chance of 80%."""
     must_help_model: bool = False
-    """Whether a change that only the witnesses like is dropped."""
-    witnesses: Literal["none", "retraining", "other_models"] = "none"
+    """Whether a change that only the surrogates like is dropped."""
+    surrogates: Literal["none", "retraining", "other_models"] = "none"
     anchor: Literal["none", "case", "centre"] = "none"
     centre_pull: float = 0.0
     """Below 1, it favours the more central anchors without drawing an answer away from its own."""
@@ -60,16 +60,20 @@ class Preference:
 
 
 WIDER = (
-    Effort(rungs=3, beam=5, depth=3, spare=2),
-    Effort(rungs=8, beam=12, depth=8, spare=15, prototypes=16, random_starts=120),
+    SearchBudget(steps=3, beam=5, depth=3, spare=2),
+    SearchBudget(steps=8, beam=12, depth=8, spare=15, prototypes=16, random_starts=120),
 )
 """Further passes, each for the rows that are still short of answers."""
 
-_QUICK = Effort(rungs=3, beam=2, depth=4, spare=1, opening=3, most_values=100)
-_QUICK_TREES = Effort(rungs=10, beam=3, depth=5, spare=3, opening=3)
-_CAREFUL = Effort(rungs=5, beam=4, depth=10, spare=3, prototypes=4)
-_THOROUGH = Effort(rungs=10, beam=5, depth=6, spare=6, prototypes=6, swaps=2)
-_THOROUGH_TREES = Effort(rungs=24, beam=8, depth=7, spare=8, prototypes=8, swaps=3)
+REGROWTH = SearchBudget(steps=0, beam=3, depth=3, spare=0)
+"""After a swap, on the grid that is already there: a loosened answer lacks little."""
+
+# The budgets and weights below were chosen on the table benchmark's tuning splits.
+_QUICK = SearchBudget(steps=3, beam=2, depth=4, spare=1, opening=3, most_values=100)
+_QUICK_TREES = SearchBudget(steps=10, beam=3, depth=5, spare=3, opening=3)
+_CAREFUL = SearchBudget(steps=5, beam=4, depth=10, spare=3, prototypes=4)
+_THOROUGH = SearchBudget(steps=10, beam=5, depth=6, spare=6, prototypes=6, swaps=2)
+_THOROUGH_TREES = SearchBudget(steps=24, beam=8, depth=7, spare=8, prototypes=8, swaps=3)
 
 PREFERENCES = {
     "balanced": Preference(
@@ -79,12 +83,12 @@ PREFERENCES = {
         caution=0.18,
         aim=0.9,
         must_help_model=True,
-        witnesses="retraining",
+        surrogates="retraining",
     ),
     "few_changes": Preference(_THOROUGH, _THOROUGH_TREES, fewest_first=True),
     "easiest": Preference(_THOROUGH, _THOROUGH_TREES, per_change=1e-5, fineness=1 / 60),
     "safest": Preference(
-        _CAREFUL, _CAREFUL, per_change=0.02, caution=2.5, aim=1.0, witnesses="other_models"
+        _CAREFUL, _CAREFUL, per_change=0.02, caution=2.5, aim=1.0, surrogates="other_models"
     ),
     "similar_cases": Preference(_QUICK, _QUICK, nearness=0.15, per_change=0.015, anchor="case"),
     "typical": Preference(

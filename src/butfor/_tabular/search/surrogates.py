@@ -7,24 +7,31 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from butfor._tabular.arrays import Bools, Floats
-from butfor._tabular.evaluation.fidelity import Embedding
+from butfor._tabular.models.families import adapter_for
 from butfor._tabular.models.trees import Forest, compile_estimator
-from butfor._tabular.models.trees.ensemble import read
-from butfor._tabular.problem import Lanes
-from butfor._tabular.reference.encoding import encoding_for
-from butfor._tabular.reference.sample import Reference
+from butfor._tabular.problem import Scans
+from butfor._tabular.reference.encoding import Embedding, encoding_for
+from butfor._tabular.reference.sample import FEW_ROWS, Reference
 
-_ROWS = 2000
 _LEAST_ROWS = 10
-"""With fewer reference rows than this on either side of the target, no witness is fitted."""
+"""With fewer reference rows than this on either side of the target, no surrogate is fitted."""
 
+# The chance of the target that each surrogate should give. `safest` consults the first two, and
+# `balanced` the third; they were chosen on the benchmark's tuning splits.
 _FOREST_AIM = 0.65
 _COMMITTEE_AIM = 0.8
 _RETRAINING_AIM = 0.9
 
+_RETRAINING_WEIGHT = 0.6
+"""The surrogate's say beside the model's own. A random forest's trees are refits already, so its
+own vote tells most of the story, and beside one the surrogate has half of this."""
+
+_USUAL_SUCCESS = 0.75
+"""No member is asked for more than it gives to the best quarter of the real successes."""
+
 
 @dataclass(frozen=True)
-class Witness:
+class Surrogate:
     """Its shortfall is how far its members' chances of the target stay below their aims."""
 
     chances: Callable[[Floats], Floats]
@@ -35,13 +42,13 @@ class Witness:
     def shortfall(self, points: Floats) -> Floats:
         return self._below_aim(self.chances(points)) if len(points) else np.zeros(0)
 
-    def sweep(self, points: Floats, lanes: Lanes) -> Floats:
+    def sweep(self, points: Floats, scans: Scans) -> Floats:
         if self.forest is not None:
-            outputs = self.forest.sweep(points, lanes.point, lanes.feature, lanes.values)
-            return self._below_aim(outputs[:, 1:]).reshape(lanes.values.shape)
-        shortfall = np.zeros(lanes.values.shape)
-        for lane, slot, changed in lanes.expanded(points):
-            shortfall[lane, slot] = self.shortfall(changed)
+            outputs = self.forest.sweep(points, scans.point, scans.feature, scans.values)
+            return self._below_aim(outputs[:, 1:]).reshape(scans.values.shape)
+        shortfall = np.zeros(scans.values.shape)
+        for scan, slot, changed in scans.expanded(points):
+            shortfall[scan, slot] = self.shortfall(changed)
         return shortfall
 
     def _below_aim(self, chances: Floats) -> Floats:
@@ -50,47 +57,45 @@ class Witness:
         return np.asarray(2 * self.weight * below).round(7)
 
 
-def witnesses_for(reference: Reference, wanted: int, kind: str) -> list[Witness]:
-    """The witnesses of one kind."""
+def surrogates_for(reference: Reference, wanted: int, kind: str) -> list[Surrogate]:
+    """The surrogates of one kind."""
 
-    def fit() -> list[Witness]:
-        truths = reference.truths(wanted, _ROWS)
+    def fit() -> list[Surrogate]:
+        truths = reference.truths(wanted, FEW_ROWS)
         if min(truths.sum(), (~truths).sum()) < _LEAST_ROWS:
             return []
-        # A random forest's trees are refits already, so its own vote tells most of the story.
         is_bagged = reference.forest is not None and reference.forest.is_bagged
         with warnings.catch_warnings(action="ignore"):
             if kind == "retraining":
                 forest = _forest(reference, wanted, truths, _RETRAINING_AIM)
-                return [replace(forest, weight=0.3 if is_bagged else 0.6)]
+                return [replace(forest, weight=_RETRAINING_WEIGHT / (2 if is_bagged else 1))]
             forests = [] if is_bagged else [_forest(reference, wanted, truths, _FOREST_AIM)]
             return [*forests, _committee(reference, truths)]
 
-    return [] if kind == "none" else reference.kept(("witnesses", wanted, kind), fit)
+    return [] if kind == "none" else reference.cached(("surrogates", wanted, kind), fit)
 
 
 def _aims(chances: Floats, truths: Bools, most: float) -> Floats:
-    """No member is asked for more than it gives to a good many of the real successes."""
-    return np.minimum(most, np.quantile(chances[truths], 0.75, axis=0))
+    return np.minimum(most, np.quantile(chances[truths], _USUAL_SUCCESS, axis=0))
 
 
-def _forest(reference: Reference, wanted: int, truths: Bools, aim: float) -> Witness:
+def _forest(reference: Reference, wanted: int, truths: Bools, aim: float) -> Surrogate:
     """Its leaves hold several rows, so it distrusts a pocket that rests on a single one."""
     from sklearn.ensemble import RandomForestClassifier
 
-    points, encode = reference.points[:_ROWS], encoding_for(reference, wanted, few=True).z_scores
+    points, encode = reference.points[:FEW_ROWS], encoding_for(reference, wanted, few=True).z_scores
     fitted = RandomForestClassifier(16, min_samples_leaf=max(2, len(points) // 200), random_state=0)
-    ensemble = read(fitted.fit(encode(points), truths))
+    ensemble = adapter_for(fitted.fit(encode(points), truths)).trees()
     assert ensemble is not None
     forest = compile_estimator(ensemble, encode, reference.schema, points[0])
 
     def chances(points: Floats) -> Floats:
         return forest.outputs(points)[:, 1:]
 
-    return Witness(chances, _aims(chances(points), truths, aim), forest)
+    return Surrogate(chances, _aims(chances(points), truths, aim), forest)
 
 
-def _committee(reference: Reference, truths: Bools) -> Witness:
+def _committee(reference: Reference, truths: Bools) -> Surrogate:
     """Models that draw smooth boundaries, each in its own way."""
     from sklearn.kernel_approximation import Nystroem
     from sklearn.linear_model import LogisticRegression
@@ -99,7 +104,7 @@ def _committee(reference: Reference, truths: Bools) -> Witness:
     from sklearn.pipeline import make_pipeline
 
     embed = Embedding(reference)
-    table = embed(reference.points[:_ROWS])
+    table = embed(reference.points[:FEW_ROWS])
     kernel = Nystroem(gamma=1 / table.var(axis=0).sum(), n_components=80, random_state=0)
     members = [
         make_pipeline(kernel, LogisticRegression(C=10)),
@@ -113,5 +118,5 @@ def _committee(reference: Reference, truths: Bools) -> Witness:
         embedded = embed(points)
         return np.column_stack([member.predict_proba(embedded)[:, 1] for member in members])
 
-    aims = _aims(chances(reference.points[:_ROWS]), truths, _COMMITTEE_AIM)
-    return Witness(chances, aims)
+    aims = _aims(chances(reference.points[:FEW_ROWS]), truths, _COMMITTEE_AIM)
+    return Surrogate(chances, aims)

@@ -1,5 +1,5 @@
-"""The tuned path: tree ensembles read into arrays over the table's own features."""
+"""Tree ensembles as arrays over the table's own features."""
 
-from butfor._tabular.models.trees.forest import Forest, compile_estimator, compile_model
+from butfor._tabular.models.trees.forest import Forest, compile_estimator
 
-__all__ = ["Forest", "compile_estimator", "compile_model"]
+__all__ = ["Forest", "compile_estimator"]

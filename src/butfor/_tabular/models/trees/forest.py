@@ -1,24 +1,24 @@
-"""A tree ensemble that we evaluate ourselves, once it is shown to equal the user's model."""
+"""A tree ensemble over the table's own features, which compiled code evaluates."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, get_args
+from typing import Literal
 
 import numpy as np
-import pandas as pd
-from scipy import sparse, special
+from scipy import special
 
 from butfor._tabular.arrays import Floats, Ints
 from butfor._tabular.data.schema import Schema
-from butfor._tabular.models.model import Model
 from butfor._tabular.models.trees import kernels
-from butfor._tabular.models.trees.ensemble import Ensemble, read
-from butfor._tabular.models.trees.pullback import Nodes, UnreadableError, pull_back
+from butfor._tabular.models.trees.ensemble import Ensemble
+from butfor._tabular.models.trees.pullback import Nodes, pull_back
 
 Link = Literal["share", "shares", "logistic", "softmax", "identity", "exp"]
 """How the sum of the leaves becomes the output. "share" is the second of two probabilities."""
+
+_LEAST_VOTERS = 10
+"""The vote of fewer trees is too coarse to say how refits would scatter."""
 
 _MOST_READINGS = 2**17
 """Points go through the trees in blocks whose readings fit in the cache."""
@@ -35,7 +35,7 @@ class Forest:
     @property
     def is_bagged(self) -> bool:
         """Whether its trees are themselves refits, so that their vote foretells retraining."""
-        return self.averaged and len(self.trees.roots) >= 10
+        return self.averaged and len(self.trees.roots) >= _LEAST_VOTERS
 
     def outputs(self, points: Floats) -> Floats:
         return self._linked(self.sums(points))
@@ -54,10 +54,10 @@ class Forest:
     def sweep(self, points: Floats, point: Ints, feature: Ints, values: Floats) -> Floats:
         """The outputs with `feature[i]` of `points[point[i]]` set to each of `values[i]`.
 
-        Lanes are sorted by point and feature, and their values rise, with NaN padding the end.
+        Scans are sorted by point and feature, and their values rise, with NaN padding the end.
         """
-        first_lane = np.full(points.shape, -1, np.int64)
-        first_lane[point[::-1], feature[::-1]] = np.arange(len(point))[::-1]
+        first_scan = np.full(points.shape, -1, np.int64)
+        first_scan[point[::-1], feature[::-1]] = np.arange(len(point))[::-1]
         full = (1 << (values == values).sum(axis=1)) - 1
         start = np.searchsorted(point, np.arange(len(points) + 1))
         # Each pending branch holds at least one value of its own.
@@ -67,7 +67,7 @@ class Forest:
         kernels.sweep(
             (trees.nodes, trees.roots, trees.leaves, trees.test_start, trees.readings),
             self.readings(points),
-            (start, first_lane, feature.astype(np.int64), np.ascontiguousarray(values), full),
+            (start, first_scan, feature.astype(np.int64), np.ascontiguousarray(values), full),
             (full.copy(), np.empty((depth, 3), np.int64)),
             sums,
             shifts,
@@ -116,79 +116,3 @@ def compile_estimator(
         trees = replace(trees, leaves=np.ascontiguousarray(trees.leaves[:, 1:]))
     link: Link = "share" if trees.leaves.shape[1] == 1 else "shares"
     return Forest(schema, trees, link, np.zeros(1), ensemble.averaged)
-
-
-def compile_model(
-    model: Model, schema: Schema, points: Floats, frame_of: Callable[[Floats], pd.DataFrame]
-) -> Forest | None:
-    """The model as a Forest, or None if it is not one. `points` are the model's probe rows."""
-    if not model.follows_probabilities:
-        return None
-    steps, estimator = _unwrap(model.estimator)
-    try:
-        ensemble = read(estimator)
-        if ensemble is None:
-            return None
-        if getattr(estimator, "_preprocessor", None) is not None:
-            steps.append(estimator._preprocessor)
-
-        def transform(probes: Floats) -> Floats:
-            table = model.prepared(frame_of(probes))
-            for step in steps:
-                table = step.transform(table)
-            return _as_matrix(table, ensemble.sparse_zero_is_gap)
-
-        with warnings.catch_warnings(action="ignore"):
-            forest = compile_estimator(ensemble, transform, schema, points[0])
-        return _matched(forest, points, model)
-    except (UnreadableError, ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
-        # Other versions store their trees in other ways. The general path needs none of this.
-        return None
-
-
-def _unwrap(model: Any) -> tuple[list[Any], Any]:
-    """A model's preprocessing steps, and its last estimator."""
-    from sklearn.pipeline import Pipeline
-
-    model = getattr(model, "best_estimator_", model)
-    if not isinstance(model, Pipeline):
-        return [], model
-    inner, estimator = _unwrap(model.steps[-1][1])
-    return [step for _, step in model.steps[:-1] if hasattr(step, "transform")] + inner, estimator
-
-
-def _as_matrix(table: Any, sparse_zero_is_gap: bool) -> Floats:
-    if sparse.issparse(table):
-        dense = table.toarray().astype(float)
-        return np.where(dense == 0, np.nan, dense) if sparse_zero_is_gap else np.asarray(dense)
-    if not isinstance(table, pd.DataFrame):
-        return np.asarray(table, dtype=float)
-    columns = [
-        column.cat.codes.where(column.notna()) if column.dtype == "category" else column
-        for _, column in table.items()
-    ]
-    return np.column_stack([c.to_numpy(dtype=float, na_value=np.nan) for c in columns])
-
-
-def _matched(forest: Forest, points: Floats, model: Model) -> Forest | None:
-    """The forest with the link and offset under which it gives the model's own outputs."""
-    wanted, sums = model.probe_outputs, forest.sums(points)
-    tolerance = 1e-5 * (1 if model.classes else np.abs(wanted).max())
-    for link in get_args(Link)[:4] if model.classes else get_args(Link)[4:]:
-        with np.errstate(all="ignore"):
-            offset = np.zeros(1) if forest.averaged else _offset(link, wanted, sums)
-            fitted = replace(forest, link=link, offset=offset)
-            outputs = fitted.outputs(points)
-        if outputs.shape == wanted.shape and np.abs(outputs - wanted).max() <= tolerance:
-            return fitted
-    return None
-
-
-def _offset(link: Link, wanted: Floats, sums: Floats) -> Floats:
-    """Each library stores its starting score in its own way, so we solve for it instead."""
-    # Single precision says most about the log-odds where no probability is near 0 or 1.
-    row = int(wanted.min(axis=1).argmax())
-    if link == "logistic":
-        return np.asarray(special.logit(wanted[row, -1:]) - sums[row])
-    raw = np.log(wanted[row]) if link in ("softmax", "exp") else wanted[row]
-    return np.asarray(raw[-sums.shape[1] :] - sums[row])

@@ -1,7 +1,7 @@
 """Compiled walks over the nodes of `pullback.NODE`.
 
-Trees are the outer loop, so that each stays in the cache for the whole batch. A set of a lane's
-values is a bit mask: bit g stands for `values[lane, g]`.
+Trees are the outer loop, so that each stays in the cache for the whole batch. A set of a scan's
+values is a bit mask: bit g stands for `values[scan, g]`.
 """
 
 from collections.abc import Callable
@@ -17,9 +17,10 @@ trailing_zeros: Any = numbers.trailing_zeros
 _F = TypeVar("_F", bound=Callable[..., Any])
 
 MOST_VALUES = 63
-"""The most values in one lane: a mask is a signed 64-bit integer."""
+"""The most values in one scan: a mask is a signed 64-bit integer."""
 
 ABREAST = 8
+"""Points that walk a tree together: about as many loads as a processor keeps in flight."""
 
 _ONE = np.uint64(1)
 """Indices are unsigned, which spares Numba's test for negative ones in the inner loops."""
@@ -83,7 +84,7 @@ def add_up(nodes: Array, roots: Array, leaves: Array, read: Array, at: Array, su
 
 @lean
 def _going_left(node: Array, start: int, readings: Array, values: Array, mask: int) -> Array:
-    """Which of a lane's values go left. A number's values must be in rising order."""
+    """Which of a scan's values go left. A number's values must be in rising order."""
     first, last = np.uint64(trailing_zeros(mask)), np.uint64(63 - leading_zeros(mask))
     if start >= 0:
         left = np.int64(0)
@@ -99,15 +100,15 @@ def _going_left(node: Array, start: int, readings: Array, values: Array, mask: i
 
 
 @lean
-def sweep(trees: Array, read: Array, lanes: Array, room: Array, sums: Array, shifts: Array) -> None:
-    """Each point's sums, and their shifts with one feature set to each of a lane's values.
+def sweep(trees: Array, read: Array, scans: Array, room: Array, sums: Array, shifts: Array) -> None:
+    """Each point's sums, and their shifts with one feature set to each of a scan's values.
 
-    One walk a tree serves all of a point's lanes: values leave the point's own path only where a
-    node tests their feature. Point p has lanes `start[p]:start[p + 1]`, of which
-    `first_lane[p, f]` is the first for feature f, or -1. `full` masks each lane's real values.
+    One walk a tree serves all of a point's scans: values leave the point's own path only where a
+    node tests their feature. Point p has scans `start[p]:start[p + 1]`, of which
+    `first_scan[p, f]` is the first for feature f, or -1. `full` masks each scan's real values.
     """
     nodes, roots, leaves, test_start, readings = trees
-    start, first_lane, lane_feature, values, full = lanes
+    start, first_scan, scan_feature, values, full = scans
     following, stack = room
     for root in roots:
         for point in range(len(read)):
@@ -117,23 +118,23 @@ def sweep(trees: Array, read: Array, lanes: Array, room: Array, sums: Array, shi
             node = nodes[root]
             while node.feature >= 0:
                 child = _child(node, own_read)
-                lane = np.uint64(first_lane[point, np.uint32(node.feature)])
-                while lane < np.uint64(end) and lane_feature[lane] == node.feature:
-                    mask = following[lane]
+                scan = np.uint64(first_scan[point, np.uint32(node.feature)])
+                while scan < np.uint64(end) and scan_feature[scan] == node.feature:
+                    mask = following[scan]
                     if mask:
                         left = _going_left(
-                            node, test_start[node.test], readings, values[lane], mask
+                            node, test_start[node.test], readings, values[scan], mask
                         )
                         leaving = left ^ (mask * (child == node.left))
-                        following[lane] = mask ^ leaving
+                        following[scan] = mask ^ leaving
                         stack[top, 0] = node.left + node.right - child
-                        stack[top, 1], stack[top, 2] = lane, leaving
+                        stack[top, 1], stack[top, 2] = scan, leaving
                         top += np.uint64(leaving != 0)
-                    lane += _ONE
+                    scan += _ONE
                 node = nodes[child]
             for output in range(leaves.shape[1]):
                 sums[point, output] += leaves[node.left, output]
-            _walk_aside(trees, own_read, node.left, lane_feature, values, stack, top, shifts)
+            _walk_aside(trees, own_read, node.left, scan_feature, values, stack, top, shifts)
 
 
 @lean
@@ -141,7 +142,7 @@ def _walk_aside(
     trees: Array,
     read: Array,
     own_leaf: int,
-    lane_feature: Array,
+    scan_feature: Array,
     values: Array,
     stack: Array,
     top: Array,
@@ -151,14 +152,14 @@ def _walk_aside(
     nodes, _, leaves, test_start, readings = trees
     while top:
         top -= _ONE
-        node, lane, mask = nodes[np.uint64(stack[top, 0])], np.uint64(stack[top, 1]), stack[top, 2]
-        feature = lane_feature[lane]
+        node, scan, mask = nodes[np.uint64(stack[top, 0])], np.uint64(stack[top, 1]), stack[top, 2]
+        feature = scan_feature[scan]
         while node.feature >= 0:
             if node.feature != feature:
                 node = nodes[_child(node, read)]
                 continue
-            left = _going_left(node, test_start[node.test], readings, values[lane], mask)
-            stack[top, 0], stack[top, 1], stack[top, 2] = node.right, lane, mask ^ left
+            left = _going_left(node, test_start[node.test], readings, values[scan], mask)
+            stack[top, 0], stack[top, 1], stack[top, 2] = node.right, scan, mask ^ left
             top += np.uint64((left != 0) & (left != mask))
             child = node.right
             if left:
@@ -168,5 +169,5 @@ def _walk_aside(
             change = leaves[node.left, output] - leaves[own_leaf, output]
             rest = mask if change else 0
             while rest:
-                shifts[lane, np.uint64(trailing_zeros(rest)), output] += change
+                shifts[scan, np.uint64(trailing_zeros(rest)), output] += change
                 rest &= rest - 1

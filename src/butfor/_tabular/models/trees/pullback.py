@@ -20,10 +20,14 @@ NODE = np.dtype(
 """A point goes left if its reading of the node's test is at most the cut. A leaf's feature is -1,
 and its `left` is its line in the leaf values.
 
-Number f has the tests 2f, which reads a gap as infinity, and 2f + 1, as minus infinity. After all
-those comes a test for each way of dividing a category, which reads 0 for left and 1 for right."""
+Number f has the tests 2f, which reads a missing value as infinity, and 2f + 1, as minus infinity.
+Then comes a test for each way of dividing a category, which reads 0 for left and 1 for right."""
 
 _FAR = 1e300
+"""Stands for an infinite cut, since infinity itself is how a missing value reads."""
+
+_LINEAR = 1e-6
+"""How far a scaler may stray from a straight line: it may compute in single precision."""
 
 
 class UnreadableError(Exception):
@@ -37,7 +41,7 @@ class Nodes:
     leaves: Floats
     test_feature: Ints
     test_start: Ints
-    """Where a category's test has its readings: one a level, then the gap's. -1 for a number."""
+    """Where a category's test has its readings: one a level, then NaN's. -1 for a number."""
     readings: Floats
 
 
@@ -70,10 +74,10 @@ def pull_back(
             only = np.where(goes_left, merged.left[at], merged.right[at])
             nodes["left"][at] = nodes["right"][at] = only
         elif feature.kind == "number":
-            cut, gap_left = _number_splits(merged, at, probes[position], seen)
+            cut, missing_left = _number_splits(merged, at, probes[position], seen)
             if is_single_precision(schema.dtypes[feature.name]):
                 cut = single_precision_cut(cut)
-            nodes["cut"][at], nodes["test"][at] = cut.clip(-_FAR, _FAR), 2 * position + gap_left
+            nodes["cut"][at], nodes["test"][at] = cut.clip(-_FAR, _FAR), 2 * position + missing_left
         else:
             ways, way = _category_splits(merged, at, feature, probes[position], seen)
             nodes["cut"][at], nodes["test"][at] = 0.5, len(test_feature) + way
@@ -89,7 +93,7 @@ def _merge(trees: list[Tree], roots: Ints) -> Tree:
     return Tree(
         np.concatenate([tree.column for tree in trees]),
         np.concatenate([tree.threshold for tree in trees]),
-        np.concatenate([tree.gap_left for tree in trees]),
+        np.concatenate([tree.missing_left for tree in trees]),
         np.concatenate([tree.left + root for tree, root in placed]),
         np.concatenate([tree.right + root for tree, root in placed]),
         np.concatenate([tree.value for tree in trees]),
@@ -98,11 +102,11 @@ def _merge(trees: list[Tree], roots: Ints) -> Tree:
 
 
 def _probe_values(feature: Feature) -> Floats:
-    gap = [np.nan] if feature.has_gaps else []
+    missing = [np.nan] if feature.has_missing else []
     if feature.kind == "number":
         spread = [feature.low, *feature.quantiles[4:-1:6], feature.high]
-        return np.array([*np.unique(np.round(spread) if feature.unit == 1 else spread), *gap])
-    return np.array([*np.flatnonzero(feature.seen), *gap], dtype=float)
+        return np.array([*np.unique(np.round(spread) if feature.unit == 1 else spread), *missing])
+    return np.array([*np.flatnonzero(feature.seen), *missing], dtype=float)
 
 
 def _responses(
@@ -122,7 +126,7 @@ def _goes_left(tree: Tree, at: Ints, seen: Floats) -> Bools:
     for line, node in enumerate(at.tolist() if tree.left_codes else ()):
         if node in tree.left_codes:
             left[line] = np.isin(seen, tree.left_codes[node])
-    return np.where(np.isnan(seen), tree.gap_left[at, None], left)
+    return np.where(np.isnan(seen), tree.missing_left[at, None], left)
 
 
 def _number_splits(tree: Tree, at: Ints, probes: Floats, seen: Floats) -> tuple[Floats, Bools]:
@@ -130,17 +134,17 @@ def _number_splits(tree: Tree, at: Ints, probes: Floats, seen: Floats) -> tuple[
     raw, mapped = probes[known], seen[known]
     if np.isnan(mapped).any() or (tree.left_codes and tree.left_codes.keys() & set(at.tolist())):
         raise UnreadableError
-    gap_left = tree.gap_left[at] if known.all() else _goes_left(tree, at, seen[-1:])[:, 0]
+    missing_left = tree.missing_left[at] if known.all() else _goes_left(tree, at, seen[-1:])[:, 0]
     threshold = tree.threshold[at]
-    if (mapped == mapped[0]).all():  # The column only flags gaps.
-        return np.where(mapped[0] <= threshold, np.inf, -np.inf), gap_left
+    if (mapped == mapped[0]).all():  # The column only flags missing values.
+        return np.where(mapped[0] <= threshold, np.inf, -np.inf), missing_left
     if (mapped == raw).all():
-        return threshold, gap_left
+        return threshold, missing_left
     slope = (mapped[-1] - mapped[0]) / (raw[-1] - raw[0])
     line = mapped[0] + slope * (raw - raw[0])
-    if slope <= 0 or np.abs(line - mapped).max() > 1e-6 * np.abs(mapped).max():
+    if slope <= 0 or np.abs(line - mapped).max() > _LINEAR * np.abs(mapped).max():
         raise UnreadableError
-    return raw[0] + (threshold - mapped[0]) / slope, gap_left
+    return raw[0] + (threshold - mapped[0]) / slope, missing_left
 
 
 def _category_splits(
@@ -151,7 +155,7 @@ def _category_splits(
         distinct = line = np.arange(len(at))
     else:
         rank = np.searchsorted(np.sort(seen), tree.threshold[at], side="right")
-        ways = rank * 2 + tree.gap_left[at]
+        ways = rank * 2 + tree.missing_left[at]
         _, distinct, line = np.unique(ways, return_index=True, return_inverse=True)
     lines = np.zeros((len(distinct), len(feature.levels) + 1), bool)
     codes = np.nan_to_num(probes, nan=len(feature.levels)).astype(np.intp)

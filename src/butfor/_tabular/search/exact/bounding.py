@@ -12,6 +12,7 @@ from butfor._tabular.models.trees.forest import Forest
 from butfor._tabular.models.trees.kernels import Array, compiled, lean, trailing_zeros
 
 _MOST_LEAVES = 20_000
+"""With more leaves in reach, the work allowed would not get past the first few branches."""
 
 
 def cheapest(
@@ -19,24 +20,26 @@ def cheapest(
     values: Floats,
     costs: Floats,
     weights: Floats,
-    bounds: Floats,
+    floors: Floats,
     most_changes: int,
-    bar: float,
+    incumbent: float,
     work: int,
 ) -> tuple[Ints, float]:
-    """The options and cost of the cheapest point under `bar` with `weights @ sums > bounds`.
+    """The options and cost of the cheapest point with `weights @ sums > floors`.
 
-    The cost is `bar` itself if there is none. The search is exact unless it runs out of `work`.
+    The cost is `incumbent` if none is cheaper. The search is exact unless it runs out of `work`.
     """
     domain = (1 << np.isfinite(costs).sum(axis=1)) - 1
     trees, read = forest.trees, forest.readings(values.T)
-    reached = _leaves_in_reach(trees.nodes, trees.roots, read, costs, domain, bar, _MOST_LEAVES)
+    reached = _leaves_in_reach(
+        trees.nodes, trees.roots, read, costs, domain, incumbent, _MOST_LEAVES
+    )
     leaf, tree, start, feature, mask = reached
     if len(leaf) == _MOST_LEAVES:
-        return np.zeros(len(domain), np.intp), bar
+        return np.zeros(len(domain), np.intp), incumbent
     gains = np.ascontiguousarray(trees.leaves[leaf] @ weights.T)
-    limits = (most_changes, float(bar), work)
-    slots, cost = _branch(gains, tree, start, feature, mask, costs, domain, bounds, *limits)
+    bounds = (most_changes, float(incumbent), work)
+    slots, cost = _branch(gains, tree, start, feature, mask, costs, domain, floors, *bounds)
     return slots, float(cost)
 
 
@@ -47,10 +50,10 @@ def _leaves_in_reach(
     read: Array,
     costs: Array,
     whole: Array,
-    bar: float,
+    incumbent: float,
     most: int,
 ) -> tuple[Array, Array, Array, Array, Array]:
-    """The leaves that a point under the bar can reach: their lines, trees and clauses."""
+    """The leaves that a point under the incumbent can reach: their lines, trees and clauses."""
     leaf, tree = np.empty(most, np.int64), np.empty(most, np.int64)
     start = np.zeros(most + 1, np.int64)
     clause_feature, clause_mask = [0][:0], [0][:0]
@@ -82,7 +85,7 @@ def _leaves_in_reach(
                 rest &= rest - 1
             stack.append((-1, feature, mask, 0.0))
             for child, part in ((node.left, left), (node.right, mask ^ left)):
-                if part and cost + _extra(costs, feature, mask, part) < bar:
+                if part and cost + _extra(costs, feature, mask, part) < incumbent:
                     dearer = cost + _extra(costs, feature, mask, part)
                     stack.append((child + 0, feature, part, dearer))
     clauses = np.array(clause_feature), np.array(clause_mask)
@@ -103,13 +106,13 @@ def _branch(
     mask: Array,
     costs: Array,
     whole: Array,
-    bounds: Array,
+    floors: Array,
     most_changes: int,
-    bar: float,
+    incumbent: float,
     work: int,
 ) -> tuple[Array, float]:
     """Depth first. A domain is given up when even each tree's best leaf in reach falls short."""
-    trees, conditions = tree[-1] + 1, len(bounds)
+    trees, conditions = tree[-1] + 1, len(floors)
     live, extra = np.arange(len(tree)), np.zeros(len(tree))
     now, most = np.zeros((trees, conditions)), np.zeros((trees, conditions))
     best = np.zeros(len(whole), np.int64)
@@ -120,7 +123,7 @@ def _branch(
         room = most_changes
         for f in range(len(domain)):
             room -= 1 - (domain[f] & 1)
-        if cost >= bar or room < 0:
+        if cost >= incumbent or room < 0:
             continue
         most[:] = -np.inf
         kept = 0
@@ -136,7 +139,7 @@ def _branch(
                 changes += domain[f] & ~both & 1
                 met &= trailing_zeros(both) == trailing_zeros(domain[f])
             work -= 1 + start[leaf + 1] - start[leaf]
-            if (met and dearer == 0) or (cost + dearer < bar and changes <= room):
+            if (met and dearer == 0) or (cost + dearer < incumbent and changes <= room):
                 live[i], live[kept] = live[kept], leaf
                 kept += 1
                 extra[leaf] = -1.0 if met else dearer
@@ -150,11 +153,11 @@ def _branch(
             for t in range(trees):
                 reached += now[t, c]
                 reachable += most[t, c]
-            possible &= reachable > bounds[c]
-            if bounds[c] - reached > lack:
-                worst, lack = c, bounds[c] - reached
+            possible &= reachable > floors[c]
+            if floors[c] - reached > lack:
+                worst, lack = c, floors[c] - reached
         if lack < 0:
-            bar = cost
+            incumbent = cost
             for f in range(len(domain)):
                 best[f] = trailing_zeros(domain[f])
         elif possible:
@@ -166,7 +169,7 @@ def _branch(
                     narrower = domain.copy()
                     narrower[f] = part
                     stack.append((narrower, kept, cost + _extra(costs, f, domain[f], part)))
-    return best, bar
+    return best, incumbent
 
 
 @compiled

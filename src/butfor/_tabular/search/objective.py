@@ -1,0 +1,134 @@
+"""The objective: what a candidate costs, how far it falls short, and so its loss."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from butfor._tabular.arrays import Bools, Floats, Ints, differs, least_of_each, rank_in_group
+from butfor._tabular.problem import Misses, Problem, Scans
+from butfor._tabular.search.candidates import Candidates, Sweep
+from butfor._tabular.search.preferences import Preference
+from butfor._tabular.search.surrogates import Surrogate
+
+_OVER_THE_CAP = 1e6
+"""The cost of each change beyond `max_changes`. A start may have such changes; an answer not."""
+
+_WIDE = 20
+"""On a table wider than this, a feature's whole range is a tiny distance, but a change is still a
+chore: its price falls no further."""
+
+_UNFINISHED = 0.01
+"""The least shortfall of an invalid point, so that a tie still has something left to gain."""
+
+
+class Objective:
+    """A preference's loss. Every call that a search makes of the model passes through here."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        preference: Preference,
+        surrogates: Sequence[Surrogate] = (),
+        anchors: Floats | None = None,
+        centre: Floats | None = None,
+    ) -> None:
+        self.problem, self.preference = problem, preference
+        self.surrogates, self.anchors, self._centre = surrogates, anchors, centre
+        self.misses = Misses(problem)
+        self._schema = schema = problem.reference.schema
+        costs = problem.bounds.cost
+        # Only the costs' ratios matter: the middle one is taken as 1.
+        middle = np.sort(costs, axis=1)[:, (costs.shape[1] - 1) // 2, None]
+        self._weights = preference.nearness * costs / middle / schema.size
+        self.per_change = np.full(len(problem), preference.per_change / min(schema.size, _WIDE))
+        if preference.anchor != "none":
+            self.per_change[:] = preference.per_change / schema.size
+        if preference.fewest_first:
+            self.per_change = 2 * self._weights.sum(axis=1)
+        self._keys = np.random.default_rng(0).integers(2**62, size=costs.shape[1])
+
+    def price(self, owner: Ints, feature: Ints, values: Floats, anchor: Ints | None) -> Floats:
+        """What it costs for features to hold values. The arguments broadcast."""
+        moved = self._schema.apart(values, self.problem.origins[owner, feature], feature)
+        price = moved * self._weights[owner, feature] + (moved > 0) * self.per_change[owner]
+        if self.anchors is not None:
+            apart = self._schema.apart(values, self.anchors[anchor, feature], feature)
+            if self._centre is not None and (pull := self.preference.centre_pull):
+                apart = apart + pull * self._schema.apart(values, self._centre[feature], feature)
+            price += apart / self._schema.size
+        return np.asarray(price)
+
+    def changed(self, candidates: Candidates) -> Bools:
+        return differs(candidates.points, self.problem.origins[candidates.owner])
+
+    def fixed_costs(self, candidates: Candidates) -> Floats:
+        """The part of the cost that no shortening of a change can save."""
+        return np.asarray(self.changed(candidates).sum(axis=1) * self.per_change[candidates.owner])
+
+    def excess(self, candidates: Candidates) -> Ints:
+        """How many changes each has beyond the cap; negative where there is room."""
+        most = self.problem.bounds.max_changes[candidates.owner]
+        return np.asarray(self.changed(candidates).sum(axis=1) - most)
+
+    def evaluate(self, owner: Ints, points: Floats, anchor: Ints | None = None) -> Candidates:
+        anchor = np.zeros_like(owner) if anchor is None else anchor
+        features = np.arange(points.shape[1])
+        cost = self.price(owner[:, None], features, points, anchor[:, None]).sum(axis=1)
+        changes = differs(points, self.problem.origins[owner]).sum(axis=1)
+        cost += _OVER_THE_CAP * np.maximum(changes - self.problem.bounds.max_changes[owner], 0)
+        margin = self.problem.margins(points, owner)
+        doubt = sum(surrogate.shortfall(points) for surrogate in self.surrogates)
+        return Candidates(owner, points, anchor, margin, *self._losses(margin, doubt, cost))
+
+    def sweep(self, parents: Candidates, scans: Scans) -> Sweep:
+        margin = self.problem.sweep(parents.points, parents.owner, scans)
+        doubt = sum(surrogate.sweep(parents.points, scans) for surrogate in self.surrogates)
+        cost = self.scan_costs(parents, scans)
+        return Sweep(parents, scans, margin, *self._losses(margin, doubt, cost))
+
+    def scan_costs(self, parents: Candidates, scans: Scans) -> Floats:
+        """The whole cost of each child; infinite for the padding."""
+        point, feature = scans.point[:, None], scans.feature[:, None]
+        owner, anchor, now = (
+            parents.owner[point],
+            parents.anchor[point],
+            parents.points[point, feature],
+        )
+        padding = np.isnan(scans.values)
+        values = np.hstack([now, np.where(padding, now, scans.values)])
+        price = self.price(owner, feature, values, anchor)
+        return np.where(padding, np.inf, parents.cost[point] - price[:, :1] + price[:, 1:])
+
+    def _losses(
+        self, margin: Floats, doubt: Floats | int, cost: Floats
+    ) -> tuple[Floats, Floats, Floats]:
+        invalid = margin <= 0
+        shortfall = np.maximum(self.preference.aim - margin, 0) + doubt + _UNFINISHED * invalid
+        loss = np.where(invalid, np.inf, cost + self.preference.caution * shortfall**2)
+        return shortfall, cost, loss
+
+    def note_misses(self, candidates: Candidates) -> None:
+        within = candidates[self.changed(candidates).any(axis=1) & (self.excess(candidates) <= 0)]
+        self.misses.note(within.owner, within.points, within.margin)
+
+    def set_keys(self, candidates: Candidates) -> Ints:
+        """A number that two candidates share when they change the same features."""
+        return np.asarray(self.changed(candidates) @ self._keys)
+
+    def best(self, candidates: Candidates, most: int, by: Floats | None = None) -> Candidates:
+        """Each row's best candidates, by loss unless told, no two changing the same features."""
+        by = candidates.loss if by is None else by
+        keys = self.set_keys(candidates)
+        order = np.lexsort((by, keys, candidates.owner))
+        owner, keys = candidates.owner[order], keys[order]
+        first = np.ones(len(order), bool)
+        first[1:] = (owner[1:] != owner[:-1]) | (keys[1:] != keys[:-1])
+        order = order[first & (by[order] < np.inf)]
+        return candidates[order[least_of_each(candidates.owner[order], by[order], most)]]
+
+    def loss_to_beat(self, ranked: Candidates, place: int) -> Floats:
+        """For each row, the loss of its candidate in that place; infinite if it has fewer."""
+        to_beat = np.full(len(self.problem), np.inf)
+        there = rank_in_group(ranked.owner) == place - 1
+        to_beat[ranked.owner[there]] = ranked.loss[there]
+        return to_beat
