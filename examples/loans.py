@@ -1,4 +1,4 @@
-"""Tell refused applicants what to change, then see whether the advice outlives a retraining.
+"""Tell rejected applicants what to change, then see whether the advice outlives a retraining.
 
 The loans are synthetic. Run: python examples/loans.py
 """
@@ -27,7 +27,7 @@ def synthetic_loans(rows, seed):
     )
     merit = loans.savings / 12_000 - 4 * loans.amount / loans.income - loans.months / 50
     merit += 0.7 * (loans.housing == "own") + random.normal(0, 0.4, rows)
-    return loans, np.where(merit > -1, "approved", "refused")
+    return loans, np.where(merit > -1, "approved", "rejected")
 
 
 def fit(loans, outcomes):
@@ -48,10 +48,10 @@ rules = butfor.Constraints(
 explainer = butfor.TabularExplainer(model, loans, "approved", labels=outcomes, constraints=rules)
 
 applicants, _ = synthetic_loans(60, seed=1)
-refused = applicants[model.predict(applicants) == "refused"]
-print(explainer.explain(refused.iloc[0], count=3), end="\n\n")
+rejected = applicants[model.predict(applicants) == "rejected"]
+print(explainer.explain(rejected.iloc[0], count=3), end="\n\n")
 
 next_month = fit(*synthetic_loans(1500, seed=2))
 for prefer in ("easiest", "balanced", "safest"):
-    advice = butfor.recheck(explainer.explain_many(refused, prefer=prefer), next_month)
+    advice = butfor.recheck(explainer.explain_many(rejected, prefer=prefer), next_month)
     print(f"{prefer}: {advice.holds.mean():.0%} of the answers still hold after retraining")

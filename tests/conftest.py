@@ -1,9 +1,11 @@
 import os
+import random
 import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -16,11 +18,19 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.fixture(autouse=True)
+def _seeded():
+    """Whatever draws from a global generator, an estimator without a seed for one, repeats."""
+    random.seed(0)
+    np.random.seed(0)
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     """The folder of public tables and prompts, which the repository does not hold."""
     folder = Path(os.environ.get("BUTFOR_DATA", Path(__file__).parents[2] / "shared" / "data"))
     if not folder.is_dir():
+        assert "BUTFOR_DATA" not in os.environ, f"BUTFOR_DATA names no folder: {folder}"
         pytest.skip("The public data is absent: set BUTFOR_DATA to its folder.")
     return folder
 

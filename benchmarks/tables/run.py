@@ -66,7 +66,7 @@ def run_quality(options, out):
         for seed in options.seeds
         for task in tasks(options, seed)
         for line in quality.compare(
-            task, task.refused[: options.queries], options.peers, options.cap, out / f"seed-{seed}"
+            task, task.rejected[: options.queries], options.peers, options.cap, out / f"seed-{seed}"
         )
     ).set_index(["seed", "table", "method"])
     table.to_csv(out / "quality-by-table.csv")
@@ -126,7 +126,7 @@ def run_llm(options, out):
 
     lines, generate = {}, generator(options)
     for task in tasks(options):
-        explain, queries = llm(task, generate), task.refused[: options.queries]
+        explain, queries = llm(task, generate), task.rejected[: options.queries]
         started = time.process_time()
         answers = [explain(queries.iloc[[i]]).to_dict("records") for i in range(len(queries))]
         seconds = time.process_time() - started

@@ -27,8 +27,8 @@ def cpu_ms(work):
 
 def against_dice(task, cap):
     """Milliseconds a query. The methods take turns, so that a busy spell slows them all alike."""
-    # German credit and Titanic have fewer than 200 refused test rows, so theirs repeat.
-    queries = task.refused.iloc[np.arange(200) % len(task.refused)]
+    # German credit and Titanic have fewer than 200 rejected test rows, so theirs repeat.
+    queries = task.rejected.iloc[np.arange(200) % len(task.rejected)]
     explainers = {}
 
     def set_up(name, model):
@@ -66,12 +66,12 @@ def _peak_gb():
 def _many_rows(folder, sizes):
     task = load(folder, "phoneme")
     model = task.fit(RandomForestClassifier(20, max_depth=8, random_state=0))
-    refused = task.test[model.predict(task.test) != 1]
+    rejected = task.test[model.predict(task.test) != 1]
     explainer = butfor.TabularExplainer(model, task.train, 1, labels=task.labels)
-    explainer.explain_many(refused[:300])
+    explainer.explain_many(rejected[:300])
     lines = []
     for size in sizes:
-        rows = refused.iloc[np.arange(size) % len(refused)]
+        rows = rejected.iloc[np.arange(size) % len(rejected)]
         with tempfile.TemporaryDirectory() as scratch:
             path = Path(scratch) / "run.jsonl"
             seconds = cpu_ms(lambda r=rows, p=path: explainer.explain_many(r, out=p)) / 1000

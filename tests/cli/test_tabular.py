@@ -17,7 +17,7 @@ from tests.tabular.tables import PREFERENCES, answers, changed, pipeline
 def folder(bank, tmp_path_factory):
     folder = tmp_path_factory.mktemp("tables")
     bank.data.assign(risk=bank.labels).to_csv(folder / "data.csv", index=False)
-    bank.refused[:3].to_csv(folder / "rows.csv", index=False)
+    bank.rejected[:3].to_csv(folder / "rows.csv", index=False)
     skops.io.dump(bank.model, folder / "model.skops")
     (folder / "models.py").write_text(
         "import numpy as np\n"
@@ -207,7 +207,7 @@ def test_bad_input_is_one_line_and_status_2(tabular, folder, more, words):
 
 
 def test_rows_that_lack_a_column_stop_the_run(tabular, bank, folder):
-    bank.refused.drop(columns="debt").to_csv(folder / "short.csv", index=False)
+    bank.rejected.drop(columns="debt").to_csv(folder / "short.csv", index=False)
     tabular("--model", "model.skops", rows="short.csv").refused("no column 'debt'")
 
 

@@ -8,7 +8,7 @@ from tests.tabular import tables
 
 @pytest.fixture(scope="session")
 def bank():
-    """Loans, a forest fitted on them, its explainer, and applicants whom it refuses."""
+    """Loans, a forest fitted on them, its explainer, and applicants whom it rejects."""
     data, labels = tables.loans()
     model = tables.pipeline().fit(data, labels)
     fresh = tables.loans(60, seed=1)[0]
@@ -16,6 +16,6 @@ def bank():
         data=data,
         labels=labels,
         model=model,
-        refused=fresh[model.predict(fresh) == "bad"][:12],
+        rejected=fresh[model.predict(fresh) == "bad"][:12],
         explainer=butfor.TabularExplainer(model, data, "good", labels=labels),
     )

@@ -1,4 +1,4 @@
-"""Over random tables, models and rules, no answer is invalid or breaks a rule."""
+"""Over random tables and rules, answers are found, and none is invalid or breaks a rule."""
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 import butfor
-from tests.tabular.tables import PREFERENCES, pipeline
+from tests.tabular.tables import PREFERENCES, answers, pipeline
 
 LEVELS = ["p", "q", "r", "s"]
 ROWS = 120
@@ -58,23 +58,35 @@ def random_rules(random, table):
     return butfor.Constraints(**rules, max_changes=random.choice([None, 1, 2]))
 
 
-def assert_obeys(rules, before, after):
+def obeys_column(rules, name, old, new):
+    steps = (new - old) / rules.steps[name] if name in rules.steps and not pd.isna(old) else 0
+    return (
+        name not in rules.fixed
+        and not pd.isna(new)
+        and (name not in rules.only_increase or new > old)
+        and (name not in rules.only_decrease or new < old)
+        and (name not in rules.ranges or rules.ranges[name][0] <= new <= rules.ranges[name][1])
+        and new in rules.allowed.get(name, [new])
+        and abs(steps - round(steps)) < 1e-6
+    )
+
+
+def obeys(rules, before, after):
     moved = [
         n for n in before if before[n] != after[n] and not pd.isna([before[n], after[n]]).all()
     ]
-    assert 1 <= len(moved) <= (rules.max_changes or 99)
-    for name in moved:
-        old, new = before[name], after[name]
-        assert name not in rules.fixed
-        assert not pd.isna(new)
-        assert name not in rules.only_increase or new > old
-        assert name not in rules.only_decrease or new < old
-        assert name not in rules.ranges or rules.ranges[name][0] <= new <= rules.ranges[name][1]
-        assert new in rules.allowed.get(name, [new])
-        if name in rules.steps and not pd.isna(old):
-            steps = (new - old) / rules.steps[name]
-            assert steps == pytest.approx(round(steps), abs=1e-6)
-    assert all(check(pd.DataFrame([after])).all() for check in rules.checks)
+    return (
+        1 <= len(moved) <= (rules.max_changes or 99)
+        and all(obeys_column(rules, name, before[name], after[name]) for name in moved)
+        and all(check(pd.DataFrame([after])).all() for check in rules.checks)
+    )
+
+
+def has_an_answer(model, table, rules, row, own):
+    """Whether giving one column another row's value is enough, found without butfor."""
+    tried = pd.concat([table.assign(**{n: row[n] for n in table if n != name}) for name in table])
+    flipped = tried[model.predict(tried.astype(table.dtypes)) != own]
+    return any(obeys(rules, row, after) for after in flipped.to_dict("records"))
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -92,11 +104,17 @@ def test_no_answer_is_invalid_or_breaks_a_rule(seed):
     numbers = make_pipeline(SimpleImputer(), StandardScaler())
     model = pipeline(estimator, numbers, table.select_dtypes(exclude="number")).fit(table, labels)
     explainer = butfor.TabularExplainer(model, table, "opposite", labels=labels, constraints=rules)
+    options = {"prefer": PREFERENCES[seed % 6]}
     for method in ("auto", "tcol"):
-        results = explainer.explain_many(table[:8], prefer=PREFERENCES[seed % 6], method=method)
-        assert {result.status for result in results} <= {"found", "none_found"}
+        results = explainer.explain_many(table[:8], method=method, **options)
+        missed = 0
         for own, result in zip(model.predict(table[:8]), results, strict=True):
-            rows = [counterfactual.input for counterfactual in result.counterfactuals]
-            assert not rows or (model.predict(pd.DataFrame(rows).astype(table.dtypes)) != own).all()
-            for row in rows:
-                assert_obeys(rules, result.original, row)
+            if result.status == "none_found":
+                missed += has_an_answer(model, table, rules, result.original, own)
+                continue
+            assert (model.predict(answers(result, table)) != own).all()
+            assert all(obeys(rules, result.original, cf.input) for cf in result.counterfactuals)
+        # The grid can step over a forest's narrow pocket. T-COL only borrows prototypes' values.
+        assert missed <= 1 or method == "tcol"
+        unruled = butfor.TabularExplainer(model, table).explain(table[:1], method=method, **options)
+        assert (model.predict(answers(unruled, table)) != model.predict(table[:1])).all()

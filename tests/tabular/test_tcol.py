@@ -43,7 +43,7 @@ def test_next_best_paths_follow_table_2_and_end_at_the_prototype():
 @pytest.mark.parametrize("prefer", PREFERENCES)
 def test_each_answer_is_a_stitch_of_the_row_and_one_accepted_row(bank, prefer):
     accepted = bank.data[bank.model.predict(bank.data) == "good"]
-    for result in bank.explainer.explain_many(bank.refused, prefer=prefer, method="tcol"):
+    for result in bank.explainer.explain_many(bank.rejected, prefer=prefer, method="tcol"):
         assert (bank.model.predict(answers(result)) == "good").all()
         assert len(answers(result).drop_duplicates()) == 5
         for counterfactual in result.counterfactuals:
@@ -60,7 +60,7 @@ def test_safest_takes_the_likeliest_row_as_its_prototype():
 
 def test_balanced_means_safest_and_letters_name_the_preferences(bank):
     found = [
-        bank.explainer.explain(bank.refused.iloc[0], prefer=prefer, method="tcol").counterfactuals
+        bank.explainer.explain(bank.rejected.iloc[0], prefer=prefer, method="tcol").counterfactuals
         for prefer in ("balanced", "safest", "c")
     ]
     assert found[0] == found[1] == found[2]
@@ -68,11 +68,11 @@ def test_balanced_means_safest_and_letters_name_the_preferences(bank):
 
 @pytest.mark.parametrize("depth", [3, 5, 9])
 def test_every_depth_answers(bank, depth):
-    result = bank.explainer.explain(bank.refused.iloc[0], method="tcol", depth=depth)
+    result = bank.explainer.explain(bank.rejected.iloc[0], method="tcol", depth=depth)
     assert (bank.model.predict(answers(result)) == "good").all()
 
 
 @pytest.mark.parametrize("depth", [2, 10])
 def test_a_depth_outside_the_papers_is_refused(bank, depth):
     with pytest.raises(butfor.InputError, match=r"depth should be .* equal to [39],"):
-        bank.explainer.explain(bank.refused.iloc[0], method="tcol", depth=depth)
+        bank.explainer.explain(bank.rejected.iloc[0], method="tcol", depth=depth)

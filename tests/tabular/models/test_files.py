@@ -21,7 +21,11 @@ LABELS = (DATA.a > 0).astype(int)
 
 @pytest.mark.parametrize(
     "classifier",
-    [RandomForestClassifier(3), HistGradientBoostingClassifier(max_iter=3), KNeighborsClassifier()],
+    [
+        RandomForestClassifier(3, random_state=0),
+        HistGradientBoostingClassifier(max_iter=3, random_state=0),
+        KNeighborsClassifier(),
+    ],
 )
 def test_a_skops_pipeline_opens_without_trust(tmp_path, classifier):
     scale = make_column_transformer((StandardScaler(), ["a"]), remainder="passthrough")
@@ -40,7 +44,7 @@ def test_a_skops_file_that_names_other_code_needs_trust(tmp_path):
 @pytest.mark.parametrize("suffix", ["json", "ubj"])
 @pytest.mark.parametrize("kind", [xgboost.XGBClassifier, xgboost.XGBRegressor])
 def test_xgboost_files_predict_as_saved(tmp_path, kind, suffix):
-    model = kind(n_estimators=3).fit(DATA, LABELS)
+    model = kind(n_estimators=3, random_state=0).fit(DATA, LABELS)
     model.save_model(tmp_path / f"model.{suffix}")
     loaded = load_model_file(str(tmp_path / f"model.{suffix}"))
     assert np.array_equal(loaded.predict(DATA), model.predict(DATA))
@@ -48,7 +52,7 @@ def test_xgboost_files_predict_as_saved(tmp_path, kind, suffix):
 
 @pytest.mark.parametrize("kind", [lightgbm.LGBMClassifier, lightgbm.LGBMRegressor])
 def test_lightgbm_files_predict_as_saved(tmp_path, kind):
-    model = kind(n_estimators=3, verbose=-1).fit(DATA, LABELS)
+    model = kind(n_estimators=3, random_state=0, verbose=-1).fit(DATA, LABELS)
     model.booster_.save_model(tmp_path / "model.txt")
     loaded = load_model_file(str(tmp_path / "model.txt"))
     assert np.allclose(loaded.predict(DATA), model.predict(DATA))

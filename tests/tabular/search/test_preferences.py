@@ -22,7 +22,7 @@ def explainer(request, bank):
 
 @pytest.fixture(scope="module")
 def results(bank):
-    return {name: bank.explainer.explain_many(bank.refused, prefer=name) for name in PREFERENCES}
+    return {name: bank.explainer.explain_many(bank.rejected, prefer=name) for name in PREFERENCES}
 
 
 def all_answers(results):
@@ -53,7 +53,7 @@ def test_no_change_can_be_dropped(bank, results, prefer):
 def test_each_preference_is_best_at_what_it_says(bank, results):
     lines = {}
     for name, found in results.items():
-        pooled = bank.explainer.measure(bank.refused[:1], all_answers(found))
+        pooled = bank.explainer.measure(bank.rejected[:1], all_answers(found))
         every = [answer for result in found for answer in result.counterfactuals]
         lines[name] = {
             "few_changes": np.mean([len(answer.changes) for answer in every]),
@@ -81,7 +81,7 @@ def test_similar_cases_names_the_nearest_real_success(bank):
     explainer = butfor.TabularExplainer(bank.model, data, "good", labels=bank.labels)
     successes = data[(bank.labels == "good").to_numpy() & (bank.model.predict(data) == "good")]
     numbers, others = ["income", "amount", "age", "debt"], ["housing", "job", "insured"]
-    for counterfactual in explainer.explain(bank.refused[:1], prefer="d").counterfactuals:
+    for counterfactual in explainer.explain(bank.rejected[:1], prefer="d").counterfactuals:
         row, case = pd.Series(counterfactual.input), counterfactual.similar_case
         apart = (successes[numbers] - row[numbers]).abs() / np.ptp(data[numbers], axis=0)
         gower = (apart.sum(axis=1) + (successes[others] != row[others]).sum(axis=1)).astype(
@@ -125,26 +125,26 @@ def test_an_answer_does_not_depend_on_its_batch(bank, explainer, prefer, method)
     def inputs(results):
         return [[answer.input for answer in result.counterfactuals] for result in results]
 
-    rows, options = bank.refused[:4], {"prefer": prefer, "method": method}
+    rows, options = bank.rejected[:4], {"prefer": prefer, "method": method}
     together = inputs(explainer.explain_many(rows, **options))
     assert inputs(explainer.explain_many(rows[:0:-1], **options)) == together[:0:-1]
     assert inputs([explainer.explain(rows.iloc[0], **options)]) == together[:1]
 
 
 def test_the_explainer_survives_cloudpickle(bank, explainer):
-    expected = explainer.explain_many(bank.refused[:2], prefer="safest")
+    expected = explainer.explain_many(bank.rejected[:2], prefer="safest")
     copied = cloudpickle.loads(cloudpickle.dumps(explainer))
-    assert copied.explain_many(bank.refused[:2], prefer="safest") == expected
+    assert copied.explain_many(bank.rejected[:2], prefer="safest") == expected
 
 
 def test_results_save_resume_and_load_equal(bank, results, tmp_path):
     path, options = tmp_path / "run.jsonl", {"prefer": "similar_cases"}
-    bank.explainer.explain_many(bank.refused[:5], out=path, **options)
-    bank.explainer.explain_many(bank.refused, out=path, **options)
+    bank.explainer.explain_many(bank.rejected[:5], out=path, **options)
+    bank.explainer.explain_many(bank.rejected, out=path, **options)
     assert butfor.load(path) == results["similar_cases"]
     other = butfor.TabularExplainer(bank.model, bank.data[1:], "good", labels=bank.labels[1:])
     with pytest.raises(butfor.InputError, match="data"):
-        other.explain_many(bank.refused, out=path, **options)
+        other.explain_many(bank.rejected, out=path, **options)
 
 
 def test_the_callers_objects_and_random_state_stay_as_they_were(bank):
@@ -153,7 +153,7 @@ def test_the_callers_objects_and_random_state_stay_as_they_were(bank):
         rows["income"] = 0
         return chances
 
-    data, row = bank.data.copy(), bank.refused.iloc[0].to_dict()
+    data, row = bank.data.copy(), bank.rejected.iloc[0].to_dict()
     kept, state = copy.deepcopy(row), np.random.get_state()[1].copy()
     result = butfor.TabularExplainer(meddling, data, 1).explain(row, prefer="safest")
     assert data.equals(bank.data)
@@ -172,4 +172,4 @@ def test_an_accepted_row_has_nothing_to_explain(bank):
 )
 def test_bad_options_are_refused(bank, options, words):
     with pytest.raises(butfor.InputError, match=words):
-        bank.explainer.explain_many(bank.refused, **options)
+        bank.explainer.explain_many(bank.rejected, **options)

@@ -46,7 +46,7 @@ def test_the_users_own_models_are_weighted_by_their_f1():
 
 def test_the_built_in_judges_trust_safest_more_than_easiest(bank):
     def fidelity(prefer):
-        results = bank.explainer.explain_many(bank.refused[:5], prefer=prefer, fidelity=True)
+        results = bank.explainer.explain_many(bank.rejected[:5], prefer=prefer, fidelity=True)
         return np.mean([cf.fidelity for result in results for cf in result.counterfactuals])
 
     assert fidelity("easiest") < 0.7 < 0.9 < fidelity("safest")

@@ -11,6 +11,7 @@ from sklearn import ensemble
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.impute import SimpleImputer
+from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OrdinalEncoder, StandardScaler, TargetEncoder
 
@@ -47,8 +48,18 @@ CASES = {
         GRADE,
         2,
     ),
-    "target": (encoded(TargetEncoder(), ensemble.RandomForestClassifier(**SMALL)), DATA, GOOD, 1),
-    "histogram": (ensemble.HistGradientBoostingClassifier(max_iter=12), NATIVE, GOOD, 1),
+    "target": (
+        encoded(TargetEncoder(cv=KFold(5)), ensemble.RandomForestClassifier(**SMALL)),
+        DATA,
+        GOOD,
+        1,
+    ),
+    "histogram": (
+        ensemble.HistGradientBoostingClassifier(max_iter=12, random_state=0),
+        NATIVE,
+        GOOD,
+        1,
+    ),
     "xgboost": (xgboost.XGBClassifier(**XGB, max_cat_to_onehot=1), NATIVE, GOOD, 1),
     "xgboost classes": (pipeline(xgboost.XGBClassifier(**XGB), FILL), DATA, GRADE, 2),
     "xgboost regressor": (xgboost.XGBRegressor(**XGB), NATIVE, GRADE, (1, 3)),

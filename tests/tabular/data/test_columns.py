@@ -31,8 +31,8 @@ def typed_table():
 @pytest.mark.parametrize(
     "estimator",
     [
-        xgboost.XGBClassifier(n_estimators=15, enable_categorical=True, n_jobs=1),
-        lightgbm.LGBMClassifier(n_estimators=15, verbose=-1, n_jobs=1),
+        xgboost.XGBClassifier(n_estimators=15, random_state=0, enable_categorical=True, n_jobs=1),
+        lightgbm.LGBMClassifier(n_estimators=15, random_state=0, verbose=-1, n_jobs=1),
     ],
     ids=["xgboost", "lightgbm"],
 )
@@ -63,7 +63,7 @@ def test_every_frame_has_the_training_dtypes_order_and_levels(
 @both_methods
 def test_an_unseen_category_is_explained_if_the_model_accepts_it(bank, method):
     model = pipeline(handle_unknown="ignore").fit(bank.data, bank.labels)
-    row = bank.refused.iloc[0].to_dict() | {"job": "pilot", "income": 9000.0}
+    row = bank.rejected.iloc[0].to_dict() | {"job": "pilot", "income": 9000.0}
     rules = butfor.Constraints(fixed=["job"])
     result = butfor.TabularExplainer(model, bank.data, "good", constraints=rules).explain(
         row, method=method
@@ -73,16 +73,16 @@ def test_an_unseen_category_is_explained_if_the_model_accepts_it(bank, method):
 
 
 def test_an_unseen_category_that_the_model_refuses_is_named(bank):
-    row = bank.refused.iloc[0].to_dict() | {"job": "pilot"}
+    row = bank.rejected.iloc[0].to_dict() | {"job": "pilot"}
     with pytest.raises(butfor.InputError, match="'job' holds 'pilot'"):
         bank.explainer.explain(row)
-    results = bank.explainer.explain_many([bank.refused.iloc[1], row, bank.refused.iloc[2]])
+    results = bank.explainer.explain_many([bank.rejected.iloc[1], row, bank.rejected.iloc[2]])
     assert [result.status for result in results] == ["found", "failed", "found"]
 
 
 @both_methods
 @pytest.mark.parametrize("prefer", PREFERENCES)
-def test_a_fixed_gap_stays_and_distances_are_finite(method, prefer):
+def test_a_fixed_missing_value_stays_and_distances_are_finite(method, prefer):
     data = uniform(["held", "free", "other"])
     labels = (data.free + data.other > 110) * 1
     data = data.mask(np.random.default_rng(1).random(data.shape) < 0.15)
@@ -125,7 +125,9 @@ def test_tables_of_every_shape_work(bank, shape, method):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("estimator", [LogisticRegression(), RandomForestClassifier(10)])
+@pytest.mark.parametrize(
+    "estimator", [LogisticRegression(), RandomForestClassifier(10, random_state=0)]
+)
 @pytest.mark.parametrize("as_frame", [False, True])
 def test_a_model_fitted_on_a_bare_array_works(estimator, as_frame):
     frame = uniform("abc")
@@ -141,9 +143,9 @@ def test_a_model_fitted_on_a_bare_array_works(estimator, as_frame):
 
 
 def test_polars_gives_the_answers_that_pandas_does(bank):
-    data, labels, rows = map(polars.from_pandas, (bank.data, bank.labels, bank.refused))
+    data, labels, rows = map(polars.from_pandas, (bank.data, bank.labels, bank.rejected))
     explainer = butfor.TabularExplainer(bank.model, data, "good", labels=labels)
-    expected = bank.explainer.explain_many(bank.refused)
+    expected = bank.explainer.explain_many(bank.rejected)
     assert explainer.explain_many(rows) == expected
     assert explainer.explain(rows[0]) == expected[0]
 
@@ -173,7 +175,9 @@ def test_integer_codes_that_the_pipeline_encodes_stay_codes(bank):
     data = bank.data.assign(
         job=bank.data.job.map({"clerk": 10, "cook": 20, "nurse": 35, "none": 90})
     )
-    model = pipeline(LogisticRegression(max_iter=50), "drop").fit(data, data.job == 35)
+    model = pipeline(LogisticRegression(max_iter=50, random_state=0), "drop").fit(
+        data, data.job == 35
+    )
     result = butfor.TabularExplainer(model, data, True).explain(data[data.job == 90].iloc[0])
     assert set(answers(result).job) == {35}
 
@@ -190,7 +194,7 @@ def test_integer_codes_that_the_pipeline_encodes_stay_codes(bank):
 )
 def test_a_bad_row_is_refused_by_name(bank, change, words):
     with pytest.raises(butfor.InputError, match=words):
-        bank.explainer.explain(change(bank.refused.iloc[0]))
+        bank.explainer.explain(change(bank.rejected.iloc[0]))
 
 
 @pytest.mark.parametrize("form", ["%d %b %Y", "%d-%b-%y", "%B %d, %Y", "%Y-%m", "%b %Y", "%Y%m%d"])

@@ -27,7 +27,7 @@ def test_each_row_gets_the_opposite_of_its_own_class(bank, method):
 
 @both_methods
 @pytest.mark.parametrize(
-    "estimator", [RandomForestClassifier(15), LogisticRegression(max_iter=500)]
+    "estimator", [RandomForestClassifier(15, random_state=0), LogisticRegression(max_iter=500)]
 )
 @pytest.mark.parametrize("target", ["mid", "high"])
 def test_labels_are_matched_and_reported_as_labels(estimator, target, method):
@@ -53,7 +53,7 @@ def test_a_threshold_is_used_exactly_as_given(threshold):
 
 @both_methods
 @pytest.mark.parametrize(
-    "estimator", [LinearRegression(), GradientBoostingRegressor(n_estimators=30)]
+    "estimator", [LinearRegression(), GradientBoostingRegressor(n_estimators=30, random_state=0)]
 )
 def test_a_regressors_tiny_predictions_are_reported_as_they_are(estimator, method):
     model = estimator.fit(DATA, 0.001 + (DATA.a + DATA.b) * 4e-5)
@@ -69,7 +69,9 @@ def stump(data, split, low=0.0, high=1.0):
     """A stump that splits at exactly this point, with these chances on its two sides."""
     rows = pd.DataFrame({"x": [split - 0.25] * 2 + [split + 0.25] * 2})
     weights = [1 - low, low, 1 - high, high]
-    return DecisionTreeClassifier(max_depth=1).fit(rows, [0, 1, 0, 1], sample_weight=weights)
+    return DecisionTreeClassifier(max_depth=1, random_state=0).fit(
+        rows, [0, 1, 0, 1], sample_weight=weights
+    )
 
 
 HUNDREDTHS = pd.DataFrame({"x": np.arange(101) / 100})
@@ -115,7 +117,8 @@ def test_a_tie_is_not_an_answer():
 
 
 @pytest.mark.parametrize(
-    "estimator", [FixedThresholdClassifier(LogisticRegression(), threshold=0.95), LinearSVC()]
+    "estimator",
+    [FixedThresholdClassifier(LogisticRegression(), threshold=0.95), LinearSVC(random_state=0)],
 )
 def test_predict_decides_where_it_is_not_the_likeliest_class(estimator):
     noise = np.random.default_rng(0).normal(0, 25, len(DATA))
