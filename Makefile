@@ -1,7 +1,13 @@
 PYTHON ?= python3
+NEWEST_PYTHON ?= python3.14
 BIN := .venv/bin
 
-.PHONY: setup demo test lint surface
+QUICK := tests/core tests/batch/test_explainers.py tests/batch/test_parallel.py tests/cli/test_tabular.py \
+	tests/files tests/tabular/models/test_trees.py tests/tabular/models/test_files.py tests/tabular/data
+QUICK_LLM :=
+QUICK_TOOLS := pytest hypothesis lightgbm openpyxl polars xgboost-cpu
+
+.PHONY: setup demo test test-oldest test-newest lint surface
 
 setup: .venv/.installed
 
@@ -17,6 +23,21 @@ demo: setup
 # One thread a test process: with more, the processes fight over the cores.
 test: setup
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadfile
+
+# A quick subset on the lower bounds of pyproject.toml. torch stays pinned: others are gigabytes.
+test-oldest: setup
+	$(PYTHON) -m venv --clear build/oldest
+	build/oldest/bin/pip install --quiet --no-compile -c constraints.txt torch==2.13.0
+	$(BIN)/uv pip install --quiet -p build/oldest --resolution lowest-direct --only-binary :all: \
+		-r pyproject.toml --extra llm --extra openai --extra cluster
+	$(BIN)/uv pip install --quiet -p build/oldest $(QUICK_TOOLS)
+	OMP_NUM_THREADS=1 PYTHONPATH=$(CURDIR)/src build/oldest/bin/python -m pytest -q $(QUICK) $(QUICK_LLM)
+
+# The same, less the local language models, on the newest Python.
+test-newest: setup
+	$(BIN)/uv venv --quiet --clear -p $(NEWEST_PYTHON) build/newest
+	$(BIN)/uv pip install --quiet -p build/newest -c constraints.txt ".[openai,cluster]" $(QUICK_TOOLS)
+	OMP_NUM_THREADS=1 build/newest/bin/python -m pytest -q $(QUICK)
 
 lint: setup
 	$(BIN)/ruff check .

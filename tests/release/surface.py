@@ -10,6 +10,7 @@ import typer
 import butfor
 from butfor import driving
 from butfor._cli.app import app
+from tests.release import docstrings
 
 RELEASED = Path(__file__).with_name("surface.txt")
 DOCS = Path(__file__).parents[2] / "docs"
@@ -85,6 +86,7 @@ def _call(name, thing):
     if isinstance(thing, property) or (inspect.isclass(thing) and issubclass(thing, Exception)):
         return name
     bare = [p.replace(annotation=p.empty) for p in parameters(thing)]
+    bare = [docstrings.with_real_default(thing, p) for p in bare]
     return name + re.sub(r"<function (\S+) at 0x\w+>", r"\1", str(inspect.Signature(bare)))
 
 
@@ -92,6 +94,7 @@ def _docstring(thing):
     text = inspect.cleandoc(thing.__doc__ or "").split("\n\n>>>")[0]
     if re.match(r"\w+\(.*\)$", text):  # What `dataclass` writes where there is no docstring.
         return ""
+    text = docstrings.with_headings(text)
     text = re.sub(r"\n {8}", " ", text).replace("Args:\n", "")
     return re.sub(r"^    (\w+): ", r"- `\1`: ", text, flags=re.MULTILINE)
 
@@ -104,8 +107,10 @@ def reference_page():
     ]
     for name, thing in public_objects():
         parts += [f"## {name}", f"`{_call(name.split('.')[-1], thing)}`", _docstring(thing)]
+        parts.append(docstrings.example(thing))
         for member, value in members(thing):
             parts += [f"**`.{_call(member, value)}`**", _docstring(value)]
+            parts.append(docstrings.example(value))
     return "\n\n".join(filter(None, parts)) + "\n"
 
 

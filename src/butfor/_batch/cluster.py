@@ -68,7 +68,7 @@ def _connect(cluster: Any, stack: ExitStack) -> Any:
         try:
             client = Client(cluster, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
         except (OSError, ValueError, TypeError) as error:
-            raise InputError(f"No Dask scheduler finished at {cluster!r}.") from error
+            raise InputError(f"No Dask scheduler answers at {cluster!r}.") from error
         stack.enter_context(client)
     try:
         client.wait_for_workers(1, timeout=_SECONDS_FOR_A_WORKER)

@@ -63,8 +63,13 @@ def on_workers(job: Job, chunks: Iterable[list[Numbered]], workers: int) -> Iter
     """Each chunk's outcomes, as it finishes."""
     import warnings
 
-    from joblib import Parallel, delayed
+    from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 
+    with parallel_config(backend="loky"):
+        is_nested = effective_n_jobs(workers) == 1
+    if is_nested:  # Inside another pool, joblib starts no processes.
+        yield from (explain_chunk(job, chunk) for chunk in chunks)
+        return
     key = os.urandom(8).hex()
     parallel = Parallel(
         n_jobs=workers,
@@ -74,9 +79,6 @@ def on_workers(job: Job, chunks: Iterable[list[Numbered]], workers: int) -> Iter
         initializer=_start,
         initargs=(key, pack(job), os.getpid()),
     )
-    if parallel._effective_n_jobs() == 1:  # Inside another pool, joblib starts no processes.
-        yield from (explain_chunk(job, chunk) for chunk in chunks)
-        return
     finished: Any = parallel(delayed(work)(key, chunk) for chunk in chunks)
     try:
         for outcomes in finished:  # noqa: UP028 - `yield from` would close it before `finally`

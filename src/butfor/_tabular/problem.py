@@ -61,7 +61,7 @@ class Problem:
     rows: Sequence[Row]
     usage: UsageCounts
     source: Ints
-    """Each owner's place in `rows` and in the usage."""
+    """Each owner's place in `rows` and in `usage`."""
     bounds: Bounds
     wanted: Ints
 

@@ -26,6 +26,7 @@ FILL = make_pipeline(SimpleImputer(add_indicator=True), StandardScaler())
 SMALL = {"n_estimators": 12, "random_state": 0}
 XGB = SMALL | {"n_jobs": 1, "enable_categorical": True}
 LGBM = SMALL | {"n_jobs": 1, "verbose": -1, "min_data_per_group": 5}
+UNSHUFFLED = {"cv": KFold(5)} if TargetEncoder().shuffle == "deprecated" else {"shuffle": False}
 
 
 def encoded(encoder, estimator):
@@ -49,13 +50,15 @@ CASES = {
         2,
     ),
     "target": (
-        encoded(TargetEncoder(cv=KFold(5)), ensemble.RandomForestClassifier(**SMALL)),
+        encoded(TargetEncoder(**UNSHUFFLED), ensemble.RandomForestClassifier(**SMALL)),
         DATA,
         GOOD,
         1,
     ),
     "histogram": (
-        ensemble.HistGradientBoostingClassifier(max_iter=12, random_state=0),
+        ensemble.HistGradientBoostingClassifier(
+            max_iter=12, categorical_features="from_dtype", random_state=0
+        ),
         NATIVE,
         GOOD,
         1,

@@ -79,7 +79,7 @@ def grow(
 def _scans(
     objective: Objective, beam: Candidates, grid: Grid, to_beat: Floats
 ) -> tuple[Scans, Ints]:
-    """The changes that could still beat the to_beat, and each scan's place in the grid."""
+    """The changes that could still improve on `to_beat`, and each scan's place in the grid."""
     has_room = objective.excess(beam)[:, None] < 0
     usable = (has_room | objective.changed(beam))[:, grid.feature]
     point, line = np.nonzero(usable & ~np.asarray(np.isnan(grid.values).all(axis=2))[beam.owner])
