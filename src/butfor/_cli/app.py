@@ -15,7 +15,7 @@ from butfor._cli.driving import driving
 from butfor._cli.prompt import prompt
 from butfor._cli.recheck import recheck
 from butfor._cli.report import report
-from butfor._cli.shared import notice, say
+from butfor._cli.output import notice, say
 from butfor._cli.tabular import tabular
 
 

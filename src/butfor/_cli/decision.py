@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from butfor._cli.inputs import names_a_function, texts_given, whole_text
-from butfor._cli.shared import (
+from butfor._cli.output import (
     AsJson,
     Cluster,
     Count,

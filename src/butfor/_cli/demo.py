@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from rich.text import Text
 
 import butfor
-from butfor._cli.shared import progress_bars, say
+from butfor._cli.output import progress_bars, say
 from butfor._core.errors import install_command
 from butfor._core.progress import task
 from butfor._report.text import describe

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from butfor._cli.shared import Cluster, Device, Dtype, Seed, Workers, notice, progress_bars, say
+from butfor._cli.output import Cluster, Device, Dtype, Seed, Workers, notice, progress_bars, say
 from butfor._core.errors import InputError, check_choice
 from butfor._core.validation import PositiveInt, validate
 

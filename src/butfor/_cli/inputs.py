@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from butfor._cli.shared import notice
+from butfor._cli.output import notice
 from butfor._core.errors import InputError
 
 

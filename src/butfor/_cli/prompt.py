@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import butfor
-from butfor._cli import shared
+from butfor._cli import output as shared
 from butfor._cli.inputs import names_a_function, texts_given
-from butfor._cli.shared import in_panel
+from butfor._cli.output import in_panel
 from butfor._core.errors import InputError
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from butfor._cli.shared import notice, say
+from butfor._cli.output import notice, say
 from butfor._cli.tabular import Decimal, Label, Sheet, Trust, read_reference, usable_labels
 from butfor._core.plain import encode, plain
 from butfor._report import wording

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from butfor._cli.shared import notice, say
+from butfor._cli.output import notice, say
 from butfor._core.errors import InputError
 from butfor._core.explanations import load
 from butfor._core.paths import replacing

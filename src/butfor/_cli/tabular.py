@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from butfor._cli import shared
-from butfor._cli.shared import AsJson, Cluster, Count, Out, Seed, Workers, comma_list, notice
+from butfor._cli import output as shared
+from butfor._cli.output import AsJson, Cluster, Count, Out, Seed, Workers, comma_list, notice
 from butfor._core.errors import InputError
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ from butfor._core.errors import InputError, check_choice, first_line, suggest
 from butfor._core.paths import StrPath
 from butfor._files.cells import Column, decimal_marks
 from butfor._files.decoding import Notice, decode, json_records, quiet, read_bytes
-from butfor._files.grids import Grid, csv_grid, sheet_grid
+from butfor._files.layout import Grid, csv_grid, sheet_grid
 
 _SPREADSHEETS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _INDEX_HEADING = re.compile(r"|Unnamed: \d+")

@@ -7,7 +7,7 @@ from typing import Any
 from butfor._core.errors import InputError
 from butfor._core.paths import StrPath
 from butfor._files.decoding import Notice, json_records, quiet, read_text
-from butfor._files.grids import Grid
+from butfor._files.layout import Grid
 from butfor._files.tables import find_column, read_source
 
 _TABLES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
