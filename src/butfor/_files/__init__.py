@@ -1,1 +1,1 @@
-"""Users' files: tables, lists of texts, settings and models."""
+"""Users' files: tables, lists of texts, settings and their own code."""

@@ -10,8 +10,8 @@ import pandas as pd
 from butfor._core.errors import InputError
 from butfor._files.decoding import Notice
 
-_GAPS = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-", "–", "."})
-"""Gaps among numbers or booleans. Among text, only an empty cell is a gap."""
+_MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-", "–", "."})
+"""Missing values among numbers or booleans. Among text, only an empty cell is missing."""
 
 _BOOLEANS = {"true": True, "false": False}
 _UNIT = re.compile(r"^([-+]?)\s*([$€£¥₹])\s*|\s*([$€£¥₹%])$")
@@ -19,6 +19,10 @@ _SPACES = " \u00a0\u202f\u2009'’"
 _ASCII = str.maketrans("０１２３４５６７８９．，－−", "0123456789.,--")
 _SPREADSHEET_ERROR = re.compile(r"#(DIV/0!|NAME\?|NULL!|NUM!|REF!|VALUE!|##+)")
 _OTHER_MARK = {".": ",", ",": "."}
+
+_INT64_END = 2**63  # Longer whole numbers are identifiers, and a float would lose their digits.
+_MOST_DIGITS = 400  # Past any float. `int` is slow on thousands of digits, and refuses more.
+_TYPO_SHARE = 1 / 3  # With fewer words than this among its values, a column was meant as numbers.
 
 
 def _number_pattern(decimal: str) -> re.Pattern[str]:
@@ -33,13 +37,13 @@ def _number_pattern(decimal: str) -> re.Pattern[str]:
 _NUMBER = {decimal: _number_pattern(decimal) for decimal in ".,"}
 
 
-class Column:
+class RawColumn:
     """The cells under one heading, and the decimal marks under which all of them are numbers."""
 
     def __init__(self, name: str, cells: Sequence[Any], lines: Sequence[int]) -> None:
         self.name, self.cells, self.lines = name, cells, lines
         self._texts = list(dict.fromkeys(cell for cell in cells if isinstance(cell, str)))
-        self._values = {text: _bare(text) for text in self._texts if text.lower() not in _GAPS}
+        self._values = {text: _bare(text) for text in self._texts if text.lower() not in _MISSING}
         self._units = {unit for _, unit in self._values.values() if unit}
         self._kinds = {type(cell) for cell in cells} - {str}
         self.marks = {
@@ -79,7 +83,7 @@ class Column:
             return self._mapped({text: _BOOLEANS[text.lower()] for text in self._values})
         if known and bool not in self._kinds and decimal in self.marks and len(self._units) <= 1:
             numbers = {text: _number(digits, decimal) for text, (digits, _) in self._values.items()}
-            if all(isinstance(n, float) or abs(n) < 2**63 for n in numbers.values()):
+            if all(isinstance(n, float) or abs(n) < _INT64_END for n in numbers.values()):
                 if self._units:
                     notice(
                         f"{where}: column {self.name!r} is read without its '{min(self._units)}'."
@@ -91,7 +95,7 @@ class Column:
                 f"Line {self.line_of(broken)} of {where} holds the spreadsheet error {broken} in "
                 f"column {self.name!r}. Mend the cell, or empty it."
             )
-        if 0 < len(stray) < len(self._values) / 3 and not any(map(str.isdigit, stray)):
+        if 0 < len(stray) < _TYPO_SHARE * len(self._values) and not any(map(str.isdigit, stray)):
             notice(
                 f"{where}: column {self.name!r} is read as categories, not numbers, because line "
                 f"{self.line_of(stray[0])} holds {stray[0]!r}."
@@ -127,11 +131,12 @@ def _bare(text: str) -> tuple[str, str | None]:
 
 def _number(digits: str, decimal: str) -> int | float:
     digits = re.sub(f"[{_OTHER_MARK[decimal]}{_SPACES}]", "", digits).replace(",", ".")
-    return int(digits) if digits.lstrip("+-").isdigit() and len(digits) < 400 else float(digits)
+    is_whole = digits.lstrip("+-").isdigit() and len(digits) < _MOST_DIGITS
+    return int(digits) if is_whole else float(digits)
 
 
 def decimal_marks(
-    columns: Iterable[Column], whole: set[str], delimiter: str | None, where: str
+    columns: Iterable[RawColumn], whole: set[str], delimiter: str | None, where: str
 ) -> dict[str, str]:
     """Each column's decimal mark: its own evidence, or else that of the file's other columns."""
     columns = list(columns)

@@ -1,11 +1,8 @@
 """From a path to text, whichever way it was saved."""
 
-import codecs
-import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from butfor._core.errors import InputError
 from butfor._core.paths import StrPath
@@ -13,16 +10,18 @@ from butfor._core.paths import StrPath
 Notice = Callable[[str], None]
 """Tells the user of a choice that was made for them."""
 
-MOST_BYTES = 2 * 2**30
-MOST_NESTING = 64
+_GIB = 2**30
+_MOST_BYTES = 2 * _GIB  # A file is held in memory whole.
 
-_MARKS = (  # UTF-32's mark begins with UTF-16's, so it comes first.
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
+# The encodings that editors and spreadsheets write unasked, the likeliest first. Among more of
+# them, a short file is often taken for another script.
+_PRECEDENCE = {"utf_8": 0, "utf_16": 0, "utf_32": 0, "cp1252": 1, "utf_16_le": 2, "utf_16_be": 2}
+# Tables and code look garbled to a measure made for prose. UTF-16 read byte by byte scores more.
+_MOST_MESS = 2
+
+
+class NotTextError(InputError):
+    """A file's bytes are not text, in the given encoding or a usual one."""
 
 
 def quiet(message: str) -> None:
@@ -31,104 +30,46 @@ def quiet(message: str) -> None:
 
 def read_bytes(path: StrPath) -> bytes:
     try:
-        if Path(path).stat().st_size > MOST_BYTES:
-            raise InputError(f"'{path}' is over the limit of {MOST_BYTES // 2**30} GiB. Split it.")
+        if Path(path).stat().st_size > _MOST_BYTES:
+            raise InputError(f"'{path}' is over the limit of {_MOST_BYTES // _GIB} GiB. Split it.")
         return Path(path).read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read '{path}': {error.strerror}.") from error
 
 
-def read_text(path: StrPath, *, notice: Notice = quiet) -> str:
+def read_text(path: StrPath, *, encoding: str | None = None, notice: Notice = quiet) -> str:
     """A whole text file, with `\\n` for line ends."""
-    return decode(read_bytes(path), path, notice)
+    return decode(read_bytes(path), path, encoding, notice)
 
 
-def decode(data: bytes, path: StrPath, notice: Notice) -> str:
-    """UTF-8, or what a byte order mark says, or else cp1252. Guessing further corrupts text."""
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), None)
-    if encoding is None and b"\0" in data[:2]:
-        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
-    try:
-        text = data.decode(encoding or "utf-8")
-    except UnicodeDecodeError as error:
-        if encoding:
-            raise InputError(f"'{path}' is damaged at byte {error.start:,}.") from error
-        try:
-            text = data.decode("cp1252")
-        except UnicodeDecodeError:
-            raise InputError(f"'{path}' is neither UTF-8 nor cp1252. Save it as UTF-8.") from None
-        notice(f"'{path}' is not UTF-8, so it was read as cp1252 (Western European).")
-    if "\0" in text:
-        raise InputError(f"'{path}' is not a text file.")
+def decode(data: bytes, path: StrPath, encoding: str | None, notice: Notice) -> str:
+    text = _detected(data, path, notice) if encoding is None else _stated(data, path, encoding)
+    # DOS programs end a file with Ctrl-Z.
     return re.sub(r"\r+\n|\r", "\n", text).removesuffix("\x1a")
 
 
-def parse_json(text: str, where: str) -> Any:
+def _detected(data: bytes, path: StrPath, notice: Notice) -> str:
+    from charset_normalizer import from_bytes
+
+    matches = from_bytes(
+        data, cp_isolation=list(_PRECEDENCE), threshold=_MOST_MESS, preemptive_behaviour=False
+    )
+    match = min(matches, key=lambda match: _PRECEDENCE[match.encoding], default=None)
+    if match is None or "\0" in str(match):
+        raise NotTextError(f"'{path}' is not text in a usual encoding. Save it as UTF-8.")
+    if _PRECEDENCE[match.encoding]:
+        name = match.encoding.replace("_", "-")
+        notice(f"'{path}' is not UTF-8, so it was read as {name}. If that is wrong: --encoding.")
+    return str(match)
+
+
+def _stated(data: bytes, path: StrPath, encoding: str) -> str:
     try:
-        value = json.loads(text, object_pairs_hook=lambda pairs: unique_keys(pairs, where))
-    except json.JSONDecodeError as error:
-        line = f"line {error.lineno}, " if "\n" in text else ""
-        raise InputError(
-            f"{where} is not valid JSON: {error.msg} ({line}column {error.colno})."
-        ) from error
-    except RecursionError:
-        raise too_deep(where) from None
-    except InputError:
-        raise
-    except ValueError as error:
-        raise InputError(f"{where} holds a number with too many digits.") from error
-    check_nesting(value, where)
-    return value
-
-
-def json_records(text: str, path: StrPath) -> Iterator[tuple[str, Any]]:
-    """The values of a JSON Lines file, or the items of a JSON one, each with where it stands."""
-    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
-    named_as_lines = Path(path).suffix.lower() in (".jsonl", ".ndjson")
-    if lines and not _is_json(lines[0][1]):  # A value that is laid out over several lines.
-        whole = not named_as_lines or _is_json(text)
-    else:
-        whole = len(lines) == 1 and not named_as_lines
-    if whole:
-        value = parse_json(text, f"'{path}'")
-        for number, item in enumerate(value if isinstance(value, list) else [value], 1):
-            yield f"Item {number} of '{path}'", item
-        return
-    for number, line in lines:
-        where = f"Line {number} of '{path}'"
-        yield where, parse_json(line, where)
-
-
-def _is_json(text: str) -> bool:
-    try:
-        json.loads(text)
-    except (ValueError, RecursionError):
-        return False
-    return True
-
-
-def unique_keys(pairs: list[tuple[Any, Any]], where: str) -> dict[Any, Any]:
-    """Parsers keep the last of two equal keys, which would drop a rule without a word."""
-    found: dict[Any, Any] = {}
-    for key, value in pairs:
-        if key in found:
-            raise InputError(f"{where} has the key {key!r} twice. Merge the two.")
-        found[key] = value
-    return found
-
-
-def check_nesting(value: Any, where: str) -> None:
-    level = [value]
-    for _ in range(MOST_NESTING + 1):
-        # By identity, since YAML's aliases can repeat one list billions of times.
-        nested = {id(item): item for item in level if isinstance(item, dict | list)}.values()
-        if not nested:
-            return
-        level = [
-            part for item in nested for part in (item.values() if type(item) is dict else item)
-        ]
-    raise too_deep(where)
-
-
-def too_deep(where: str) -> InputError:
-    return InputError(f"{where} is nested more than {MOST_NESTING} levels deep.")
+        text = data.decode(encoding)
+    except LookupError:
+        raise InputError(f"Unknown encoding {encoding!r}. Give one such as cp1250.") from None
+    except UnicodeError as error:
+        raise NotTextError(f"'{path}' is not {encoding} text: {error}.") from error
+    if "\0" in text:
+        raise NotTextError(f"'{path}' is not {encoding} text: it holds zero bytes.")
+    return text.removeprefix("\ufeff")

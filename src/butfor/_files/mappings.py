@@ -9,7 +9,8 @@ import yaml
 
 from butfor._core.errors import InputError
 from butfor._core.paths import StrPath
-from butfor._files.decoding import check_nesting, parse_json, read_text, too_deep, unique_keys
+from butfor._files.decoding import read_text
+from butfor._files.json_text import check_nesting, parse_json, too_deep, unique_keys
 
 
 def read_mapping(path: StrPath) -> dict[str, Any]:

@@ -5,18 +5,22 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from butfor._core.errors import InputError, check_choice, first_line, suggest
+from butfor._core.errors import InputError, check_choice, suggest
 from butfor._core.paths import StrPath
-from butfor._files.cells import Column, decimal_marks
-from butfor._files.decoding import Notice, decode, json_records, quiet, read_bytes
-from butfor._files.layout import Grid, csv_grid, sheet_grid
+from butfor._files.cells import RawColumn, decimal_marks
+from butfor._files.decoding import Notice, NotTextError, decode, quiet, read_bytes
+from butfor._files.delimited import read_delimited
+from butfor._files.json_text import JSON_ENDINGS, json_records
+from butfor._files.layout import RawTable
+from butfor._files.spreadsheets import open_workbook, read_sheet
 
-_SPREADSHEETS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+BINARY_ENDINGS = (".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
 _INDEX_HEADING = re.compile(r"|Unnamed: \d+")
 
 
@@ -25,22 +29,21 @@ def read_table(
     *,
     decimal: str | None = None,
     sheet: str | None = None,
+    encoding: str | None = None,
     like: pd.DataFrame | None = None,
     notice: Notice = quiet,
 ) -> pd.DataFrame:
     """Read a table. With `like`, its headings and cell types follow that reference frame.
 
-    A few rows cannot show what a column is: `1` may be a category there, and `NA` a gap.
+    A few rows cannot show what a column is: `1` may be a category there, and `NA` missing.
     """
     if decimal is not None:
         check_choice("decimal mark", decimal, ".,")
-    source = read_source(path, sheet, notice)
-    names = source.header if isinstance(source, Grid) else list(source.columns)
+    source = read_source(path, sheet, encoding, notice)
+    names = source.header if isinstance(source, RawTable) else list(source.columns)
     names = matched(names, [] if like is None else like.columns, path)
-    if isinstance(source, Grid):
-        frame = _typed(
-            Grid(names, source.rows, source.delimiter), f"'{path}'", decimal, like, notice
-        )
+    if isinstance(source, RawTable):
+        frame = _typed(replace(source, header=names), f"'{path}'", decimal, like, notice)
     else:
         frame = source.set_axis(names, axis="columns")
     if frame.empty:
@@ -48,20 +51,34 @@ def read_table(
     return _with_index(frame, path)
 
 
-def read_source(path: StrPath, sheet: str | None, notice: Notice) -> Grid | pd.DataFrame:
-    """A file's cells, or a frame where the format has types of its own."""
-    data = read_bytes(path)
-    if data.startswith(_SPREADSHEETS):
-        return sheet_grid(data, path, sheet, notice)
-    if data.startswith(b"PAR1"):
-        try:
-            return pd.read_parquet(io.BytesIO(data))
-        except (ValueError, OSError) as error:
-            raise InputError(f"Cannot read Parquet from '{path}': {first_line(error)}") from error
-    text = decode(data, path, notice)
-    if Path(path).suffix.lower() in (".jsonl", ".ndjson", ".json"):
+def read_source(
+    path: StrPath, sheet: str | None, encoding: str | None, notice: Notice
+) -> RawTable | pd.DataFrame:
+    """A file's cells, or a frame where the format has types of its own.
+
+    Exports are often misnamed, so only JSON is told by its ending.
+    """
+    data, ending = read_bytes(path), Path(path).suffix.lower()
+    try:
+        text = decode(data, path, encoding, notice)
+    except NotTextError as not_text:
+        book = open_workbook(data)
+        return read_sheet(book, path, sheet, notice) if book else _parquet(data, path, not_text)
+    if ending in JSON_ENDINGS:
         return _json_frame(text, path)
-    return csv_grid(text, path, notice)
+    return read_delimited(text, path, notice)
+
+
+def _parquet(data: bytes, path: StrPath, not_text: NotTextError) -> pd.DataFrame:
+    try:
+        return pd.read_parquet(io.BytesIO(data))
+    except (ValueError, OSError) as error:
+        if Path(path).suffix.lower() not in BINARY_ENDINGS:
+            raise not_text from None
+        raise InputError(
+            f"Cannot read '{path}' as a spreadsheet or as Parquet. "
+            "If it is damaged or has a password, export it again."
+        ) from error
 
 
 def find_column(name: str, columns: Iterable[Any]) -> Any:
@@ -91,16 +108,16 @@ def matched(names: list[Any], reference: Iterable[Any], path: StrPath) -> list[A
 
 
 def _typed(
-    grid: Grid, where: str, decimal: str | None, like: pd.DataFrame | None, notice: Notice
+    table: RawTable, where: str, decimal: str | None, like: pd.DataFrame | None, notice: Notice
 ) -> pd.DataFrame:
-    lines = [line for line, _ in grid.rows]
-    cells = zip(*(row for _, row in grid.rows), strict=True)
-    columns = [Column(name, own, lines) for name, own in zip(grid.header, cells, strict=False)]
-    _check_has_header(grid.header, where)
+    lines = [line for line, _ in table.rows]
+    cells = zip(*(row for _, row in table.rows), strict=True)
+    columns = [RawColumn(name, own, lines) for name, own in zip(table.header, cells, strict=False)]
+    _check_has_header(table.header, where)
     kinds = {} if like is None else {name: _kind(like[name]) for name in like.columns}
     numeric = [column for column in columns if kinds.get(column.name) != "text"]
     whole = {name for name, kind in kinds.items() if kind == "whole"}
-    marks = {} if decimal else decimal_marks(numeric, whole, grid.delimiter, where)
+    marks = {} if decimal else decimal_marks(numeric, whole, table.delimiter, where)
     typed = {}
     for column in columns:
         kind, mark = kinds.get(column.name), decimal or marks.get(column.name, ".")

@@ -4,27 +4,35 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from butfor._core.errors import InputError
 from butfor._core.paths import StrPath
-from butfor._files.decoding import Notice, json_records, quiet, read_text
-from butfor._files.layout import Grid
-from butfor._files.tables import find_column, read_source
+from butfor._files.decoding import Notice, quiet, read_text
+from butfor._files.json_text import JSON_ENDINGS, json_records
+from butfor._files.layout import RawTable
+from butfor._files.tables import BINARY_ENDINGS, find_column, read_source
 
-_TABLES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
+_TABLE_ENDINGS = (".csv", ".tsv", *BINARY_ENDINGS)
 _USUAL_NAMES = ("prompt", "text", "input")
 
 
 def read_texts(
-    path: StrPath, *, column: str | None = None, sheet: str | None = None, notice: Notice = quiet
+    path: StrPath,
+    *,
+    column: str | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    notice: Notice = quiet,
 ) -> list[Any]:
     """Each input of a file: a text, a list of chat messages or a logged request."""
     suffix = Path(path).suffix.lower()
-    if suffix in (".json", ".jsonl", ".ndjson"):
-        texts = _from_json(read_text(path, notice=notice), path, column)
-    elif suffix in _TABLES or column is not None:
-        texts = _from_table(path, column, sheet, notice)
+    if suffix in JSON_ENDINGS:
+        texts = _from_json(read_text(path, encoding=encoding, notice=notice), path, column)
+    elif suffix in _TABLE_ENDINGS or column is not None:
+        texts = _from_table(read_source(path, sheet, encoding, notice), path, column)
     else:
-        lines = read_text(path, notice=notice).split("\n")
+        lines = read_text(path, encoding=encoding, notice=notice).split("\n")
         texts = [line.strip() for line in lines if line.strip()]
     if not texts:
         raise InputError(f"'{path}' holds no inputs.")
@@ -56,9 +64,8 @@ def _from_record(record: Any, where: str, column: str | None) -> Any:
     return record
 
 
-def _from_table(path: StrPath, column: str | None, sheet: str | None, notice: Notice) -> list[Any]:
-    source = read_source(path, sheet, notice)
-    if isinstance(source, Grid):
+def _from_table(source: RawTable | pd.DataFrame, path: StrPath, column: str | None) -> list[Any]:
+    if isinstance(source, RawTable):
         index = source.header.index(_text_column(source.header, column, f"'{path}'"))
         return [str(cells[index]) for _, cells in source.rows]
     return list(source[_text_column(source.columns, column, f"'{path}'")].fillna(""))

@@ -9,7 +9,8 @@ from typing import Any
 
 from butfor._core.errors import InputError
 from butfor._core.paths import StrPath
-from butfor._files.decoding import parse_json, read_text
+from butfor._files.decoding import read_text
+from butfor._files.json_text import parse_json
 from butfor.driving._scenes.answers import (
     INTENTIONS,
     Record,
