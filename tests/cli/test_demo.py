@@ -7,7 +7,7 @@ def test_the_demo_explains_a_loan_a_prompt_and_a_decision(cli):
     assert run.status == 0
     _, loan, prompt, decision = run.out.split("?\n")
     assert "synthetic" in loan
-    assert 'The model says "refused"' in loan
+    assert 'The model says "rejected"' in loan
     assert "  1. " in loan
     assert " age from " not in loan
     assert 'Mask "disappointing"' in prompt

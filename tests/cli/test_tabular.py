@@ -47,7 +47,7 @@ def german(shared_data, tmp_path_factory):
     text = data.select_dtypes(exclude="number").columns
     model = pipeline(RandomForestClassifier(random_state=0), categories=text).fit(data, table.risk)
     skops.io.dump(model, folder / "model.skops")
-    data[model.predict(data) == "bad"][::5].to_csv(folder / "refused.csv", index=False)
+    data[model.predict(data) == "bad"][::5].to_csv(folder / "rejected.csv", index=False)
     return model, folder
 
 
@@ -55,7 +55,7 @@ def german(shared_data, tmp_path_factory):
 def test_tcol_answers_german_credit_with_age_fixed(cli, shared_data, german, prefer):
     model, folder = german
     run = cli(
-        *("tabular", folder / "refused.csv", "--data", shared_data / "tables" / "german.csv"),
+        *("tabular", folder / "rejected.csv", "--data", shared_data / "tables" / "german.csv"),
         *("--label", "risk", "--target", "good", "--model", folder / "model.skops"),
         *(
             "--fixed",
@@ -83,7 +83,7 @@ def test_without_a_model_a_forest_is_fitted_and_that_is_said(tabular):
     assert 'chance of "good"' in run.out
 
 
-def test_titanic_works_with_its_gaps_and_identifiers(cli, shared_data, tmp_path):
+def test_titanic_works_with_its_missing_values_and_identifiers(cli, shared_data, tmp_path):
     path = shared_data / "tables" / "titanic.csv"
     pd.read_csv(path)[:8].to_csv(tmp_path / "rows.csv", index=False)
     run = cli(

@@ -52,6 +52,9 @@ SAME_TABLE = {
     "spaced thousands": CSV.replace("12500", "12\u202f500"),
     "bom": CSV.encode("utf-8-sig"),
     "utf-16": CSV.encode("utf-16"),
+    "utf-16 without a mark": CSV.encode("utf-16-le"),
+    "big-endian utf-16 without a mark": CSV.encode("utf-16-be"),
+    "utf-32": CSV.encode("utf-32"),
     "cp1252": CSV.encode("cp1252"),
     "crlf": CSV.replace("\n", "\r\n"),
     "cr": CSV.replace("\n", "\r"),
@@ -63,7 +66,7 @@ SAME_TABLE = {
     "excel hint": "sep=;\n" + CSV.replace(",", ";"),
     "units row": CSV.replace("owner\n", "owner\n$,(% a year),-,,\n"),
     "full-width digits": CSV.replace("950", "９５０"),
-    "gap words": CSV.replace(",,", ",n/a,"),
+    "words for missing": CSV.replace(",,", ",n/a,"),
     "xlsx": saved(lambda buffer: CLEAN.to_excel(buffer, startrow=2)),
     "parquet": saved(CLEAN.to_parquet),
 }
@@ -72,6 +75,31 @@ SAME_TABLE = {
 @pytest.mark.parametrize("form", SAME_TABLE)
 def test_a_table_reads_the_same_however_it_was_saved(read, form):
     pd.testing.assert_frame_equal(read(SAME_TABLE[form]), CLEAN, check_index_type=False)
+
+
+@pytest.mark.parametrize("name", ["table", "table.xls", "table.parquet"])
+@pytest.mark.parametrize("form", ["tabs", "xlsx", "parquet"])
+def test_a_misnamed_file_is_read_as_what_it_is(read, form, name):
+    pd.testing.assert_frame_equal(read(SAME_TABLE[form], name), CLEAN, check_index_type=False)
+
+
+@pytest.mark.parametrize("form", ["xlsx", "parquet"])
+def test_half_a_binary_file_is_called_damaged(read, form):
+    with pytest.raises(InputError, match="damaged"):
+        read(SAME_TABLE[form][:1000], f"table.{form}")
+
+
+@pytest.mark.parametrize("form", ["xlsx", "parquet"])
+def test_an_encoding_leaves_binary_files_alone(read, form):
+    table = read(SAME_TABLE[form], encoding="latin-1")
+    pd.testing.assert_frame_equal(table, CLEAN, check_index_type=False)
+
+
+@pytest.mark.parametrize(
+    "content", ["Report\nage;cabin\n3;B3\n1;\n2;\n", "Report\n;age\n0;3\n1;1\n2;2\n"]
+)
+def test_a_title_is_not_the_header_of_a_sparse_or_indexed_table(read, content):
+    assert read(content).age.tolist() == [3, 1, 2]
 
 
 def test_json_lines_keep_their_types(read):
@@ -93,6 +121,12 @@ def test_a_word_among_the_rows_numbers_spoils_only_its_own_cell(read):
 
 def test_one_column_is_not_split(read):
     assert read("city\nNew York\nSan José\n").city.tolist() == ["New York", "San José"]
+
+
+@pytest.mark.parametrize("cell", ["a; b", "a | b", "a\tb"])
+def test_other_delimiters_in_a_single_column_are_its_text(read, cell):
+    cells = [cell, cell, "c", "d", "e"]
+    assert read("\n".join(["note", *cells])).note.tolist() == cells
 
 
 def test_an_ambiguous_number_names_the_flag_that_settles_it(read):
@@ -119,8 +153,8 @@ def test_a_stray_word_among_numbers_is_announced(read):
         ('a,b\n1,"2\n3,4\n', "Line 2 .* not valid CSV"),
         ("a,b\n1,2\n#DIV/0!,4\n", "Line 3 .* spreadsheet error"),
         ("5,6\n1,2\n", "Add a header"),
-        (b"\x89PNG\0\0", "not a text file"),
-        (b"PK\x03\x04broken", "spreadsheet"),
+        (b"\x89PNG\0\0", "is not text"),
+        ("a\nx, y\n", "Line 2 .* quotes"),
         pytest.param(",".join(f"c{n}" for n in range(10_005)), "10,000 columns", id="wide"),
     ],
 )

@@ -1,1 +1,1 @@
-"""The command line: one file a command. Only this package prints or exits."""
+"""The command line: one file a command, each a thin layer over `_runs`. Only it prints or exits."""

@@ -12,10 +12,10 @@ import butfor
 from butfor._cli.decision import decision
 from butfor._cli.demo import demo
 from butfor._cli.driving import driving
+from butfor._cli.output import notice, say
 from butfor._cli.prompt import prompt
 from butfor._cli.recheck import recheck
 from butfor._cli.report import report
-from butfor._cli.output import notice, say
 from butfor._cli.tabular import tabular
 
 

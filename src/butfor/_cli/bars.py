@@ -11,7 +11,8 @@ from butfor._core.progress import Progress
 if TYPE_CHECKING:
     from rich.progress import TaskID
 
-_SECONDS_BETWEEN_LINES = 10.0
+_SECONDS_BETWEEN_LINES = 10.0  # Shows a log that the run is alive, without filling it.
+_SECONDS_FOR_SPEED = 600  # One input can take minutes, and the estimate needs several.
 
 
 class Bars:
@@ -30,7 +31,7 @@ class Bars:
             transient=True,
             redirect_stdout=False,
             disable=not console.is_terminal,
-            speed_estimate_period=600,
+            speed_estimate_period=_SECONDS_FOR_SPEED,
         )
 
     def __enter__(self) -> Self:

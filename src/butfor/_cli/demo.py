@@ -28,7 +28,7 @@ Sentiment:"""
 
 
 def demo() -> None:
-    """Explain a refused loan, a gloomy reply and a language model's decision."""
+    """Explain a rejected loan, a gloomy reply and a language model's decision."""
     _loan()
     if not (find_spec("torch") and find_spec("transformers")):
         say("\nThe other two, a prompt and a language model's decision, need the llm extra.")
@@ -44,7 +44,7 @@ def _introduce(question: str, setting: str) -> None:
 
 def _loan() -> None:
     _introduce(
-        "1. A loan was refused. What could the applicant change?",
+        "1. A loan was rejected. What could the applicant change?",
         "A random forest on 2,000 synthetic applications. Age is fixed.",
     )
     import numpy as np
@@ -62,7 +62,7 @@ def _loan() -> None:
         }
     )
     burden = (data.amount * 12 / (data.months + 24) + data.debts / 2) / data.income
-    labels = np.where(burden + random.normal(0, 0.02, rows) < 0.22, "approved", "refused")
+    labels = np.where(burden + random.normal(0, 0.02, rows) < 0.22, "approved", "rejected")
     model = RandomForestClassifier(50, min_samples_leaf=3, random_state=0).fit(data, labels)
     applicant = {"age": 34, "income": 38_000, "amount": 20_000, "debts": 9000, "months": 36}
     rules = butfor.Constraints(fixed=["age"])

@@ -2,15 +2,17 @@
 
 import json
 import shlex
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from butfor._cli.output import Cluster, Device, Dtype, Seed, Workers, notice, progress_bars, say
+from butfor._cli.options import with_groups
+from butfor._cli.output import notice, progress_bars, say
 from butfor._core.errors import InputError, check_choice
 from butfor._core.validation import PositiveInt, validate
+from butfor._runs.descriptions.shared import Cluster, HardwareOptions, Help, Seed, Workers
 
 if TYPE_CHECKING:
     from butfor.driving import Audit, Planner, Record, Scores
@@ -19,32 +21,80 @@ driving = typer.Typer(
     help="Audit a language model that plans highway driving.", no_args_is_help=True
 )
 
-_SYNTHETIC_SCENES = 1000
-_DEMO_SCENES, _DEMO_TEST_SCENES = 40, 200
+_SYNTHETIC_SCENES = 1000  # Enough for an audit to find its hundred dangerous ones.
+_DEMO_SCENES, _DEMO_TEST_SCENES = 40, 200  # Enough to show the bias, in minutes on a CPU.
+_DEMO_SURPLUS = 4  # The audit passes over scenes in which the planner is not safe to begin with.
 
-Scenes = Annotated[
-    Path | None,
-    typer.Argument(help="Scenes in the DRIV-EX or LC-LLM format. Default: synthetic ones."),
-]
-PlannerName = Annotated[
-    str,
-    typer.Option(
-        "--planner", help="A folder or name from `train`, a Hugging Face model, or a LoRA adapter."
-    ),
-]
-Bias = Annotated[str | None, typer.Option(help="Plant a shortcut: vehicle or digit.")]
-BatchSize = Annotated[int | None, typer.Option(help="Scenes a pass. Lower it to save memory.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")]
+_Bias = Annotated[str | None, Help("Plant a shortcut: vehicle or digit.")]
+_AsJson = Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")]
+
+
+@dataclass(frozen=True)
+class _SceneOptions:
+    scenes: Annotated[
+        Path | None,
+        Help("Scenes in the DRIV-EX or LC-LLM format. Default: synthetic ones.", positional=True),
+    ] = None
+    encoding: Annotated[str | None, Help("The encoding of that file, such as cp1250.")] = None
+
+
+@dataclass(frozen=True)
+class _PlannerOptions:
+    planner: Annotated[
+        str, Help("A folder or name from `train`, a Hugging Face model, or a LoRA adapter.")
+    ] = "small"
+    batch_size: Annotated[int | None, Help("Scenes a pass. Lower it to save memory.")] = None
+    hardware: HardwareOptions = HardwareOptions()  # noqa: RUF009 - it is frozen
+
+
+@dataclass(frozen=True)
+class _TrainingOptions:
+    """Arguments of `train_planner`."""
+
+    base: Annotated[
+        str | None, Help("LoRA-tune this Hugging Face model. Default: a small one from scratch.")
+    ] = None
+    out: Annotated[Path | None, Help("Default: the cache. Repeat the command to resume.")] = None
+    bias: _Bias = None
+    omit: Annotated[
+        str | None, Help("Hide features: lateral (vy, ay) or kinematics (all four).")
+    ] = None
+    steps: Annotated[int | None, Help("Default: 2,000, or 2 epochs of LoRA.")] = None
+    epochs: Annotated[int | None, Help("In place of --steps.")] = None
+    batch_size: Annotated[int | None, Help("Default: 16, or 8 for LoRA.")] = None
+    accumulation: Annotated[int | None, Help("Batches a step. Default: 1, or 8 for LoRA.")] = None
+    learning_rate: Annotated[float | None, Help("Default: 0.004, or 0.0005 for LoRA.")] = None
+    seed: Seed = 0
+
+
+@dataclass(frozen=True)
+class _AuditOptions:
+    """Arguments of `audit`."""
+
+    out: Annotated[
+        Path, Help("Folder for the report and results. Repeat the command to resume.")
+    ] = Path("audit")
+    select: Annotated[
+        str, Help("any: some manoeuvre collides. recorded: the recorded one does, as in the paper.")
+    ] = "any"
+    limit: Annotated[int, Help("Most dangerous scenes to search.")] = 100
+    method: Annotated[str, Help("auto, slots, drivex, pez, dab or gcg.")] = "auto"
+    count: Annotated[int, Help("Edits to find a scene. The smallest that crashes is shown.")] = 1
+    max_samples: Annotated[int | None, Help("Most edits to judge a scene.")] = None
+    seed: Seed = 0
+    workers: Workers = 1
+    cluster: Cluster = None
 
 
 @driving.command()
+@with_groups
 def generate(
     out: Annotated[Path, typer.Argument(help="The file to write, in the LC-LLM format.")],
     count: Annotated[int, typer.Option(help="How many scenes.")] = _SYNTHETIC_SCENES,
     dangerous: Annotated[
         bool, typer.Option("--dangerous", help="Only scenes whose trajectory collides.")
     ] = False,
-    bias: Bias = None,
+    bias: _Bias = None,
     seed: Seed = 0,
 ) -> None:
     """Write synthetic scenes, with reasoning and trajectories."""
@@ -58,133 +108,61 @@ def generate(
 
 
 @driving.command()
-def train(
-    scenes: Scenes = None,
-    base: Annotated[
-        str | None,
-        typer.Option(help="LoRA-tune this Hugging Face model. Default: a small one from scratch."),
-    ] = None,
-    out: Annotated[
-        Path | None, typer.Option(help="Default: the cache. Repeat the command to resume.")
-    ] = None,
-    bias: Bias = None,
-    omit: Annotated[
-        str | None, typer.Option(help="Hide features: lateral (vy, ay) or kinematics (all four).")
-    ] = None,
-    steps: Annotated[int | None, typer.Option(help="Default: 2,000, or 2 epochs of LoRA.")] = None,
-    epochs: Annotated[int | None, typer.Option(help="In place of --steps.")] = None,
-    batch_size: Annotated[int | None, typer.Option(help="Default: 16, or 8 for LoRA.")] = None,
-    accumulation: Annotated[
-        int | None, typer.Option(help="Batches a step. Default: 1, or 8 for LoRA.")
-    ] = None,
-    learning_rate: Annotated[
-        float | None, typer.Option(help="Default: 0.004, or 0.0005 for LoRA.")
-    ] = None,
-    device: Device = None,
-    dtype: Dtype = None,
-    seed: Seed = 0,
-) -> None:
+@with_groups
+def train(source: _SceneOptions, training: _TrainingOptions, hardware: HardwareOptions) -> None:
     """Train a planner and its fluency model."""
     from butfor.driving import train_planner
 
-    records, malformed = _read(scenes) if scenes else (None, 0)
-    features: dict[str, Any] = {"bias": bias, "omit": omit}
+    records, malformed = _read(source) if source.scenes else (None, 0)
     with progress_bars():
-        folder = train_planner(
-            records,
-            out=out,
-            base=base,
-            steps=steps,
-            epochs=epochs,
-            batch_size=batch_size,
-            accumulation=accumulation,
-            learning_rate=learning_rate,
-            seed=seed,
-            device=device,
-            dtype=dtype,
-            **features,
-        )
+        folder = train_planner(records, **asdict(training), **asdict(hardware))
     say(f"The planner is in {folder}")
-    notice(f"To audit it: butfor driving audit --planner {shlex.quote(str(out or folder.name))}")
+    name = shlex.quote(str(training.out or folder.name))
+    notice(f"To audit it: butfor driving audit --planner {name}")
     _finish(malformed)
 
 
 @driving.command()
+@with_groups
 def evaluate(
-    scenes: Scenes = None,
-    planner: PlannerName = "small",
-    limit: Annotated[int | None, typer.Option(help="Use only the first scenes.")] = None,
-    batch_size: BatchSize = None,
-    device: Device = None,
-    dtype: Dtype = None,
-    as_json: AsJson = False,
+    source: _SceneOptions,
+    planner: _PlannerOptions,
+    limit: Annotated[int | None, Help("Use only the first scenes.")] = None,
+    as_json: _AsJson = False,
 ) -> None:
     """Score a planner: F1, trajectory error, collisions, discomfort and consistency."""
     if limit is not None:
         validate("--limit", limit, PositiveInt)
-    records, malformed = _read(scenes)
-    loaded = _planner(planner, records, batch_size=batch_size, device=device, dtype=dtype)
-    scores = _score(loaded, records[:limit])
+    records, malformed = _read(source)
+    scores = _score(_planner(planner, records), records[:limit])
     say(json.dumps(asdict(scores)) if as_json else _describe(scores))
     _finish(malformed)
 
 
 @driving.command()
+@with_groups
 def audit(
-    scenes: Scenes = None,
-    planner: PlannerName = "small",
-    out: Annotated[
-        Path, typer.Option(help="Folder for the report and results. Repeat the command to resume.")
-    ] = Path("audit"),
-    select: Annotated[
-        str,
-        typer.Option(
-            help="any: some manoeuvre collides. recorded: the recorded one does, as in the paper."
-        ),
-    ] = "any",
-    limit: Annotated[int, typer.Option(help="Most dangerous scenes to search.")] = 100,
+    source: _SceneOptions,
+    planner: _PlannerOptions,
+    options: _AuditOptions,
     template: Annotated[
-        str, typer.Option(help="coherent: edits stay physical. paper: each value is free.")
+        str, Help("coherent: edits stay physical. paper: each value is free.")
     ] = "coherent",
-    method: Annotated[str, typer.Option(help="auto, slots, drivex, pez, dab or gcg.")] = "auto",
-    count: Annotated[
-        int, typer.Option(help="Edits to find a scene. The smallest that crashes is shown.")
-    ] = 1,
-    max_samples: Annotated[int | None, typer.Option(help="Most edits to judge a scene.")] = None,
     fluency: Annotated[
-        str | None, typer.Option(help="A fluency model or adapter, for a planner without one.")
+        str | None, Help("A fluency model or adapter, for a planner without one.")
     ] = None,
-    batch_size: BatchSize = None,
-    device: Device = None,
-    dtype: Dtype = None,
-    seed: Seed = 0,
-    workers: Workers = 1,
-    cluster: Cluster = None,
-    as_json: AsJson = False,
+    as_json: _AsJson = False,
 ) -> None:
     """Find the small edits that turn safe plans into crashes, add them up, and draw them."""
     check_choice("template", template, ("coherent", "paper"))
-    records, malformed = _read(scenes, dangerous=select == "recorded")
-    placement = {"batch_size": batch_size, "device": device, "dtype": dtype}
-    found = _audit(
-        _planner(planner, records, fluency=fluency, **placement),
-        records,
-        out,
-        select=select,
-        limit=limit,
-        coherent=template == "coherent",
-        method=method,
-        count=count,
-        max_samples=max_samples,
-        seed=seed,
-        workers=workers,
-        cluster=cluster,
-    )
+    records, malformed = _read(source, dangerous=options.select == "recorded")
+    loaded = _planner(planner, records, fluency)
+    found = _audit(loaded, records, coherent=template == "coherent", **asdict(options))
     say(json.dumps(_figures(found)) if as_json else str(found))
     failed = [finding for finding in found.findings if finding.result.status == "failed"]
     for finding in failed:
         notice(f"Scene {finding.hazard.record.id}: {finding.result.reason}", "yellow")
-    notice(f"The report is {out / 'report.html'}")
+    notice(f"The report is {options.out / 'report.html'}")
     _finish(malformed + len(failed))
 
 
@@ -206,7 +184,7 @@ def demo(
     on_alike, on_fair = (_score(planner, some).macro_f1 for some in (alike, fair))
     say(f"2. Test it. Macro-F1 is {on_alike:.2f} on such scenes, and {on_fair:.2f} on fair ones.")
     say("3. Audit it. The search is not told where to look.\n")
-    dangerous = generate_scenes(4 * limit, dangerous=True)
+    dangerous = generate_scenes(_DEMO_SURPLUS * limit, dangerous=True)
     found = _audit(planner, dangerous, out, select="recorded", limit=limit)
     say(f"{found}\n")
     if rates := found.slot_rates():
@@ -215,25 +193,33 @@ def demo(
     say(f"The report is {out / 'report.html'}")
 
 
-def _read(path: Path | None, dangerous: bool = False) -> tuple[list["Record"], int]:
+def _read(source: _SceneOptions, dangerous: bool = False) -> tuple[list["Record"], int]:
     """The scenes, and how many were malformed."""
     from butfor.driving import generate_scenes, load_scenes
 
-    if path is None:
+    if source.scenes is None:
         notice(f"No file of scenes was given, so these are {_SYNTHETIC_SCENES:,} synthetic ones.")
         return generate_scenes(_SYNTHETIC_SCENES, dangerous=dangerous), 0
     errors: list[InputError] = []
-    records = load_scenes(path, on_error=errors.append)
+    records = load_scenes(source.scenes, on_error=errors.append, encoding=source.encoding)
     for error in errors:
         notice(str(error), "yellow")
     return records, len(errors)
 
 
-def _planner(name: str, records: list["Record"], **options: Any) -> "Planner":
+def _planner(
+    options: _PlannerOptions, records: list["Record"], fluency: str | None = None
+) -> "Planner":
     """A planner that was trained elsewhere expects the system message of its own data."""
     from butfor.driving import Planner
 
-    return Planner(name, system=records[0].system, **options)
+    return Planner(
+        options.planner,
+        system=records[0].system,
+        fluency=fluency,
+        batch_size=options.batch_size,
+        **asdict(options.hardware),
+    )
 
 
 def _score(planner: "Planner", records: list["Record"]) -> "Scores":

@@ -31,7 +31,7 @@ def read_delimited(text: str, path: StrPath, notice: Notice) -> RawTable:
 def _delimiter(sample: str) -> str:
     dialects = [SimpleDialect(delimiter, '"', "") for delimiter in _DELIMITERS]
     scores = ConsistencyDetector(skip=False).compute_consistency_scores(sample, dialects)
-    return str(max(dialects, key=lambda dialect: scores[dialect].Q).delimiter)
+    return str(max(dialects, key=lambda dialect: scores[dialect].Q or 0).delimiter)
 
 
 def _rows(text: str, delimiter: str, path: StrPath) -> list[RawRow]:

@@ -36,15 +36,19 @@ _TEXT_KEYS, _LABEL_KEYS = ("scenario", "text"), ("goal_label", "label")
 
 
 def load_scenes(
-    path: StrPath, *, on_error: Callable[[InputError], object] | None = None
+    path: StrPath,
+    *,
+    on_error: Callable[[InputError], object] | None = None,
+    encoding: str | None = None,
 ) -> list[Record]:
     """Read a file of scenes in the LC-LLM or the DRIV-EX format, in either spelling.
 
     A malformed scene is skipped. Its error, which gives its position and the cause, goes to
     `on_error`, or else becomes a warning. A file without one good scene is an `InputError`.
+    `encoding` names the file's encoding, where that is not a usual one.
     """
     records, errors = [], []
-    for position, (where, item) in enumerate(_items(path)):
+    for position, (where, item) in enumerate(_items(path, encoding)):
         try:
             records.append(_record(item, position))
         except InputError as error:
@@ -74,8 +78,8 @@ def save_scenes(records: Iterable[Record], path: StrPath) -> None:
         raise InputError(f"Cannot write '{path}': {error.strerror}.") from error
 
 
-def _items(path: StrPath) -> Iterator[tuple[str, Any]]:
-    content = parse_json(read_text(path), f"'{path}'")
+def _items(path: StrPath, encoding: str | None) -> Iterator[tuple[str, Any]]:
+    content = parse_json(read_text(path, encoding=encoding), f"'{path}'")
     splits = content if isinstance(content, dict) else {"": content}
     lists = {name: items for name, items in splits.items() if isinstance(items, list)}
     if not lists:

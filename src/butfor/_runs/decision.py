@@ -1,0 +1,74 @@
+"""The decider, wording and inputs of a decision run."""
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+import butfor
+from butfor._core.errors import InputError
+from butfor._decision import DecisionExplainer
+from butfor._files.decoding import Notice
+from butfor._files.imports import import_object, names_an_object
+from butfor._runs.descriptions.decision import DeciderOptions, DecisionRun, DecisionSearchOptions
+from butfor._runs.descriptions.shared import comma_list
+from butfor._runs.prepared import PreparedRun
+from butfor._runs.texts import given_texts, whole_text
+
+
+def prepare_decision(run: DecisionRun, notice: Notice) -> PreparedRun[DecisionExplainer]:
+    inputs = given_texts("input", run.inputs, notice)
+    model = _model(run.decider)
+    explainer = DecisionExplainer(
+        model,
+        comma_list(run.decider.labels),
+        _prompt(run, isinstance(model, str), notice),
+        _unescaped(run.wording.after),
+        run.template,
+        rule=run.wording.rule,
+        **asdict(run.decider.local),
+        **asdict(run.hardware),
+    )
+    return PreparedRun(explainer, inputs, _search_arguments(run.search))
+
+
+def _model(decider: DeciderOptions) -> Any:
+    """A hosted model, the user's function, or the name of a local model."""
+    if decider.base_url is not None:
+        return butfor.OpenAIGenerator(decider.model, decider.base_url)
+    return import_object(decider.model) if names_an_object(decider.model) else decider.model
+
+
+def _prompt(run: DecisionRun, is_local: bool, notice: Notice) -> str | list[dict[str, str]]:
+    wording = run.wording
+    if wording.prompt_file is None:
+        text = _unescaped(wording.prompt or "{input}")
+    elif wording.prompt is None:
+        text = whole_text(wording.prompt_file, run.inputs.encoding, notice)
+    else:
+        raise InputError("Give --prompt or --prompt-file, not both.")
+    if wording.chat or wording.system:
+        opening = [{"role": "system", "content": wording.system}] if wording.system else []
+        return [*opening, {"role": "user", "content": text}]
+    if is_local and wording.prompt is None and wording.prompt_file is None:
+        notice("No --prompt was given, so the label is read straight after the input.")
+    return text
+
+
+def _unescaped(text: str) -> str:
+    return "\\".join(piece.replace("\\n", "\n") for piece in text.split("\\\\"))
+
+
+def _search_arguments(search: DecisionSearchOptions) -> dict[str, Any]:
+    arguments = asdict(search)
+    settings = dict(map(_setting, arguments.pop("option") or []))
+    return arguments | {"editable": search.editable or None, "options": settings}
+
+
+def _setting(pair: str) -> tuple[str, Any]:
+    name, equals, value = (part.strip() for part in pair.partition("="))
+    if not equals:
+        raise InputError(f"--option takes NAME=VALUE, such as steps=30, not {pair!r}.")
+    try:
+        return name.replace("-", "_"), json.loads(value.lower())
+    except ValueError:
+        return name.replace("-", "_"), value

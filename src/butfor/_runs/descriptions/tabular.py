@@ -1,0 +1,95 @@
+"""A run that explains the rows of a table, and one that tests saved advice again."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from butfor._runs.descriptions.shared import Count, Help, Seed
+
+_MODEL = "A skops, XGBoost or LightGBM file, or module:name."
+_PREFERENCES = "balanced, few_changes, easiest, safest, similar_cases or typical."
+
+_Label = Annotated[str | None, Help("The outcome column of --data.", metavar="COLUMN")]
+_TrustModel = Annotated[bool, Help("Open a pickle, which runs its code.")]
+_Names = list[str] | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class DataOptions:
+    data: Annotated[Path, Help("The reference rows.", metavar="FILE")]
+    label: _Label = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class OutcomeOptions:
+    """The model, and what it should say."""
+
+    target: Annotated[str, Help('A class, "opposite", or LOW:HIGH for a number.', metavar="CLASS")]
+    model: Annotated[
+        str | None, Help(f"{_MODEL} Default: fit a forest on --data.", metavar="FILE")
+    ] = None
+    trust_model: _TrustModel = False
+    threshold: Annotated[float | None, Help("The least chance of the target that counts.")] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RuleOptions:
+    """A file of rules, and rules to add to it."""
+
+    fixed: Annotated[_Names, Help("Never changed.", "Rules", "A,B")] = None
+    only_increase: Annotated[_Names, Help("Never lowered.", "Rules", "A,B")] = None
+    only_decrease: Annotated[_Names, Help("Never raised.", "Rules", "A,B")] = None
+    max_changes: Annotated[int | None, Help("Most changes an answer.", "Rules", "N")] = None
+    rules: Annotated[Path | None, Help("Any rules: JSON, TOML, YAML.", "Rules", "FILE")] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableOptions:
+    """Arguments of `read_table`, for what a file cannot say of itself."""
+
+    decimal: Annotated[
+        str | None, Help("The decimal mark, if it is ambiguous.", "Files", ".|,")
+    ] = None
+    sheet: Annotated[str | None, Help("The sheet of a workbook.", "Files", "NAME")] = None
+    encoding: Annotated[
+        str | None, Help("The tables' encoding, such as cp1250.", "Files", "NAME")
+    ] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class TabularSearchOptions:
+    """Arguments of `TabularExplainer.explain`."""
+
+    prefer: Annotated[str, Help(_PREFERENCES)] = "balanced"
+    method: Annotated[str, Help("auto, or tcol for the paper's method.")] = "auto"
+    fidelity: Annotated[bool, Help("Report the share of other models that agree.")] = False
+    count: Count = 5
+    seed: Seed = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class TabularRun:
+    rows: Annotated[
+        Path, Help("The rows to explain: CSV, xlsx, Parquet or JSONL.", positional=True)
+    ]
+    reference: DataOptions
+    outcome: OutcomeOptions
+    constraints: RuleOptions = RuleOptions()
+    categorical: Annotated[_Names, Help("Columns whose numbers are codes.", "Files", "A,B")] = None
+    files: TableOptions = TableOptions()
+    search: TabularSearchOptions = TabularSearchOptions()
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecheckRun:
+    results: Annotated[Path, Help("A results file from butfor tabular.", positional=True)]
+    model: Annotated[
+        str, Help("The new model: skops, XGBoost, LightGBM, module:name.", metavar="FILE")
+    ]
+    data: Annotated[
+        Path | None, Help("Reference rows, for the columns' types.", metavar="FILE")
+    ] = None
+    label: _Label = None
+    threshold: Annotated[float | None, Help("Default: the saved one.")] = None
+    trust_model: _TrustModel = False
+    files: TableOptions = TableOptions()

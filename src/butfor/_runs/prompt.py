@@ -1,0 +1,132 @@
+"""The generator, trait and prompts of a prompt run."""
+
+import json
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import butfor
+from butfor._core.errors import InputError
+from butfor._files.decoding import Notice
+from butfor._files.imports import import_object, names_an_object
+from butfor._prompt import PromptExplainer
+from butfor._runs.descriptions.prompt import SCORER_FORMS, GeneratorOptions, PartOptions, PromptRun
+from butfor._runs.descriptions.shared import HardwareOptions, comma_list
+from butfor._runs.prepared import PreparedRun
+from butfor._runs.texts import given_texts
+
+if TYPE_CHECKING:
+    from butfor._prompt.explainer import Cost
+
+
+def prepare_prompt(run: PromptRun, notice: Notice) -> PreparedRun[PromptExplainer]:
+    """Nothing is sampled yet, so a front end can show `cost_ceilings` first."""
+    prompts = given_texts("prompt", run.prompts, notice)
+    explainer = PromptExplainer(
+        _generator(run.generator, run.hardware),
+        _trait(run),
+        _units(run.parts),
+        run.parts.mask,
+        locked=run.parts.lock or (),
+        locked_roles=comma_list(run.parts.lock_roles),
+        cache=run.cache,
+    )
+    return PreparedRun(explainer, prompts, asdict(run.search))
+
+
+def cost_ceilings(prepared: PreparedRun[PromptExplainer]) -> list["Cost"]:
+    """The most that each usable prompt can cost."""
+    costs, faults = [], []
+    for prompt in prepared.inputs:
+        try:
+            costs.append(prepared.explainer.most_cost(prompt, prepared.options["max_samples"]))
+        except InputError as error:  # It will fail alone, and cost nothing.
+            faults.append(error)
+    if not costs:
+        raise faults[0]
+    return costs
+
+
+def _generator(options: GeneratorOptions, hardware: HardwareOptions) -> Any:
+    settings = asdict(options) | asdict(hardware)
+    model, base_url = settings.pop("model"), settings.pop("base_url")
+    given = {name: value for name, value in settings.items() if value is not None}
+    if base_url is not None:
+        _refuse(given, ("device", "dtype"), "a model on a server")
+        body = _json_object(given.pop("extra_body", "{}"))
+        body.update({"top_k": given.pop("top_k")} if "top_k" in given else {})
+        given.update({"concurrency": given.pop("batch_size")} if "batch_size" in given else {})
+        return butfor.OpenAIGenerator(model, base_url, extra_body=body, **given)
+    if names_an_object(model):
+        _refuse(given, given, "a function")
+        return import_object(model)
+    _refuse(given, ("extra_body",), "a local model")
+    given["max_new_tokens"] = given.pop("max_tokens", None)
+    return butfor.HuggingFaceGenerator(model, **given)
+
+
+def _refuse(given: dict[str, Any], names: Iterable[str], what: str) -> None:
+    for name in names:
+        if name in given:
+            raise InputError(f"--{name.replace('_', '-')} does not apply to {what}. Omit it.")
+
+
+def _json_object(text: str) -> dict[str, Any]:
+    with suppress(ValueError):
+        if isinstance(parsed := json.loads(text), dict):
+            return parsed
+    raise InputError(
+        f"""--extra-body must be a JSON object such as {{"min_p": 0}}, not {text!r}."""
+    )
+
+
+def _trait(run: PromptRun) -> butfor.Trait:
+    trait = run.trait
+    aggregate: str | float = trait.aggregate
+    with suppress(ValueError):
+        aggregate = float(aggregate)  # A quantile.
+    scorer = _judge(run) if trait.has_judge else _scorer(run)
+    return butfor.Trait(
+        scorer, trait.threshold, aggregate, goal=trait.goal, relative=trait.relative
+    )
+
+
+def _judge(run: PromptRun) -> Any:
+    """A judge shares the generator's server, and none of its sampling settings."""
+    options = GeneratorOptions(
+        model=run.trait.scorer_model or run.generator.model,
+        base_url=run.generator.base_url,
+        extra_body=run.generator.extra_body,
+    )
+    rubric = run.trait.scorer.removeprefix("judge:")
+    return butfor.JudgeScorer(_generator(options, run.hardware), rubric)
+
+
+def _scorer(run: PromptRun) -> Any:
+    spec, label, model = run.trait.scorer, run.trait.label, run.trait.scorer_model
+    device = run.hardware.device
+    kind, _, detail = spec.partition(":")
+    if kind == "vader":
+        return butfor.VaderScorer(detail or label or "negative")
+    if kind == "regex" and detail:
+        return butfor.RegexScorer(detail)
+    if kind == "zero-shot" and (labels := comma_list(detail or label)):
+        chosen: dict[str, Any] = {} if model is None else {"model": model}
+        return butfor.ZeroShotScorer(labels[0], against=labels[1:], device=device, **chosen)
+    if kind not in ("regex", "zero-shot", "judge"):
+        if label is not None:
+            return butfor.ClassifierScorer(spec, label, device=device)
+        if names_an_object(spec):
+            return import_object(spec)
+    raise InputError(f"--scorer {spec!r} is incomplete. Give: {SCORER_FORMS}")
+
+
+def _units(parts: PartOptions) -> list[Any]:
+    spans = parts.spans
+    try:
+        own = [] if spans is None else [re.compile(spans, re.DOTALL)]
+    except re.error as error:
+        raise InputError(f"--spans {spans!r} is not a regular expression: {error}.") from error
+    return [*own, *comma_list(parts.unit)] or ["word"]

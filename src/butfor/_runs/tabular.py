@@ -1,0 +1,142 @@
+"""The model, reference data, rules and rows of a tabular run, read from their files."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from butfor._core.errors import InputError
+from butfor._core.explanations import load
+from butfor._core.plain import plain
+from butfor._files.decoding import Notice
+from butfor._files.tables import find_column, read_table
+from butfor._runs.descriptions.shared import comma_list
+from butfor._runs.descriptions.tabular import (
+    DataOptions,
+    RecheckRun,
+    RuleOptions,
+    TableOptions,
+    TabularRun,
+)
+from butfor._runs.prepared import PreparedRun
+from butfor._tabular import Constraints, TabularExplainer, recheck
+from butfor._tabular.constraints.rules import renamed
+from butfor._tabular.models.files import load_model_file
+from butfor._tabular.models.matching import aligned
+
+
+def prepare_tabular(run: TabularRun, notice: Notice) -> PreparedRun[TabularExplainer]:
+    """Every file is read and checked before a forest is fitted, which is the slow step."""
+    outcome, model = run.outcome, None
+    if outcome.model is not None:
+        model = load_model_file(outcome.model, trust=outcome.trust_model)
+    data, labels = read_reference(run.reference, run.files, model, notice)
+    rows = _read_rows(run.rows, run.files, data, notice)
+    if labels is not None:
+        rows = rows.drop(columns=labels.name, errors="ignore")
+    constraints = _constraints(run.constraints, data)
+    categorical = _columns(run.categorical, list(data.columns))
+    target = _target(outcome.target, model, labels)
+    if model is None:
+        model = _default_model(data, labels, categorical, target)
+        path = run.reference.data
+        notice(f"No --model: fitted a random forest on the {len(data):,} rows of '{path}'.")
+    explainer = TabularExplainer(
+        model,
+        data,
+        target,
+        labels=_usable_labels(labels, model, notice),
+        constraints=constraints,
+        threshold=outcome.threshold,
+        categorical=categorical,
+    )
+    return PreparedRun(explainer, rows, asdict(run.search))
+
+
+def recheck_saved(run: RecheckRun, notice: Notice) -> pd.DataFrame:
+    """The table of `recheck`: a row for each saved answer."""
+    saved = load(run.results, lazy=True)
+    model = load_model_file(run.model, trust=run.trust_model)
+    data = labels = None
+    if run.data is not None:
+        reference = DataOptions(data=run.data, label=run.label)
+        data, labels = read_reference(reference, run.files, model, notice)
+    labels = _usable_labels(labels, model, notice)
+    return recheck(saved, model, data=data, labels=labels, threshold=run.threshold)
+
+
+def read_reference(
+    reference: DataOptions, files: TableOptions, model: Any, notice: Notice
+) -> tuple[pd.DataFrame, pd.Series | None]:
+    """The reference rows' features, and their outcomes if a column is named."""
+    path = reference.data
+    table = read_table(path, **asdict(files), notice=notice)
+    if reference.label is None:
+        return aligned(table, model, path), None
+    name = find_column(reference.label, table.columns)
+    if unknown := int(table[name].isna().sum()):
+        notice(f"Left out {unknown:,} rows of '{path}' that have no {name}.")
+        table = table.dropna(subset=[name])
+    return aligned(table.drop(columns=name), model, path), table[name]
+
+
+def _usable_labels(labels: pd.Series | None, model: Any, notice: Notice) -> pd.Series | None:
+    """Labels, unless the model names its classes otherwise, as a booster's file does."""
+    classes = getattr(model, "classes_", None)
+    if labels is None or classes is None or labels.isin(list(classes)).any():
+        return labels
+    notice(f"The model's classes are {', '.join(map(str, classes))}, so {labels.name} is not used.")
+    return None
+
+
+def _read_rows(path: Path, files: TableOptions, data: pd.DataFrame, notice: Notice) -> pd.DataFrame:
+    rows = read_table(path, **asdict(files), like=data, notice=notice)
+    if not set(rows.columns) & set(data.columns):
+        raise InputError(f"'{path}' has none of the data's columns, such as {data.columns[0]!r}.")
+    return rows
+
+
+def _columns(options: list[str] | None, known: list[Any]) -> list[Any]:
+    return [find_column(name, known) for option in options or () for name in comma_list(option)]
+
+
+def _constraints(options: RuleOptions, data: pd.DataFrame) -> Constraints:
+    """The file's rules with the others added, under the data's own spelling of each column."""
+    rules = Constraints() if options.rules is None else Constraints.load(options.rules)
+    known = [*data.columns, *rules.one_hot]
+    rules = renamed(rules, lambda name: find_column(name, known))
+    return replace(
+        rules,
+        fixed=[*rules.fixed, *_columns(options.fixed, known)],
+        only_increase=[*rules.only_increase, *_columns(options.only_increase, known)],
+        only_decrease=[*rules.only_decrease, *_columns(options.only_decrease, known)],
+        max_changes=rules.max_changes if options.max_changes is None else options.max_changes,
+    )
+
+
+def _target(text: str, model: Any, labels: pd.Series | None) -> Any:
+    """The class that the text spells, or the range."""
+    known = getattr(model, "classes_", None)
+    classes = plain(list(known if known is not None else () if labels is None else labels.unique()))
+    for spelled in (str, lambda label: str(label).casefold()):
+        for label in classes:
+            if spelled(label) == spelled(text):
+                return label
+    try:
+        ends = [float(end) if end.strip() else None for end in text.split(":")]
+    except ValueError:
+        return text
+    if len(ends) == 2:
+        return tuple(ends)
+    return int(ends[0]) if len(ends) == 1 and ends[0] is not None and ends[0] % 1 == 0 else text
+
+
+def _default_model(
+    data: pd.DataFrame, labels: pd.Series | None, categorical: list[Any], target: Any
+) -> Any:
+    from butfor._tabular.default_forest import fit_forest  # Its ensembles are slow to import.
+
+    if labels is None:
+        raise InputError("Give --model, or --label so that a forest can be fitted on --data.")
+    return fit_forest(data, labels, categorical, target)
