@@ -47,7 +47,7 @@ def test_tabular_and_recheck(polish):
 )
 def test_prompt_and_decision(polish, command):
     run = polish(f"{command} --file text.txt --json")
-    assert json.loads(run.out)["input"] == "Łódź is rude and bad"
+    assert json.loads(run.out)["original"] == "Łódź is rude and bad"
     assert "UTF-8" not in run.err
 
 

@@ -77,13 +77,12 @@ def _header_position(rows: list[RawRow]) -> int:
     """The first row that is about as full and as wide as the rows of the table."""
     sample = [cells for _, cells in rows[:_SAMPLE_ROWS]]
     filled, width = _commonest(map(_filled, sample)), _commonest(map(len, sample))
-    least = filled if filled <= 2 else filled - 1  # An index column has no heading.
-    if filled == 2 and sample[0][0] == "":
-        least = 1
-    for position, cells in enumerate(sample[:-1][:_MOST_ROWS_ABOVE_HEADER]):
-        if _filled(cells) >= least and len(cells) >= min(width, 2):
-            return position
-    return 0
+    top = sample[:-1][:_MOST_ROWS_ABOVE_HEADER]  # A header has a row below it.
+    wide = [position for position, cells in enumerate(top) if len(cells) >= min(width, 2)]
+    has_index = bool(wide) and top[wide[0]][0] == ""
+    # An index column has no heading. Of two columns, one filled cell is otherwise a title.
+    least = filled - 1 if filled > 2 or has_index else filled
+    return next((position for position in wide if _filled(top[position]) >= least), 0)
 
 
 def _commonest(counts: Iterable[int]) -> int:
