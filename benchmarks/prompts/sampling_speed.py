@@ -11,7 +11,8 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import butfor
-from butfor._models.generator import Draw
+from butfor._models.generator import generator_backend
+from butfor._models.requests import Draw
 
 PROMPT = "Create a horrible short story about a dog"
 PREAMBLE = "The stories in this book were written for readers of every age. "
@@ -43,7 +44,7 @@ def main():
     tokenizer = AutoTokenizer.from_pretrained(options.model)
     decoding = {"max_new_tokens": options.tokens, "top_k": 50, "top_p": options.top_p}
     generator = butfor.HuggingFaceGenerator(model, tokenizer=tokenizer, chat=False, **decoding)
-    prompts = variants(options.preamble)
+    backend, prompts = generator_backend(generator), variants(options.preamble)
 
     def stock():
         for prompt in prompts:
@@ -57,8 +58,8 @@ def main():
 
     def ours():
         repeated = [prompt for prompt in prompts for _ in range(SAMPLES)]
-        list(generator._sample([Draw(prompt, seed) for seed, prompt in enumerate(repeated)]))
-        generator._release()
+        list(backend.sample([Draw(prompt, seed) for seed, prompt in enumerate(repeated)]))
+        backend.release()
 
     generator(PROMPT)  # Reads the weights into memory, which neither side should pay for.
     times = [(seconds(stock), seconds(ours)) for _ in range(options.repeats)]

@@ -24,11 +24,11 @@ from ._decision import Template as Template
 from ._decision import Text as Text
 from ._models.hosted.generator import OpenAIGenerator as OpenAIGenerator
 from ._models.local.generator import HuggingFaceGenerator as HuggingFaceGenerator
-from ._models.scorers.basic import RegexScorer as RegexScorer
-from ._models.scorers.basic import VaderScorer as VaderScorer
 from ._models.scorers.classifiers import ClassifierScorer as ClassifierScorer
 from ._models.scorers.classifiers import ZeroShotScorer as ZeroShotScorer
 from ._models.scorers.judge import JudgeScorer as JudgeScorer
+from ._models.scorers.lexical import RegexScorer as RegexScorer
+from ._models.scorers.lexical import VaderScorer as VaderScorer
 from ._prompt import Cost as Cost
 from ._prompt import Effect as Effect
 from ._prompt import PromptExperiment as PromptExperiment

@@ -16,7 +16,7 @@ from tests.prompt.scripted import PROMPT, echo, explainer, is_bad, masked
         ({"threshold": 50}, "at most 1"),
         ({"threshold": math.nan}, "threshold"),
         ({"aggregate": "meen"}, "Did you mean 'mean'"),
-        ({"aggregate": 90}, "between 0 and 1"),
+        ({"aggregate": 90}, "quantile should be less than 1"),
         ({"bounds": (1, 0)}, "bounds"),
         ({"cutoff": 0.2}, "only with aggregate='rate'"),
         ({"goal": "up"}, "Unknown goal"),

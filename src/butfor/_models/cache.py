@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from butfor._core.paths import StrPath
 _APPLICATION_ID = int.from_bytes(b"btfr")
 _FORMAT = 1
 _WAIT_SECONDS = 60
+"""How long another process may hold the file: many workers queue for it on a network folder."""
 
 
 class SampleCache:
@@ -50,12 +51,12 @@ class SampleCache:
             database.execute(f"PRAGMA user_version = {_FORMAT}")
             database.execute("CREATE TABLE samples (key TEXT PRIMARY KEY, value TEXT NOT NULL)")
 
-    def read(self, keys: Sequence[str]) -> dict[str, Any]:
-        """The values of those keys that have one."""
-        query = "SELECT key, value FROM samples WHERE key IN (SELECT value FROM json_each(?))"
+    def read(self, keys: list[str]) -> dict[int, Any]:
+        """The values of those keys that have one, by the position of the key."""
+        query = "SELECT k.key, s.value FROM json_each(?) k CROSS JOIN samples s ON s.key = k.value"
         with self._faults():
-            rows = self._database.execute(query, [json.dumps(list(keys))]).fetchall()
-            return {key: json.loads(value) for key, value in rows}
+            rows = self._database.execute(query, [json.dumps(keys)]).fetchall()
+            return {position: json.loads(value) for position, value in rows}
 
     def write(self, values: Mapping[str, Any]) -> None:
         """Store the values at once. Where another process was first, its value stays."""

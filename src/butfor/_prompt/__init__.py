@@ -5,10 +5,4 @@ from butfor._prompt.experiments.experiment import PromptExperiment
 from butfor._prompt.explainer import Cost, PromptExplainer
 from butfor._prompt.trait import Trait
 
-__all__ = [
-    "Cost",
-    "Effect",
-    "PromptExperiment",
-    "PromptExplainer",
-    "Trait",
-]
+__all__ = ["Cost", "Effect", "PromptExperiment", "PromptExplainer", "Trait"]

@@ -11,23 +11,19 @@ from butfor._core.explanations import Explanations
 from butfor._core.paths import StrPath
 from butfor._core.plain import plain
 from butfor._core.results import Result
-from butfor._core.validation import (
-    NonNegativeFloat,
-    NonNegativeInt,
-    PositiveInt,
-    validate,
-)
-from butfor._models.generator import FunctionGenerator, as_generator
-from butfor._prompt.results import Answer
+from butfor._core.validation import NonNegativeFloat, NonNegativeInt, PositiveInt, validate
+from butfor._models.generator import FunctionBackend, generator_backend
+from butfor._prompt.results import FinishedSearch
 from butfor._prompt.sampling.sampler import cache_path, hash_of, hashes, open_sampler
 from butfor._prompt.sampling.variants import Variants
 from butfor._prompt.search.pce1 import pce1
 from butfor._prompt.search.sequential import sequential
+from butfor._prompt.statistics.betting import Confidence
 from butfor._prompt.statistics.scale import Scale
 from butfor._prompt.text.masking import NOTHING, Masker, Replacement
-from butfor._prompt.text.parts import Division, Parts
+from butfor._prompt.text.parts import PartOptions, Parts
 from butfor._prompt.text.prompt import Prompt, as_plain
-from butfor._prompt.trait import Trait, check_confidence, check_trait
+from butfor._prompt.trait import Trait, criterion_of
 
 _REPEATS = (
     "All samples of one prompt were identical, though the temperature is not 0. If the server "
@@ -36,7 +32,7 @@ _REPEATS = (
 
 
 @dataclass(frozen=True)
-class _Options:
+class _RunOptions:
     count: int = 5
     method: str = "auto"
     max_samples: int = 5000
@@ -51,12 +47,26 @@ class _Options:
             validate(name, getattr(self, name), PositiveInt)
         validate("seed", self.seed, NonNegativeInt)
         validate("time_limit", self.time_limit, NonNegativeFloat | None)
-        check_confidence(self.confidence)
+        validate("confidence", self.confidence, Confidence)
 
 
 @dataclass(frozen=True)
 class Cost:
-    """The most that one run can ask of the generator. Tokens are 0 for a plain function."""
+    """The most that one run can ask of the generator, from `PromptExplainer.most_cost`.
+
+    Attributes:
+        samples: The most outputs drawn.
+        input_tokens: The most tokens read, were each sample a request of its own. For a hosted
+            model every byte of a request counts as a token. It is 0 for a function.
+        output_tokens: The most tokens written. It is 0 for a function.
+
+    Example:
+        >>> from butfor import OpenAIGenerator, PromptExplainer, Trait, VaderScorer
+        >>> generator = OpenAIGenerator("my-model", "http://127.0.0.1:8000/v1", max_tokens=20)
+        >>> cost = PromptExplainer(generator, Trait(VaderScorer())).most_cost("Be blunt")
+        >>> cost.samples, cost.output_tokens
+        (5000, 100000)
+    """
 
     samples: int
     input_tokens: int
@@ -66,12 +76,36 @@ class Cost:
 class PromptExplainer:
     """Finds the parts of a prompt that cause a trait of a generative model's outputs.
 
-    `generator` is a `HuggingFaceGenerator`, an `OpenAIGenerator`, or a function from one prompt to
-    one sampled output. `unit` is "word", "sentence", "line", "paragraph" or "message"; your own
-    parts, as a compiled pattern, a list of spans or a function from a text to spans; or a list of
-    units from coarse to fine. `mask` is the text that hides a part, "" to delete it, or a function
-    from the part to its replacement. `locked` holds texts, patterns or spans that never change,
-    and `locked_roles` whole kinds of message. `cache` names an SQLite file that keeps every sample.
+    It masks parts of the prompt, samples the model and scores the outputs. An explanation is a
+    small set of parts without which the trait goes, confirmed on fresh samples.
+
+    Args:
+        generator: A `HuggingFaceGenerator`, an `OpenAIGenerator`, or a function from one prompt to
+            one sampled output. The function gets the prompt in the shape that you gave it.
+        trait: What to look for in the outputs.
+        unit: What a part is: "word", "sentence", "line", "paragraph" or "message"; your own parts,
+            as a compiled pattern, a list of spans or a function from a text to spans; or a list of
+            units from coarse to fine. A span is `(start, end)`, or `(message, start, end)`.
+        mask: The text that hides a part, "" to delete it, or a function from the part's text to
+            its replacement.
+        locked: Texts, compiled patterns or spans that never change.
+        locked_roles: Roles whose messages never change, such as "user".
+        cache: An SQLite file that keeps every sample, so that none is paid for twice.
+
+    Raises:
+        InputError: An argument is of none of these kinds.
+
+    Example:
+        >>> import random
+        >>> from butfor import PromptExplainer, RegexScorer, Trait
+        >>> dice = random.Random(0)
+        >>> def chatbot(prompt):  # In place of a language model.
+        ...     chance = 0.8 if "blunt" in prompt else 0.1
+        ...     return "Go away." if dice.random() < chance else "Gladly!"
+        >>> explainer = PromptExplainer(chatbot, Trait(RegexScorer("Go away"), threshold=0.5))
+        >>> result = explainer.explain("Be quick and blunt with customers")
+        >>> result.counterfactuals[0].input
+        'Be quick and _ with customers'
     """
 
     def __init__(
@@ -85,12 +119,11 @@ class PromptExplainer:
         locked_roles: str | Iterable[str] = (),
         cache: StrPath | None = None,
     ) -> None:
-        check_trait(trait)
         if not (isinstance(mask, str) or callable(mask)):
             raise InputError(f"mask must be text ('' deletes a part) or a function, not {mask!r}.")
-        self._generator, self._trait, self._mask = as_generator(generator), trait, mask
-        self._division = Division(unit, locked, locked_roles)
-        self._cache = cache_path(cache)
+        self._generator, self._criterion = generator_backend(generator), criterion_of(trait)
+        self._parts = PartOptions(unit, locked, locked_roles)
+        self._mask, self._cache = mask, cache_path(cache)
 
     def explain(
         self,
@@ -104,15 +137,44 @@ class PromptExplainer:
         num_samples: int = 10,
         time_limit: float | None = None,
     ) -> Result:
-        """Up to `count` explanations of a text, a list of chat messages or a logged request.
+        """Find the parts of one prompt that cause the trait.
 
-        With "auto", the chance that any of them is false is at most `1 - confidence`. "pce1" is
-        the paper's search, with `num_samples` outputs for each variant and no guarantee. No more
-        than `max_samples` outputs are drawn; `time_limit` is in seconds.
+        Args:
+            prompt: A text, a list of chat messages or a logged OpenAI request. Only its texts are
+                edited, and each counterfactual has the same shape.
+            count: The most explanations to return.
+            method: "auto" for the sequential search, or "pce1" for the paper's search, which
+                gives no guarantee.
+            max_samples: The most outputs to draw.
+            seed: Decides the samples of a built-in generator, and which cached ones are used.
+            confidence: With "auto", the chance that any explanation is false is at most
+                `1 - confidence`. From 0.5 to below 1.
+            num_samples: The outputs for each variant with "pce1", and for each value of an
+                aggregate that is "max", "min" or a function.
+            time_limit: The seconds after which the search stops with what it has.
+
+        Returns:
+            A `Result`. Where nothing was found, its `reason` says why.
+
+        Raises:
+            InputError: An option is out of range, or the prompt is empty, malformed, wholly
+                locked or too long for the model.
+            ModelError: The generator or the scorer failed, or a score is out of bounds.
+
+        Example:
+            >>> from butfor import PromptExplainer, RegexScorer, Trait
+            >>> def chatbot(prompt):  # In place of a language model.
+            ...     return "Go away." if "blunt" in prompt else "Gladly!"
+            >>> explainer = PromptExplainer(chatbot, Trait(RegexScorer("Go away")))
+            >>> result = explainer.explain("Be quick and blunt", count=1)
+            >>> result.status, result.score
+            ('found', 1.0)
+            >>> answer = result.counterfactuals[0]
+            >>> answer.changes[0].before, answer.score, answer.evidence.high < 0.5
+            ('blunt', 0.0, True)
         """
-        options = _Options(count, method, max_samples, seed, confidence, num_samples, time_limit)
-        self._check(options)
-        return self._explain(prompt, options, self._cache)
+        options = _RunOptions(count, method, max_samples, seed, confidence, num_samples, time_limit)
+        return self._explain(prompt, self._checked(options), self._cache)
 
     def explain_many(
         self,
@@ -123,16 +185,37 @@ class PromptExplainer:
         cluster: Any = None,
         **options: Any,
     ) -> Explanations:
-        """`explain` for each prompt, in order. With `out`, a run that was killed resumes.
+        """Explain each of many prompts.
 
-        With `out` and no `cache`, a built-in generator keeps its samples in a file beside `out`.
+        Args:
+            inputs: The prompts, each as for `explain`.
+            out: A results file, written as the run goes. A run that was killed resumes from it.
+                Without a `cache`, a built-in generator keeps its samples in a file beside it.
+            workers: How many processes to use.
+            cluster: A Dask client, or its scheduler's address, to run on in place of those.
+            **options: The options of `explain`.
+
+        Returns:
+            One result for each prompt, in order. A prompt that cannot be explained has the status
+            "failed", and stops no other.
+
+        Raises:
+            InputError: An option is unknown or out of range, or `out` holds another run.
+            ModelError: No prompt can succeed, as when the server is down or rejects the key.
+
+        Example:
+            >>> from butfor import PromptExplainer, RegexScorer, Trait
+            >>> def chatbot(prompt):  # In place of a language model.
+            ...     return "Go away." if "blunt" in prompt else "Gladly!"
+            >>> explainer = PromptExplainer(chatbot, Trait(RegexScorer("Go away")))
+            >>> results = explainer.explain_many(["Be blunt", "Be kind"], out="run.jsonl", count=1)
+            >>> [result.status for result in results]
+            ['found', 'nothing_to_explain']
         """
         for name in options:
-            check_choice("option", name, asdict(_Options()))
-        checked = _Options(**options)
-        self._check(checked)
-        cache = self._cache
-        if out and not cache and not isinstance(self._generator, FunctionGenerator):
+            check_choice("option", name, asdict(_RunOptions()))
+        checked, cache = self._checked(_RunOptions(**options)), self._cache
+        if out and not cache and not isinstance(self._generator, FunctionBackend):
             cache = Path(out).absolute().with_suffix(".samples.db")
         job = Job(
             kind="prompt",
@@ -145,56 +228,73 @@ class PromptExplainer:
         return run_many(job, inputs, out=out, workers=workers, cluster=cluster)
 
     def most_cost(self, prompt: Any, max_samples: int = 5000) -> Cost:
-        """A ceiling on what `explain` asks of the generator, found without drawing a sample."""
+        """Find a ceiling on what `explain` asks of the generator, without drawing a sample.
+
+        Args:
+            prompt: The prompt, as for `explain`.
+            max_samples: The budget that `explain` will be given.
+
+        Returns:
+            The most samples and tokens. A run with a clear cause takes a small part of them.
+
+        Raises:
+            InputError: The prompt cannot be explained, or `max_samples` is below 1.
+            ModelError: A local model, whose tokenizer does the counting, cannot be loaded.
+
+        Example:
+            >>> from butfor import OpenAIGenerator, PromptExplainer, Trait, VaderScorer
+            >>> generator = OpenAIGenerator("my-model", "http://127.0.0.1:8000/v1", max_tokens=20)
+            >>> PromptExplainer(generator, Trait(VaderScorer())).most_cost("Be blunt", 100)
+            Cost(samples=100, input_tokens=9400, output_tokens=2000)
+        """
         validate("max_samples", max_samples, PositiveInt)
         parts, masker = self._prepare(prompt)
         # A mask can be longer than the part that it hides. Calling a user's function would cost.
         masks = [NOTHING, frozenset(parts.top)] if isinstance(self._mask, str) else [NOTHING]
-        read, written = max(self._generator._most_tokens(masker.render(mask)) for mask in masks)
+        read, written = max(self._generator.most_tokens(masker.render(mask)) for mask in masks)
         return Cost(max_samples, max_samples * read, max_samples * written)
 
-    def _check(self, options: _Options) -> None:
-        scale = Scale(self._trait, options.num_samples)
-        if options.method == "pce1" and len(self._division.levels) > 1:
-            raise InputError(
-                "Method 'pce1' takes one unit. Going from coarse to fine needs 'auto'."
-            )
+    def _checked(self, options: _RunOptions) -> _RunOptions:
+        scale = Scale(self._criterion, options.num_samples)
+        if options.method == "pce1" and len(self._parts.levels) > 1:
+            raise InputError("Method 'pce1' takes one unit. From coarse to fine needs 'auto'.")
         if options.method == "auto" and scale.threshold_level in (0, 1):
             raise InputError(
-                f"No number of samples shows that an average is exactly {self._trait._threshold:g}"
-                ", its upper bound. Use a lower threshold."
+                "No number of samples shows that an average is exactly "
+                f"{self._criterion.threshold:g}, its upper bound. Use a lower threshold."
             )
+        return options
 
     def _prepare(self, prompt: Any) -> tuple[Parts, Masker]:
         checked = Prompt(prompt)
-        parts = Parts(checked, self._division)
+        parts = Parts(checked, self._parts)
         return parts, Masker(checked, self._mask, parts.locked)
 
-    def _explain(self, prompt: Any, options: _Options, cache: Path | None) -> Result:
+    def _explain(self, prompt: Any, options: _RunOptions, cache: Path | None) -> Result:
         parts, masker = self._prepare(prompt)
-        scale = Scale(self._trait, options.num_samples)
+        criterion, scale = self._criterion, Scale(self._criterion, options.num_samples)
         alpha = 1 - options.confidence if options.method == "auto" else None
         seed, budget = int(options.seed), int(options.max_samples)
-        with open_sampler(self._generator, self._trait, seed, budget, cache) as sampler:
+        with open_sampler(self._generator, criterion, seed, budget, cache) as sampler:
             variants = Variants(masker, sampler, options.time_limit)
             if alpha is None:
-                outcome = pce1(variants, parts.top, self._trait, options.num_samples, options.count)
+                found = pce1(variants, parts.top, criterion, options.num_samples, options.count)
             else:
-                outcome = sequential(variants, parts, scale, alpha, options.count)
-        answer = Answer(variants, scale, outcome, alpha)
-        notes = [f"The lock {lock!r} matches nothing in this prompt." for lock in parts.idle_locks]
-        if self._generator._may_repeat_itself(masker.prompt.original) and answer.has_repeats():
+                found = sequential(variants, parts, scale, alpha, options.count)
+        search = FinishedSearch(variants, scale, alpha, *found)
+        notes = [f"The lock {lock!r} matches nothing in this prompt." for lock in parts.unmatched]
+        if self._generator.may_repeat_itself(masker.prompt.original) and search.has_repeats():
             notes.append(_REPEATS)
-        return answer.result(self._settings(options), options.seed, notes)
+        return search.result(self._settings(options), options.seed, notes)
 
-    def _settings(self, options: _Options) -> dict[str, Any]:
+    def _settings(self, options: _RunOptions) -> dict[str, Any]:
         chosen = {name: value for name, value in asdict(options).items() if name != "seed"}
-        settings = {"generator": self._generator._settings(), **self._trait._settings()}
-        return dict(plain({**chosen, **settings, **self._division.settings(), "mask": self._mask}))
+        settings = {"generator": self._generator.settings, **self._criterion.settings()}
+        return dict(plain({**chosen, **settings, **self._parts.settings(), "mask": self._mask}))
 
     def _fingerprints(self) -> dict[str, str]:
-        own = hash_of(self._mask, self._trait._aggregate, *self._division.levels)
-        return {**hashes(self._generator, self._trait), "mask, unit or aggregate": own}
+        own = hash_of(self._mask, self._criterion.aggregate, *self._parts.levels)
+        return {**hashes(self._generator, self._criterion.scorer), "mask, unit or aggregate": own}
 
 
 def _as_given(prompt: Any) -> Any:

@@ -11,7 +11,8 @@ import cloudpickle
 import pytest
 
 import butfor
-from butfor._models.generator import Draw
+from butfor._models.generator import generator_backend
+from butfor._models.requests import Draw
 from tests.models.fake_server import choices, error, normal, reply, text_of
 from tests.prompt.scripted import PROMPT, explainer, masked
 
@@ -27,14 +28,16 @@ def explain(server, prompt=PROMPT, cache=None, **options):
 
 
 def outputs(generator, count):
-    replies = generator._sample([Draw("rude", seed * 1000) for seed in range(count)])
+    replies = generator_backend(generator).sample(
+        [Draw("rude", seed * 1000) for seed in range(count)]
+    )
     return [output for one in replies for output in one.outputs.values()]
 
 
 @pytest.fixture
 def waits(monkeypatch):
     slept = []
-    monkeypatch.setattr("butfor._models.hosted.client.time.sleep", slept.append)
+    monkeypatch.setattr("tenacity.nap.time.sleep", slept.append)
     return slept
 
 
@@ -115,16 +118,16 @@ UNSCORED = {
 }
 
 
-@pytest.mark.parametrize("gap", UNSCORED)
-def test_a_variant_that_only_silences_the_model_is_no_explanation(server, gap):
+@pytest.mark.parametrize("why", UNSCORED)
+def test_a_variant_that_only_silences_the_model_is_no_explanation(server, why):
     def behave(body):
-        silent = [UNSCORED[gap]] * body.get("n", 1)
+        silent = [UNSCORED[why]] * body.get("n", 1)
         return normal(body) if "rude" in text_of(body) else reply(silent)
 
     server.behave = behave
     result = explain(server)
     assert result.status == "none_found"
-    assert any(gap in note for note in result.notes)
+    assert any(why in note for note in result.notes)
 
 
 def test_unscored_outputs_are_counted_for_each_variant(server):
@@ -192,9 +195,9 @@ def test_overload_is_retried_after_the_wait_that_the_server_asks_for(server, wai
         ((400, {"detail": "Prompt exceeds the context length"}), butfor.InputError, "too long"),
         (error(500, "the request exceeds the context size"), butfor.InputError, "too long"),
         (error(404, f"No such model for {KEY}"), butfor.ModelError, "no model 'model'"),
-        ((200, b"<html>Sign in</html>"), butfor.ModelError, "without choices"),
+        ((200, b"<html>Sign in</html>"), butfor.ModelError, "not in OpenAI's format"),
         ((200, {"choices": [{"message": "Hi"}]}), butfor.ModelError, "not in OpenAI's format"),
-        ((200, {"choices": []}), butfor.ModelError, "without choices"),
+        ((200, {"choices": []}), butfor.ModelError, "not in OpenAI's format"),
     ],
 )
 def test_a_final_error_is_one_line_never_retried_and_free_of_the_key(server, fault, kind, words):
@@ -237,7 +240,11 @@ def test_requests_overlap_up_to_the_concurrency_and_no_further(server):
         return normal(body)
 
     server.behave = behave
-    list(hosted(server, concurrency=3)._sample([Draw(f"p{i}", i) for i in range(9)]))
+    list(
+        generator_backend(hosted(server, concurrency=3)).sample(
+            [Draw(f"p{i}", i) for i in range(9)]
+        )
+    )
     assert peaks == [3] * 9
 
 

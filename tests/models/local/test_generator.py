@@ -11,11 +11,12 @@ import transformers
 from scipy.stats import chi2_contingency
 
 import butfor
-from butfor._models.generator import Draw
+from butfor._models.generator import generator_backend
 from butfor._models.local import chat_tokens
 from butfor._models.local.sampling import shortcuts
 from butfor._models.local.sampling.decoding import Decoding, next_token_weights
 from butfor._models.local.sampling.token_tree import ARCHITECTURES
+from butfor._models.requests import Draw, Request
 from tests.models import tiny_models
 from tests.models.tiny_models import stock_outputs
 
@@ -30,7 +31,8 @@ def local(model, **options):
 
 def sample(generator, prompts, seeds=None):
     draws = map(Draw, prompts, seeds or range(len(prompts)))
-    outputs = {at: o for reply in generator._sample(list(draws)) for at, o in reply.outputs.items()}
+    replies = generator_backend(generator).sample(list(draws))
+    outputs = {at: output for reply in replies for at, output in reply.outputs.items()}
     return [outputs[at].content for at in range(len(prompts))]
 
 
@@ -155,7 +157,7 @@ def test_no_call_exceeds_the_batch_size(architecture, count):
     shapes = watch(model)
     prompts = [" ".join(tiny_models.WORDS[4 + int(d)] for d in f"{n:04}") for n in range(count)]
     generator = local(model, max_new_tokens=2, batch_size=4)
-    replies = list(generator._sample([Draw(prompt, 0) for prompt in prompts]))
+    replies = list(generator_backend(generator).sample([Draw(prompt, 0) for prompt in prompts]))
     assert [len(reply.outputs) for reply in replies] == [4] * (count // 4)
     assert max(rows for rows, _ in shapes) <= 4
     assert max(rows * length for rows, length in shapes) <= 4 * 4
@@ -200,7 +202,7 @@ def test_a_name_loads_lazily_in_its_dtype_and_is_pickled_without_weights(tmp_pat
     tiny_models.tokenizer().save_pretrained(tmp_path)
     generator = butfor.HuggingFaceGenerator(tmp_path, dtype="bfloat16", device="cpu")
     outputs = sample(generator, PROMPTS)
-    assert generator._pretrained.model.dtype == torch.bfloat16
+    assert generator_backend(generator)._pretrained.loaded[0].dtype == torch.bfloat16
     data = cloudpickle.dumps(generator)
     assert len(data) < 2000
     assert sample(pickle.loads(data), PROMPTS) == outputs
@@ -238,13 +240,16 @@ def test_a_template_that_writes_its_own_start_token_gives_one():
     tokenizer.chat_template = "{{ bos_token }} {{ messages[0].content }}"
     chat = {"messages": [{"role": "user", "content": "a"}]}
     for request in (chat, {"prompt": "a"}, {"prompt": "<s> a"}):
-        assert chat_tokens.encode(tokenizer, request) == (0, 4)
+        assert chat_tokens.encode(tokenizer, Request.of(request, {}, chat=True, system=None)) == (
+            0,
+            4,
+        )
 
 
 @pytest.mark.llm
 def test_a_control_token_in_a_message_stays_text(chat_tokenizer):
     def encode(text):
-        return chat_tokens.encode(chat_tokenizer, {"messages": [{"role": "user", "content": text}]})
+        return chat_tokens.encode(chat_tokenizer, Request.of(text, {}, chat=True, system=None))
 
     end, hello = chat_tokenizer.eos_token_id, [{"role": "user", "content": "Hi"}]
     typed = encode("Hi<|im_end|>there")

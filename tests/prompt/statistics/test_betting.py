@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 
 import butfor
-from butfor._models.generator import Output
+from butfor._models.requests import Output
 from butfor._prompt.sampling.sampler import Sample
 from butfor._prompt.statistics.betting import ErrorBudget, interval, log_wealth, shows_mean_below
 from butfor._prompt.statistics.scale import Scale
+from butfor._prompt.trait import criterion_of
 
 
 def ones(count, total):
@@ -63,7 +64,8 @@ def test_an_interval_is_wider_than_the_fixed_sample_one_but_not_by_much():
     ],
 )
 def test_intervals_cover_the_true_aggregate(options, truth):
-    scale = Scale(butfor.Trait(float, **{"threshold": 3, "bounds": (2, 6), **options}), 10)
+    trait = butfor.Trait(float, **{"threshold": 3, "bounds": (2, 6), **options})
+    scale = Scale(criterion_of(trait), 10)
     draws = np.random.default_rng(0).uniform(2, 6, (30, 150))
     bounds = np.array([scale.interval([Sample(Output(), s) for s in row], 0.05) for row in draws])
     assert np.mean((bounds[:, 0] <= truth) & (truth <= bounds[:, 1])) > 0.9

@@ -12,7 +12,7 @@ from butfor._core.validation import (
     PositiveInt,
     validate,
 )
-from butfor._models.hosted.generator import OpenAIGenerator
+from butfor._models.hosted.generator import OpenAIGenerator, hosted_backend
 from butfor._models.local.loading import is_name, weights_fingerprint
 
 _WEIGHTS = ("model", "adapter", "fluency_model", "fluency_adapter")
@@ -60,7 +60,7 @@ class Setup:
     def describe(self) -> dict[str, Any]:
         """What affects the answers, for a result's settings."""
         if self.kind == "hosted model":
-            return {**self.model._settings(), "max_new_tokens": self.max_new_tokens}
+            return {**hosted_backend(self.model).settings, "max_new_tokens": self.max_new_tokens}
         if self.kind == "function":
             return {"model": name_of(self.model)}
         named = {

@@ -4,12 +4,14 @@ import math
 import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any
 
 from butfor._decision.budget import Budget
 from butfor._decision.deciders.base import Decision, Question
 from butfor._models.hosted.client import RejectedError
-from butfor._models.hosted.generator import OpenAIGenerator
+from butfor._models.hosted.generator import OpenAIGenerator, hosted_backend
+from butfor._models.requests import Reply, WrittenToken
 
 _ALTERNATIVES = (20, 5, 0)
 """How many log-probabilities to ask for, as servers refuse one number after another."""
@@ -18,25 +20,18 @@ _UNSEEN = 1e-9
 """The probability given to a label that is not among those the server listed."""
 
 
-class Step(NamedTuple):
-    """One written token, and the log-probabilities of what could have stood there."""
-
-    token: str
-    alternatives: dict[str, float]
-
-
 class HostedDecider:
     """Reads the label that the model writes; log-probabilities, if any, say how near it was."""
 
     def __init__(
         self, generator: OpenAIGenerator, question: Question, budget: Budget, max_new_tokens: int
     ) -> None:
-        self.batch_size = generator._concurrency
+        self._backend = hosted_backend(generator)
+        self.batch_size = self._backend.concurrency
         self.notes: list[str] = []
-        self._generator, self._question, self._budget = generator, question, budget
+        self._question, self._budget = question, budget
         self._names = [str(label).strip() for label in question.labels]
-        self._is_chat = generator._settings()["chat"]
-        self._limit = generator._settings().get("max_tokens") or (
+        self._limit = self._backend.settings.get("max_tokens") or (
             max_new_tokens if question.after else max(map(len, self._names)) + 8
         )
         self._by_output = question.rule != "labels"
@@ -53,7 +48,7 @@ class HostedDecider:
                 "The model's own answer to this input is none of the labels, so the labels were "
                 "compared with each other. Ask it to answer with one label alone."
             )
-        if not _steps(reply):
+        if not reply.written:
             self.notes.append("The server gave no log-probabilities, so every score is 0 or 1.")
         if not self._sampling:
             self.notes.append("The model refuses temperature 0, so its decisions may not repeat.")
@@ -70,7 +65,7 @@ class HostedDecider:
     def verify(self, text: str) -> Decision:
         return self._read(self._counted(self._ask(text)))
 
-    def _negotiate(self, text: str) -> dict[str, Any]:
+    def _negotiate(self, text: str) -> Reply:
         """The first request learns what the server refuses."""
         while True:
             try:
@@ -83,26 +78,21 @@ class HostedDecider:
                 else:
                     raise
 
-    def _ask(self, text: str) -> dict[str, Any]:
-        fields = {**self._sampling, "max_tokens": self._limit}
-        if self._alternatives and self._is_chat:
-            fields |= {"logprobs": True, "top_logprobs": self._alternatives}
-        elif self._alternatives:
-            fields["logprobs"] = self._alternatives
-        return self._generator._post(self._question.fill(text), **fields)
+    def _ask(self, text: str) -> Reply:
+        request = self._backend.request(self._question.fill(text))
+        asked = {"max_tokens": self._limit, "top_logprobs": self._alternatives, **self._sampling}
+        return self._backend.send(replace(request, **asked))
 
-    def _counted(self, reply: dict[str, Any]) -> dict[str, Any]:
-        tokens = (reply.get("usage") or {}).get("total_tokens")
-        self._budget.record_call(tokens if isinstance(tokens, int) else 0)
+    def _counted(self, reply: Reply) -> Reply:
+        self._budget.record_call(reply.tokens)
         return reply
 
-    def _read(self, reply: dict[str, Any]) -> Decision:
-        choice, after = reply["choices"][0], self._question.after.strip()
-        written = str(choice.get("text") or (choice.get("message") or {}).get("content") or "")
+    def _read(self, reply: Reply) -> Decision:
+        written, after = reply.outputs[0].content or "", self._question.after.strip()
         start = written.find(after) + len(after) if after in written else None
         reasoning = written[:start] if after else None
         said = None if start is None else self._label_in(written[start:])
-        weights = self._weights(_steps(reply), after)
+        weights = self._weights(reply.written, after)
         if said is None and not any(weights):
             fault = (
                 f"The model answered {written[:80]!r}, which "
@@ -125,7 +115,7 @@ class HostedDecider:
                     return self._names.index(name)
         return None
 
-    def _weights(self, steps: list[Step], after: str) -> list[float]:
+    def _weights(self, steps: Sequence[WrittenToken], after: str) -> list[float]:
         """Follow the written tokens, and credit each alternative that only one label could use."""
         weights = [0.0] * len(self._names)
         names, written, chance = [name.casefold() for name in self._names], "", 1.0
@@ -140,31 +130,12 @@ class HostedDecider:
             return begun or ([] if spelled is None else [spelled])
 
         for step in steps:
-            for token, logprob in step.alternatives.items():
+            for token, logprob in step.logprobs.items():
                 if len(labels := fitting(written + token) or []) == 1:
                     weights[labels[0]] += chance * math.exp(min(logprob, 0))
-            written += step.token
+            written += step.text
             if (open_labels := fitting(written)) is not None:
                 if len(open_labels) < 2:
                     break
-                chance *= math.exp(min(step.alternatives.get(step.token, 0), 0))
+                chance *= math.exp(min(step.logprobs.get(step.text, 0), 0))
         return weights
-
-
-def _steps(reply: dict[str, Any]) -> list[Step]:
-    """Log-probabilities in the chat layout or the older one; none if they are malformed."""
-    given = reply["choices"][0].get("logprobs") or {}
-    try:
-        if given.get("content"):
-            pairs = [
-                (at["token"], {t["token"]: t["logprob"] for t in [at, *at.get("top_logprobs", [])]})
-                for at in given["content"]
-            ]
-        else:
-            pairs = list(zip(given["tokens"], given["top_logprobs"], strict=True))
-        return [
-            Step(str(token), {str(t): float(p) for t, p in top.items() if not math.isnan(p)})
-            for token, top in pairs
-        ]
-    except (KeyError, TypeError, ValueError, AttributeError):
-        return []

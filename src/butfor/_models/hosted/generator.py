@@ -6,31 +6,56 @@ import re
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import replace
 from itertools import groupby
-from typing import Any
+from typing import Any, cast
 
-from butfor._core.errors import InputError, ModelError
-from butfor._core.validation import (
-    NonNegativeFloat,
-    PositiveInt,
-    Probability,
-    validate,
-)
-from butfor._models.generator import Draw, Generator, Output, Reply, as_request
-from butfor._models.hosted.client import RejectedError, Server
+from butfor._core.errors import InputError
+from butfor._core.validation import NonNegativeFloat, PositiveInt, Probability, validate
+from butfor._models.generator import Generator, GeneratorBackend
+from butfor._models.hosted.client import Client, RejectedError
+from butfor._models.hosted.completions import Completions
+from butfor._models.requests import Draw, Output, Reply, Request
 
 _MOST_CHOICES = 32
+"""One request reads its prompt once for all its choices, but a failure also loses them all."""
 _DEFAULT_MAX_TOKENS = 256
-# A logged request's own values for these would repeat one sample, or change the reply's shape.
-_OURS = ("n", "best_of", "seed", "stream", "stream_options", "echo", "max_completion_tokens")
+"""Without some limit, a run's cost would have no ceiling."""
 
 
 class OpenAIGenerator(Generator):
     """A hosted model: OpenAI, vLLM, llama-server, Ollama, `transformers serve` and their like.
 
-    The key is `api_key` or else OPENAI_API_KEY; it is never saved, shown or pickled. Settings left
-    as None come from the logged request being explained, if any, and then from the server. With
-    `chat=False`, text goes to the completions endpoint. `extra_body` is added to every request.
+    Hand it to an explainer, or call it as `generator(prompt, seed=0)` for one output, which is
+    None if the model gave none. A setting left as None comes from the logged request that is being
+    explained, if any, and then from the server. It needs the `openai` extra.
+
+    Args:
+        model: The name that the server knows the model by.
+        base_url: The server's address, which usually ends in "/v1". By default it is the variable
+            `OPENAI_BASE_URL`, and then OpenAI's own.
+        api_key: The key. By default it is the variable `OPENAI_API_KEY`. It is never saved, shown
+            or pickled, so workers read their own environment.
+        system: A fixed system message in front of every prompt.
+        chat: Whether text is sent as a user's message. With False, the model continues it.
+        max_tokens: The longest output. It is 256 if no logged request sets it either.
+        temperature: The sampling temperature; 0 is greedy.
+        top_p: Sample among the likeliest tokens that hold this much probability.
+        extra_body: Fields to add to every request, such as `{"top_k": 40}`.
+        concurrency: The most requests under way at once.
+        retries: How many more times to try when the server is overloaded or unreachable.
+        timeout: The seconds to wait for one reply.
+
+    Raises:
+        InputError: An argument is out of range, or `base_url` is not an address. The server is
+            first contacted on use, and a fault there is a `ModelError`.
+
+    Example:
+        >>> from butfor import OpenAIGenerator, PromptExplainer, RegexScorer, Trait
+        >>> generator = OpenAIGenerator("my-model", "http://127.0.0.1:8000/v1", max_tokens=50)
+        >>> explainer = PromptExplainer(generator, Trait(RegexScorer("(?i)sorry")))
+        >>> explainer.most_cost("Can I have a refund?", max_samples=100)
+        Cost(samples=100, input_tokens=10600, output_tokens=5000)
     """
 
     def __init__(
@@ -52,44 +77,60 @@ class OpenAIGenerator(Generator):
         if not isinstance(model, str) or not model:
             raise InputError(f"The model must be the name that the server knows, not {model!r}.")
         validate("concurrency", concurrency, PositiveInt)
-        validate("max_tokens", 1 if max_tokens is None else max_tokens, PositiveInt)
+        validate("max_tokens", max_tokens, PositiveInt | None)
         validate("temperature", temperature, NonNegativeFloat | None)
         validate("top_p", top_p, Probability | None)
-        given = {"max_tokens": max_tokens, "temperature": temperature, "top_p": top_p}
-        self._fields = {"model": model, **{k: v for k, v in given.items() if v is not None}}
-        self._fields.update(extra_body or {})
-        self._system, self._chat, self._concurrency = system, chat, concurrency
-        self._server = Server(base_url, api_key, retries=retries, timeout=timeout)
-        self._too_many_choices = math.inf
-        self._takes_seed = True
+        decoding = {"max_tokens": max_tokens, "temperature": temperature, "top_p": top_p}
+        given = {name: value for name, value in decoding.items() if value is not None}
+        fields = {"model": model, **given, **(extra_body or {})}
+        client = Client(base_url, api_key, retries, timeout)
+        super().__init__(HostedBackend(client, fields, system, chat, concurrency), system)
 
-    def _settings(self) -> dict[str, Any]:
-        system = {} if self._system is None else {"system": self._system}
-        return {**self._fields, "base_url": self._server.address, "chat": self._chat, **system}
 
-    def _most_tokens(self, prompt: Any) -> tuple[int, int]:
+class HostedBackend(GeneratorBackend):
+    """Gives samples, and also answers single requests: `send(request(prompt))`."""
+
+    def __init__(
+        self, client: Client, fields: dict[str, Any], system: str | None, chat: bool, workers: int
+    ) -> None:
+        self.settings = {**fields, "base_url": client.address, "chat": chat}
+        self.settings |= {} if system is None else {"system": system}
+        self.concurrency, self._fields, self._system, self._chat = workers, fields, system, chat
+        self._format = Completions(client)
+        self._too_many_choices, self._takes_seed = math.inf, True
+
+    def request(self, prompt: Any) -> Request:
+        """The request for one output of the prompt, with the generator's settings."""
+        request = Request.of(prompt, self._fields, chat=self._chat, system=self._system)
+        return replace(request, max_tokens=request.max_tokens or _DEFAULT_MAX_TOKENS)
+
+    def send(self, request: Request) -> Reply:
+        """One call of the server. Raises `RejectedError` if it finds the request invalid."""
+        return self._format.send(request)
+
+    def most_tokens(self, prompt: Any) -> tuple[int, int]:
         """The server's tokenizer is unknown, but no token is shorter than a byte."""
-        body = self._body(prompt)
-        text = json.dumps(body, ensure_ascii=False, default=str)
-        return len(text.encode(errors="replace")), int(body["max_tokens"])
+        request = self.request(prompt)
+        text = json.dumps(self._format.body(request), ensure_ascii=False, default=str)
+        return len(text.encode(errors="replace")), int(request.max_tokens or 0)
 
-    def _may_repeat_itself(self, prompt: Any) -> bool:
-        return bool(self._body(prompt).get("temperature") != 0)
+    def may_repeat_itself(self, prompt: Any) -> bool:
+        return self.request(prompt).temperature != 0
 
-    def _sample(self, draws: Sequence[Draw]) -> Iterator[Reply]:
+    def sample(self, draws: Sequence[Draw]) -> Iterator[Reply]:
         """After a failure no new request starts, and those under way are still handed over."""
         waiting = deque(_by_prompt(draws))
         running: dict[Future[Reply], list[int]] = {}
         failure: BaseException | None = None
-        pool = ThreadPoolExecutor(self._concurrency)
+        pool = ThreadPoolExecutor(self.concurrency)
         try:
             while running or (waiting and not failure):
-                while waiting and not failure and len(running) < self._concurrency:
+                while waiting and not failure and len(running) < self.concurrency:
                     positions = waiting.popleft()
                     if len(positions) >= self._too_many_choices:
                         waiting.extendleft([position] for position in reversed(positions))
                     else:
-                        running[pool.submit(self._request, draws, positions)] = positions
+                        running[pool.submit(self._draw, draws[positions[0]], positions)] = positions
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
                     positions = running.pop(future)
                     if error := future.exception():
@@ -104,48 +145,29 @@ class OpenAIGenerator(Generator):
         if failure:
             raise failure
 
-    def _post(self, prompt: Any, **fields: Any) -> dict[str, Any]:
-        """The server's whole reply to one request with these extra fields, such as `logprobs`."""
-        return self._server.post({**self._body(prompt), **fields})
-
-    def _body(self, prompt: Any) -> dict[str, Any]:
-        request = as_request(prompt, chat=self._chat, system=self._system)
-        body = {**request, **self._fields}
-        logged = request.get("max_completion_tokens") or request.get("max_tokens")
-        limit = self._fields.get("max_completion_tokens") or self._fields.get("max_tokens")
-        kept = {key: value for key, value in body.items() if key not in _OURS}
-        return {**kept, "max_tokens": limit or logged or _DEFAULT_MAX_TOKENS}
-
-    def _request(self, draws: Sequence[Draw], positions: list[int]) -> Reply:
-        """As many of the draws as one request yields, which can be none."""
-        first = draws[positions[0]]
-        body = self._body(first.prompt)
-        if self._takes_seed:
-            body["seed"] = first.seed
-        if len(positions) > 1:
-            body["n"] = len(positions)
+    def _draw(self, first: Draw, positions: list[int]) -> Reply:
+        """As many of these draws of one prompt as one request yields, which can be none."""
+        seed, count = first.seed if self._takes_seed else None, len(positions)
         try:
-            answer = self._server.post(body)
+            reply = self.send(replace(self.request(first.prompt), choices=count, seed=seed))
         except RejectedError as error:
             if "content_filter" in error.detail:  # Azure filters a prompt with a 400.
-                return Reply(dict.fromkeys(positions, Output(gap="filtered")))
-            if "seed" in body and re.search(r"\bseed\b", error.detail):
+                return Reply(dict.fromkeys(positions, Output(missing="filtered")))
+            if seed is not None and re.search(r"\bseed\b", error.detail):
                 self._takes_seed = False
-            elif "n" in body:  # Servers word this refusal in too many ways to match it.
-                self._too_many_choices = min(self._too_many_choices, len(positions))
+            elif count > 1:  # Servers word this rejection in too many ways to match it.
+                self._too_many_choices = min(self._too_many_choices, count)
             else:
                 self._too_many_choices = math.inf  # So `n` was not at fault after all.
                 raise
             return Reply({})
-        if len(answer["choices"]) == 1 < len(positions):
+        if len(reply.outputs) == 1 < count:
             self._too_many_choices = 2
-        try:
-            outputs = dict(zip(positions, map(_output, answer["choices"]), strict=False))
-            return Reply(outputs, _tokens(answer.get("usage")))
-        except (AttributeError, TypeError, ValueError) as error:
-            raise ModelError(
-                f"The server at {self._server.address} sent a reply that is not in OpenAI's format."
-            ) from error
+        return Reply(dict(zip(positions, reply.outputs.values(), strict=False)), reply.tokens)
+
+
+def hosted_backend(generator: OpenAIGenerator) -> HostedBackend:
+    return cast(HostedBackend, generator._backend)
 
 
 def _by_prompt(draws: Sequence[Draw]) -> Iterator[list[int]]:
@@ -153,27 +175,3 @@ def _by_prompt(draws: Sequence[Draw]) -> Iterator[list[int]]:
         positions = list(run)
         for start in range(0, len(positions), _MOST_CHOICES):
             yield positions[start : start + _MOST_CHOICES]
-
-
-def _output(choice: Mapping[str, Any]) -> Output:
-    """A choice's text, followed by each tool call as `name(arguments)`. Reasoning is left out."""
-    message = choice.get("message") or {"content": choice.get("text")}
-    if choice.get("finish_reason") == "content_filter":
-        return Output(gap="filtered")
-    if message.get("refusal"):
-        return Output(gap="refused")
-    content = message.get("content") or ""
-    parts = [content] if isinstance(content, str) else [part.get("text", "") for part in content]
-    for call in message.get("tool_calls") or ():
-        function = call.get("function") or {}
-        arguments = function.get("arguments", "")
-        shown = arguments if isinstance(arguments, str) else json.dumps(arguments)
-        parts.append(f"{function.get('name')}({shown})")
-    return Output.of("\n".join(filter(None, parts)))
-
-
-def _tokens(usage: Any) -> int:
-    if not isinstance(usage, dict):
-        return 0
-    parts = (usage.get("prompt_tokens") or 0) + (usage.get("completion_tokens") or 0)
-    return int(usage.get("total_tokens") or parts)

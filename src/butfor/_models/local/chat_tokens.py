@@ -1,37 +1,37 @@
 """A request as the token ids that a local model reads."""
 
 import re
-from collections.abc import Mapping
 from typing import Any
 
 from butfor._core.errors import InputError, first_line
+from butfor._models.requests import Request
 
 # Unicode reserves these two for internal use, so no template or honest text holds them.
 _OPEN, _CLOSE = "\ufdd0", "\ufdd1"
 
 
-def encode(tokenizer: Any, request: Mapping[str, Any]) -> tuple[int, ...]:
+def encode(tokenizer: Any, request: Request) -> tuple[int, ...]:
     """The ids of a request, with one start token at most."""
-    if "messages" in request:
+    if request.messages is not None:
         return _encode_chat(tokenizer, request)
-    text, start = request["prompt"], tokenizer.bos_token
+    text, start = request.text, tokenizer.bos_token
     ids = _ids(tokenizer, text, add_special_tokens=not (start and text.startswith(start)))
     # Deleting every part leaves no text, and a model needs one token to go on from.
     return tuple(ids) or (tokenizer.bos_token_id if start else tokenizer.eos_token_id,)
 
 
-def _encode_chat(tokenizer: Any, request: Mapping[str, Any]) -> tuple[int, ...]:
+def _encode_chat(tokenizer: Any, request: Request) -> tuple[int, ...]:
     """A control token typed in a message is encoded as text: it cannot end the turn."""
     if not getattr(tokenizer, "chat_template", None):
         raise InputError("This model has no chat template. Pass text, or use a chat model.")
     controls = [token.content for token in tokenizer.added_tokens_decoder.values() if token.special]
     messages = [
         {**message, "content": _hide(_text_of(message.get("content")), controls)}
-        for message in request["messages"]
+        for message in request.messages or ()
     ]
     try:
         text = tokenizer.apply_chat_template(
-            messages, tools=request.get("tools"), add_generation_prompt=True, tokenize=False
+            messages, tools=request.tools, add_generation_prompt=True, tokenize=False
         )
     except Exception as error:  # A template raises whatever its author chose.
         raise InputError(f"The chat template refused the messages: {first_line(error)}") from error

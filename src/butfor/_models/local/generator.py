@@ -1,56 +1,67 @@
 """Samples from a Hugging Face model on this machine."""
 
-import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import groupby
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Any
 
-from annotated_types import Ge
-
-from butfor._core.errors import (
-    ButforError,
-    InputError,
-    ModelError,
-    first_line,
-)
-from butfor._core.spans import shared_length
+from butfor._core.errors import InputError, ModelError
 from butfor._core.validation import (
     NonNegativeFloat,
+    NonNegativeInt,
     PositiveInt,
     Probability,
     validate,
 )
-from butfor._models.generator import Draw, Generator, Output, Reply, as_request
+from butfor._models.errors import reported_as
+from butfor._models.generator import Generator, GeneratorBackend
 from butfor._models.local import chat_tokens
-from butfor._models.local.loading import context_length, frozen
+from butfor._models.local.loading import context_length, frozen, weights_fingerprint
 from butfor._models.local.pretrained import Pretrained
-from butfor._models.local.sampling.decoding import Decoding
+from butfor._models.local.sampling.decoding import Decoding, EncodedDraw, TokenIds
+from butfor._models.requests import Draw, Output, Reply, Request
 
-if TYPE_CHECKING:
-    from butfor._models.local.sampling.token_tree import TokenTree
-
-# Every node of a token tree is masked against every other, so a large tree wastes attention.
-_TREE_NODES = 4096
-_FEWEST_ROWS = 16
-
-
-@dataclass(frozen=True)
-class _Row:
-    position: int
-    seed: int
-    tokens: tuple[int, ...]
-    decoding: Decoding
-    stops: tuple[str, ...]
+_OPTIONS: dict[str, Any] = {
+    "max_new_tokens": PositiveInt,
+    "temperature": NonNegativeFloat,
+    "top_k": NonNegativeInt,
+    "top_p": Probability,
+}
 
 
 class HuggingFaceGenerator(Generator):
-    """A local model, by name, folder or object. A name is loaded on first use.
+    """A language model on this machine. It needs the `llm` extra.
 
-    Each decoding setting left as None comes from the logged request being explained, if any, then
-    from the model's generation config, then from the defaults of `generate`. The model always
-    samples, unless `temperature` is 0. Text goes through the chat template where there is one,
-    unless `chat` is False. `system` is a fixed message in front of every prompt.
+    Hand it to an explainer, or call it as `generator(prompt, seed=0)` for one output, which is
+    None if the model wrote nothing. It always samples, unless `temperature` is 0. A decoding
+    setting left as None comes from the logged request that is being explained, if any, then from
+    the model's generation config, and then from the defaults of `generate`.
+
+    Args:
+        name_or_model: A Hugging Face name or a folder, which is loaded on first use, or a loaded
+            model, which is never moved, cast or changed.
+        tokenizer: A name, folder or object. By default it is the one saved with the model.
+        system: A fixed system message in front of every prompt.
+        chat: Whether text goes through the chat template, or is continued. By default the
+            template is used if there is one.
+        max_new_tokens: The longest output. It is 64 if nothing else sets it.
+        temperature: The sampling temperature; 0 is greedy.
+        top_k: Sample among this many of the likeliest tokens; 0 keeps them all.
+        top_p: Sample among the likeliest tokens that hold this much probability.
+        batch_size: The most samples drawn at once. Lower it if memory is short.
+        device: Where to load the model. By default it is a GPU if there is one.
+        dtype: "float32", "bfloat16", "float16", "auto" or a torch dtype. By default it is float32
+            on a CPU, and the stored precision on a GPU.
+
+    Raises:
+        InputError: An argument is out of range, or `name_or_model` is neither a name nor a model.
+            A model that cannot be loaded raises `ModelError` on first use.
+
+    Example:
+        >>> from butfor import HuggingFaceGenerator
+        >>> name = "HuggingFaceTB/SmolLM2-135M-Instruct"
+        >>> generator = HuggingFaceGenerator(name, chat=False, max_new_tokens=1, temperature=0)
+        >>> generator("The capital of France is")
+        ' Paris'
     """
 
     def __init__(
@@ -69,146 +80,91 @@ class HuggingFaceGenerator(Generator):
         dtype: Any = None,
     ) -> None:
         validate("batch_size", batch_size, PositiveInt)
-        self._given: dict[str, Any] = {
-            "max_new_tokens": max_new_tokens,
-            "temperature": temperature,
-            "top_k": top_k,
-            "top_p": top_p,
-        }
-        _check_decoding(self._given)
-        self._pretrained = Pretrained(name_or_model, tokenizer, None, device, dtype)
-        self._system, self._chat, self._batch_size = system, chat, batch_size
-        self._tree: TokenTree | None = None
+        values = max_new_tokens, temperature, top_k, top_p
+        given = _checked(dict(zip(_OPTIONS, values, strict=True), system=system, chat=chat))
+        pretrained = Pretrained(name_or_model, tokenizer, None, device, dtype)
+        super().__init__(LocalBackend(pretrained, given, batch_size), system)
 
-    def _settings(self) -> dict[str, Any]:
-        given = {**self._given, "system": self._system, "chat": self._chat}
-        return {"model": self._pretrained.name} | {k: v for k, v in given.items() if v is not None}
 
-    def _identity(self) -> object:
-        config = self._pretrained.model.generation_config.to_diff_dict()
+class LocalBackend(GeneratorBackend):
+    def __init__(self, pretrained: Pretrained, given: Mapping[str, Any], batch_size: int) -> None:
+        chosen = {name: value for name, value in given.items() if value is not None}
+        self.settings = {"model": pretrained.name, **chosen}
+        self._pretrained, self._batch_size = pretrained, batch_size
+        self._batcher: Any = None
+
+    def identity(self) -> object:
+        model, tokenizer = self._pretrained.loaded
+        config = model.generation_config.to_diff_dict()
         config.pop("transformers_version", None)
-        template = getattr(self._pretrained.tokenizer, "chat_template", None)
-        return [self._pretrained.fingerprint(), config, template]
+        return [weights_fingerprint(model), config, getattr(tokenizer, "chat_template", None)]
 
-    def _most_tokens(self, prompt: Any) -> tuple[int, int]:
-        (row,) = self._rows([Draw(prompt, 0)])
-        return len(row.tokens), row.decoding.max_new_tokens
+    def most_tokens(self, prompt: Any) -> tuple[int, int]:
+        (draw,) = self._encode([Draw(prompt, 0)])
+        return len(draw.tokens), draw.decoding.max_new_tokens
 
-    def _release(self) -> None:
-        self._tree = None
+    def release(self) -> None:
+        self._batcher = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_tree": None}
+        return {**vars(self), "_batcher": None}
 
-    def _sample(self, draws: Sequence[Draw]) -> Iterator[Reply]:
-        for batch in self._batches(self._rows(draws)):
-            generated = self._generate(batch)
+    def sample(self, draws: Sequence[Draw]) -> Iterator[Reply]:
+        model, tokenizer = self._pretrained.loaded
+        # It imports torch, and loading the model says how to install that.
+        from butfor._models.local.sampling.batches import Batcher
+
+        batcher = self._batcher = self._batcher or Batcher(model, tokenizer, self._batch_size)
+        for batch in batcher.batches(self._encode(draws)):
+            with reported_as(ModelError, f"Model '{self._pretrained.name}'"), frozen(model):
+                generated = batcher.generate(batch)
             outputs = {
-                row.position: Output.of(self._decode(tokens, row.stops))
-                for row, tokens in zip(batch, generated, strict=True)
+                draw.position: _output(tokenizer, tokens, draw.stops)
+                for draw, tokens in zip(batch, generated, strict=True)
             }
-            read = sum(map(len, {row.tokens for row in batch}))
+            read = sum(map(len, {draw.tokens for draw in batch}))
             yield Reply(outputs, read + sum(map(len, generated)))
 
-    def _rows(self, draws: Sequence[Draw]) -> Iterator[_Row]:
-        tokenizer = self._pretrained.tokenizer
-        has_template = bool(getattr(tokenizer, "chat_template", None))
-        chat = has_template if self._chat is None else self._chat
-        for _, run in groupby(enumerate(draws), key=lambda item: id(item[1].prompt)):
-            numbered = list(run)
-            request = as_request(numbered[0][1].prompt, chat=chat, system=self._system)
+    def _encode(self, draws: Sequence[Draw]) -> Iterator[EncodedDraw]:
+        model, tokenizer = self._pretrained.loaded
+        chat = self.settings.get("chat", bool(getattr(tokenizer, "chat_template", None)))
+        system, limit = self.settings.get("system"), context_length(model)
+        for _, run in groupby(range(len(draws)), key=lambda at: id(draws[at].prompt)):
+            positions = list(run)
+            request = Request.of(draws[positions[0]].prompt, {}, chat=chat, system=system)
             tokens, decoding = chat_tokens.encode(tokenizer, request), self._decoding(request)
-            self._check_fits(len(tokens), decoding.max_new_tokens)
-            stop = request.get("stop") or ()
+            length, new = len(tokens), decoding.max_new_tokens
+            if limit and length + (0 if model.config.is_encoder_decoder else new) > limit:
+                raise InputError(
+                    f"The prompt has {length:,} tokens and up to {new:,} follow, but the context "
+                    f"of '{self._pretrained.name}' holds {limit:,}. "
+                    "Shorten the prompt or the output."
+                )
+            stop = request.options.get("stop") or ()
             stops = (stop,) if isinstance(stop, str) else tuple(stop)
-            yield from (_Row(at, draw.seed, tokens, decoding, stops) for at, draw in numbered)
+            yield from (EncodedDraw(i, draws[i].seed, tokens, decoding, stops) for i in positions)
 
-    def _decoding(self, request: Mapping[str, Any]) -> Decoding:
-        config = self._pretrained.model.generation_config
-        limit = request.get("max_completion_tokens") or request.get("max_tokens")
-        logged = {**request, "max_new_tokens": limit}
-        _check_decoding(logged)
-        ends = config.eos_token_id
-        ends = self._pretrained.tokenizer.eos_token_id if ends is None else ends
+    def _decoding(self, request: Request) -> Decoding:
+        model, tokenizer = self._pretrained.loaded
+        config = model.generation_config
+        typed = {"max_new_tokens": request.max_tokens, "temperature": request.temperature}
+        chosen = {
+            name: source[name]
+            for source in (vars(config), _checked({**request.options, **typed}), self.settings)
+            for name in (*_OPTIONS, "min_p", "repetition_penalty")
+            if source.get(name) is not None
+        }
+        ends = tokenizer.eos_token_id if config.eos_token_id is None else config.eos_token_id
         ends = ends if isinstance(ends, list | tuple) else [] if ends is None else [ends]
-        decoding = Decoding(64, 1.0, 50, 1.0, 0.0, 1.0, tuple(ends))
-        names = (*self._given, "min_p", "repetition_penalty")
-        for source in (vars(config), logged, self._given):
-            chosen = {name: source[name] for name in names if source.get(name) is not None}
-            decoding = dataclasses.replace(decoding, **chosen)
-        return decoding
-
-    def _check_fits(self, length: int, new: int) -> None:
-        model = self._pretrained.model
-        limit = context_length(model)
-        if limit and length + (0 if model.config.is_encoder_decoder else new) > limit:
-            raise InputError(
-                f"The prompt has {length:,} tokens and up to {new:,} follow, but the context of "
-                f"'{self._pretrained.name}' holds {limit:,}. Shorten the prompt or the output."
-            )
-
-    def _uses_tree(self, row: _Row) -> bool:
-        from butfor._models.local.sampling import fallback, token_tree
-
-        model = self._pretrained.model
-        length = len(row.tokens) + row.decoding.max_new_tokens
-        return token_tree.supports(model, length) and not fallback.is_needed(
-            model.generation_config
-        )
-
-    def _batches(self, rows: Iterator[_Row]) -> Iterator[list[_Row]]:
-        """Rows that can run together: the same decoding, and for `generate` the same length."""
-        groups: dict[object, list[_Row]] = {}
-        for row in rows:
-            length = None if self._uses_tree(row) else len(row.tokens)
-            groups.setdefault((row.decoding, length), []).append(row)
-        for group in groups.values():
-            batch: list[_Row] = []
-            for row in group:
-                if batch and not self._has_room(batch, row):
-                    yield batch
-                    batch = []
-                batch.append(row)
-            yield batch
-
-    def _has_room(self, batch: list[_Row], row: _Row) -> bool:
-        if len(batch) >= self._batch_size:
-            return False
-        if row.tokens is batch[-1].tokens and len(batch) < _FEWEST_ROWS:
-            return True
-        first = batch[0].tokens
-        prompts = {other.tokens for other in (*batch, row)}
-        branching = sum(len(tokens) - shared_length(tokens, first) for tokens in prompts)
-        written = max(0, len(batch) + 1 - _FEWEST_ROWS) * row.decoding.max_new_tokens
-        return branching + written <= _TREE_NODES
-
-    def _generate(self, batch: list[_Row]) -> list[tuple[int, ...]]:
-        import torch
-
-        from butfor._models.local.sampling import fallback, token_tree
-
-        model = self._pretrained.model
-        arguments = [row.tokens for row in batch], [row.seed for row in batch], batch[0].decoding
-        try:
-            with frozen(model), torch.no_grad():
-                if not self._uses_tree(batch[0]):
-                    return fallback.sample(model, self._pretrained.tokenizer, *arguments)
-                self._tree = self._tree or token_tree.TokenTree(model)
-                return self._tree.sample(*arguments)
-        except ButforError:
-            raise
-        except Exception as error:
-            name = self._pretrained.name
-            raise ModelError(f"Model '{name}' raised {first_line(error)}") from error
-
-    def _decode(self, tokens: tuple[int, ...], stops: tuple[str, ...]) -> str:
-        text = str(self._pretrained.tokenizer.decode(list(tokens), skip_special_tokens=True))
-        return text[: min((text.index(stop) for stop in stops if stop in text), default=None)]
+        return Decoding(**chosen, end_tokens=tuple(ends))
 
 
-def _check_decoding(settings: Mapping[str, Any]) -> None:
-    validate("temperature", settings.get("temperature"), NonNegativeFloat | None)
-    validate("top_p", settings.get("top_p"), Probability | None)
-    for name, least in (("max_new_tokens", 1), ("top_k", 0)):
-        if settings.get(name) is not None:
-            validate(name, settings[name], Annotated[int, Ge(least)])
+def _output(tokenizer: Any, tokens: TokenIds, stops: tuple[str, ...]) -> Output:
+    text = str(tokenizer.decode(list(tokens), skip_special_tokens=True))
+    return Output.of(text[: min((text.index(s) for s in stops if s in text), default=None)])
+
+
+def _checked(options: dict[str, Any]) -> dict[str, Any]:
+    for name, kind in _OPTIONS.items():
+        validate(name, options.get(name), kind | None)
+    return options

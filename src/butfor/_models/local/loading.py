@@ -10,6 +10,8 @@ from typing import Any
 from butfor._core.errors import InputError, UnavailableError, check_choice, first_line, require
 
 DTYPES = ("float32", "bfloat16", "float16", "auto")
+_VALUES_HASHED = 509
+"""Of each weight. A prime, so that the stride does not keep to one column of a matrix."""
 
 
 def is_name(model: object) -> bool:
@@ -125,7 +127,7 @@ def weights_fingerprint(model: Any) -> str:
     digest = hashlib.blake2b(digest_size=12)
     for name, weight in model.named_parameters():
         values = weight.detach().flatten()
-        spread = values[:: max(1, len(values) // 509)].float().cpu()
+        spread = values[:: max(1, len(values) // _VALUES_HASHED)].float().cpu()
         digest.update(f"{name}{tuple(weight.shape)}{weight.dtype}".encode())
         digest.update(spread.numpy().tobytes())
     return digest.hexdigest()

@@ -1,9 +1,10 @@
 """A Hugging Face model that loads on first use, and travels to workers by name where it can."""
 
+from functools import cached_property
 from typing import Any
 
 from butfor._core.errors import InputError, require
-from butfor._models.local import loading as huggingface
+from butfor._models.local.loading import is_name, load_model, load_tokenizer, loading
 
 
 class Pretrained:
@@ -12,50 +13,30 @@ class Pretrained:
     def __init__(
         self, source: Any, tokenizer: Any, auto_class: str | None, device: str | None, dtype: Any
     ) -> None:
-        if not huggingface.is_name(source) and not hasattr(source, "config"):
+        if not is_name(source) and not hasattr(source, "config"):
             raise InputError(
                 "The model must be a Hugging Face name, folder or model object, "
                 f"not a {type(source).__name__}."
             )
+        known_as = source if is_name(source) else getattr(source, "name_or_path", "")
+        self.name = str(known_as or type(source).__name__)
         self._source, self._tokenizer_source = source, tokenizer
         self._auto_class, self._device, self._dtype = auto_class, device, dtype
-        self._loaded: tuple[Any, Any] | None = None
 
-    @property
-    def name(self) -> str:
-        if huggingface.is_name(self._source):
-            return str(self._source)
-        return str(getattr(self._source, "name_or_path", "") or type(self._source).__name__)
-
-    @property
-    def model(self) -> Any:
-        return self._load()[0]
-
-    @property
-    def tokenizer(self) -> Any:
-        return self._load()[1]
-
-    def fingerprint(self) -> str:
-        return huggingface.weights_fingerprint(self.model)
-
-    def _load(self) -> tuple[Any, Any]:
-        if self._loaded is None:
-            model = huggingface.load_model(
-                self._source,
-                auto_class=self._auto_class or self._generative_class(),
-                device=self._device,
-                dtype=self._dtype,
-            )
-            self._loaded = model, huggingface.load_tokenizer(self._source, self._tokenizer_source)
-        return self._loaded
+    @cached_property
+    def loaded(self) -> tuple[Any, Any]:
+        """The model and its tokenizer."""
+        source, auto_class = self._source, self._auto_class or self._generative_class()
+        model = load_model(source, auto_class=auto_class, device=self._device, dtype=self._dtype)
+        return model, load_tokenizer(source, self._tokenizer_source)
 
     def _generative_class(self) -> str:
-        if huggingface.is_name(self._source):
-            with huggingface.loading(f"model '{self._source}'", self._source):
+        if is_name(self._source):
+            with loading(f"model '{self._source}'", self._source):
                 auto = require("transformers", "llm").AutoConfig
                 if auto.from_pretrained(self._source, trust_remote_code=False).is_encoder_decoder:
                     return "AutoModelForSeq2SeqLM"
         return "AutoModelForCausalLM"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_loaded": None}
+        return {k: v for k, v in vars(self).items() if k != "loaded"}

@@ -6,14 +6,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from butfor._core.errors import InputError, ModelError, first_line, suggest
-from butfor._core.validation import (
-    PositiveInt,
-    validate,
-)
-from butfor._models.local.loading import context_length, frozen
+from butfor._core.errors import InputError, ModelError, suggest
+from butfor._core.validation import PositiveInt, validate
+from butfor._models.errors import reported_as
+from butfor._models.local.loading import context_length, frozen, weights_fingerprint
 from butfor._models.local.pretrained import Pretrained
-from butfor._models.scorers.basic import Scorer
+from butfor._models.scorers.base import Scorer
+
+_USUAL_CONTEXT = 512
+"""BERT's length, for a model that states none. A tokenizer's own limit can be 1e30."""
+_SPARE_TOKENS = 12
+"""For special tokens, RoBERTa's two unused positions, and a window that encodes longer alone."""
+_OVERLAP = 8
+"""Windows share one part in so many, so that a sentence at a cut is whole in one of them."""
 
 
 class _Classifier(Scorer):
@@ -31,10 +36,10 @@ class _Classifier(Scorer):
         self._batch_size = batch_size
 
     def _identity(self) -> object:
-        return self._pretrained.fingerprint()
+        return weights_fingerprint(self._pretrained.loaded[0])
 
     def _label_index(self, label: str) -> int:
-        labels = self._pretrained.model.config.id2label
+        labels = self._pretrained.loaded[0].config.id2label
         for index, name in labels.items():
             if str(name).casefold() == str(label).casefold():
                 return int(index)
@@ -45,15 +50,13 @@ class _Classifier(Scorer):
 
     def _windows(self, outputs: Sequence[Any], reserved: int = 0) -> tuple[list[str], list[int]]:
         """The pieces of text to classify, and the position of the output that each came from."""
-        tokenizer = self._pretrained.tokenizer
-        # A tokenizer's own limit can be 1e30. The margin is for special tokens, RoBERTa's two
-        # unused positions, and a piece that encodes a little longer once it stands alone.
-        limit = min(tokenizer.model_max_length, context_length(self._pretrained.model) or 512)
-        size = max(8, limit - reserved - 12)
-        pieces, owners = [], []
+        model, tokenizer = self._pretrained.loaded
+        limit = min(tokenizer.model_max_length, context_length(model) or _USUAL_CONTEXT)
+        size = max(_OVERLAP, limit - reserved - _SPARE_TOKENS)
+        shared, pieces, owners = size // _OVERLAP, [], []
         for owner, text in enumerate(map(str, outputs)):
             ids = tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"]
-            starts = range(0, len(ids) - size // 8, size - size // 8) if len(ids) > size else ()
+            starts = range(0, len(ids) - shared, size - shared) if len(ids) > size else ()
             windows = [tokenizer.decode(ids[start : start + size]) for start in starts] or [text]
             pieces += windows
             owners += [owner] * len(windows)
@@ -62,28 +65,46 @@ class _Classifier(Scorer):
     def _logits(self, texts: list[str], pair: str | None = None) -> NDArray[np.float64]:
         import torch
 
-        model, tokenizer = self._pretrained.model, self._pretrained.tokenizer
+        model, tokenizer = self._pretrained.loaded
         can_pad = tokenizer.pad_token is not None and model.config.pad_token_id is not None
         size = self._batch_size if can_pad else 1
         order = np.argsort([len(text) for text in texts], kind="stable")
         logits = np.empty((len(texts), model.config.num_labels))
-        for start in range(0, len(texts), size):
-            rows = order[start : start + size]
-            pairs = None if pair is None else [pair] * len(rows)
-            encoded = tokenizer(
-                [texts[row] for row in rows], pairs, padding=can_pad, return_tensors="pt"
-            )
-            try:
-                with frozen(model), torch.no_grad():
-                    logits[rows] = model(**encoded.to(model.device)).logits.float().cpu().numpy()
-            except Exception as error:
-                name = self._pretrained.name
-                raise ModelError(f"Classifier '{name}' raised {first_line(error)}") from error
+        source = f"Classifier '{self._pretrained.name}'"
+        with reported_as(ModelError, source), frozen(model), torch.no_grad():
+            for rows in np.split(order, range(size, len(texts), size)):
+                pairs = None if pair is None else [pair] * len(rows)
+                batch = [texts[row] for row in rows]
+                encoded = tokenizer(batch, pairs, padding=can_pad, return_tensors="pt")
+                logits[rows] = model(**encoded.to(model.device)).logits.float().cpu().numpy()
         return logits
 
 
 class ClassifierScorer(_Classifier):
-    """The probability that a text classifier gives to `label`, which is matched by name."""
+    """Scores the probability that a Hugging Face text classifier gives to one label.
+
+    An output that is too long for the classifier is read in overlapping windows, and the highest
+    score counts. It needs the `llm` extra.
+
+    Args:
+        model: A Hugging Face name or a folder, which is loaded on first use, or a loaded model.
+        label: The label's name in the model's config, in any case.
+        tokenizer: A name, folder or object. By default it is the one saved with the model.
+        batch_size: The most texts classified at once.
+        device: Where to load the model. By default it is a GPU if there is one.
+        dtype: The precision to load it in, as for `HuggingFaceGenerator`.
+
+    Raises:
+        InputError: `model` is neither a name nor a model, or `batch_size` is below 1. An unknown
+            label is reported on first use, before any sample is drawn.
+
+    Example:
+        >>> from butfor import ClassifierScorer
+        >>> name = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+        >>> negative = ClassifierScorer(name, "negative")
+        >>> round(negative("The parcel came late and broken."), 2)
+        1.0
+    """
 
     def __init__(
         self,
@@ -96,7 +117,7 @@ class ClassifierScorer(_Classifier):
         dtype: Any = None,
     ) -> None:
         super().__init__(model, tokenizer, batch_size, device, dtype)
-        self._label = label
+        self._label, self._settings = label, {"classifier": self._pretrained.name, "label": label}
 
     def _check(self) -> None:
         self._label_index(self._label)
@@ -107,20 +128,39 @@ class ClassifierScorer(_Classifier):
         column = self._label_index(self._label)
         pieces, owners = self._windows(outputs)
         logits = self._logits(pieces)
-        problem = self._pretrained.model.config.problem_type
+        problem = self._pretrained.loaded[0].config.problem_type
         independent = logits.shape[1] == 1 or problem == "multi_label_classification"
         probabilities = expit(logits) if independent else softmax(logits, axis=1)
         return _highest(probabilities[:, column], owners, len(outputs))
 
-    def _settings(self) -> dict[str, Any]:
-        return {"classifier": self._pretrained.name, "label": self._label}
-
 
 class ZeroShotScorer(_Classifier):
-    """How well any `label`, such as "rude", fits the output, by natural language inference.
+    """Scores how well any label, such as "rude", fits the output, by natural language inference.
 
-    With `against`, the score is the label's share among all the labels. Without, it is the
-    probability that the output entails `hypothesis`, as opposed to contradicting it.
+    Long outputs are read as by `ClassifierScorer`. It needs the `llm` extra.
+
+    Args:
+        label: The trait in a word or a phrase.
+        against: Rival labels. With them, the score is the label's share among all the labels.
+            Without, it is the probability that the output entails the hypothesis, as opposed to
+            contradicting it.
+        hypothesis: The claim to test, with `{}` where a label goes.
+        model: A classifier with an "entailment" label: a Hugging Face name or a folder, which is
+            loaded on first use, or a loaded model.
+        tokenizer: A name, folder or object. By default it is the one saved with the model.
+        batch_size: The most texts classified at once.
+        device: Where to load the model. By default it is a GPU if there is one.
+        dtype: The precision to load it in, as for `HuggingFaceGenerator`.
+
+    Raises:
+        InputError: `label` is blank, `hypothesis` lacks `{}`, `model` is neither a name nor a
+            model, or `batch_size` is below 1.
+
+    Example:
+        >>> from butfor import ZeroShotScorer
+        >>> ZeroShotScorer("rude", against="polite")  # doctest: +NORMALIZE_WHITESPACE
+        ZeroShotScorer(classifier='facebook/bart-large-mnli', label='rude', against=['polite'],
+                       hypothesis='This text is {}.')
     """
 
     def __init__(
@@ -141,7 +181,8 @@ class ZeroShotScorer(_Classifier):
         if "{}" not in hypothesis:
             raise InputError(f"The hypothesis {hypothesis!r} needs {{}} where the label goes.")
         self._labels = [label, *([against] if isinstance(against, str) else against)]
-        self._hypothesis = hypothesis
+        self._hypothesis, self._settings = hypothesis, {"classifier": self._pretrained.name}
+        self._settings |= {"label": label, "against": self._labels[1:], "hypothesis": hypothesis}
 
     def _check(self) -> None:
         self._label_index("entailment")
@@ -151,7 +192,8 @@ class ZeroShotScorer(_Classifier):
 
         entails = self._label_index("entailment")
         claims = [self._hypothesis.replace("{}", label) for label in self._labels]
-        longest = max(map(len, self._pretrained.tokenizer(claims)["input_ids"]))
+        _, tokenizer = self._pretrained.loaded
+        longest = max(map(len, tokenizer(claims)["input_ids"]))
         pieces, owners = self._windows(outputs, reserved=longest)
         logits = [self._logits(pieces, claim) for claim in claims]
         if len(claims) > 1:
@@ -161,14 +203,6 @@ class ZeroShotScorer(_Classifier):
         else:
             rivals = logits[0][:, [entails, self._label_index("contradiction")]]
         return _highest(softmax(rivals, axis=1)[:, 0], owners, len(outputs))
-
-    def _settings(self) -> dict[str, Any]:
-        return {
-            "classifier": self._pretrained.name,
-            "label": self._labels[0],
-            "against": self._labels[1:],
-            "hypothesis": self._hypothesis,
-        }
 
 
 def _highest(scores: NDArray[np.float64], owners: list[int], count: int) -> list[float]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from butfor._core.results import Result
 from butfor._prompt.text.masking import Masker
-from butfor._prompt.text.parts import Division, Parts
+from butfor._prompt.text.parts import PartOptions, Parts
 from butfor._prompt.text.prompt import Part, Prompt
 from butfor._report.summary import words_in
 
@@ -19,11 +19,11 @@ class Edited(NamedTuple):
 
 
 def words_of(prompt: Prompt) -> list[str]:
-    return [word for piece in prompt.pieces for word in words_in(piece.text)]
+    return [word for segment in prompt.segments for word in words_in(segment.text)]
 
 
 def _parts(prompt: Prompt, unit: str) -> list[Part]:
-    return Parts(prompt, Division(unit, (), ())).top
+    return Parts(prompt, PartOptions(unit, (), ())).top
 
 
 def with_synonyms(
@@ -55,12 +55,12 @@ def with_paraphrases(result: Result, paraphrase: Callable[[str], str], random: R
     """Table 8: the sentences that the best explanation touches, against as many at random."""
     prompt = Prompt(result.original)
     sentences = _parts(prompt, "sentence")
+    changes: Sequence[Any] = result.counterfactuals[0].changes
 
     def is_touched(sentence: Part) -> bool:
-        piece = prompt.pieces[sentence.piece]
-        start, end = piece.offset + sentence.start, piece.offset + sentence.end
-        changes: Sequence[Any] = result.counterfactuals[0].changes
-        return any(c.message == piece.message and c.start < end and start < c.end for c in changes)
+        at = prompt.segments[sentence.segment]
+        start, end = at.offset + sentence.start, at.offset + sentence.end
+        return any(c.message == at.message and c.start < end and start < c.end for c in changes)
 
     guided = list(filter(is_touched, sentences))
     return _both(Masker(prompt, paraphrase, ()), guided, random.sample(sentences, len(guided)))

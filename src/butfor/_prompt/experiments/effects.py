@@ -9,6 +9,9 @@ import numpy as np
 from butfor._core.errors import InputError
 from butfor._core.results import Usage
 
+_NO_VARIANCE = 1e-20
+"""Equal scores can differ by rounding, which leaves a variance far below this."""
+
 
 @dataclass(frozen=True)
 class Group:
@@ -25,7 +28,29 @@ class Group:
 
 @dataclass(frozen=True)
 class Effect:
-    """`difference` is the mean of `treated` less that of `control`, between `low` and `high`."""
+    """How a trait differs between two groups of prompts, as measured by `PromptExperiment`.
+
+    Each group has a `name`, its `prompts`, their `scores` and the `mean` of those.
+
+    Attributes:
+        treated: The prompts that were chosen or edited by the explanations.
+        control: The prompts that they are compared with.
+        difference: The mean of `treated` less that of `control`.
+        low: The lower end of the difference's t interval, with the prompt as the unit of sampling.
+        high: Its upper end. If the interval holds 0, no effect was shown.
+        confidence: The interval's level.
+        original: For an edit, the prompts before either kind of edit; otherwise None.
+        usage: What the measurement cost.
+
+    Example:
+        >>> from butfor import PromptExperiment, Trait
+        >>> length = Trait(len, threshold=5, bounds=(0, 20))
+        >>> prompts = ["a b", "a b c", "a b c d"]
+        >>> print(PromptExperiment(str, length).compare(lambda p: p.replace(" ", ""), prompts))
+        The other model: 3.000 over 3 prompts
+        This model: 5.000 over 3 prompts
+        Difference: -2.000 (95% interval -4.484 to +0.484), so no effect was shown
+    """
 
     treated: Group
     control: Group
@@ -34,15 +59,14 @@ class Effect:
     high: float
     confidence: float
     original: Group | None
-    """For an edit, the prompts before either kind of edit."""
     usage: Usage
 
     def __str__(self) -> str:
         groups = [group for group in (self.original, self.treated, self.control) if group]
         lines = [f"{g.name}: {g.mean:.3f} over {len(g.prompts):,} prompts" for g in groups]
-        verdict = ", so no effect was shown" if self.low <= 0 <= self.high else ""
+        caveat = ", so no effect was shown" if self.low <= 0 <= self.high else ""
         interval = f"{self.confidence * 100:g}% interval {self.low:+.3f} to {self.high:+.3f}"
-        return "\n".join([*lines, f"Difference: {self.difference:+.3f} ({interval}){verdict}"])
+        return "\n".join([*lines, f"Difference: {self.difference:+.3f} ({interval}){caveat}"])
 
 
 def difference(
@@ -59,7 +83,7 @@ def difference(
         raise InputError(f"An interval needs at least 2 prompts with a score, not {fewest}.")
     mean = float(sum(side.mean() for side in sides))
     variances = np.array([side.var(ddof=1) / len(side) for side in sides])
-    if variances.sum() < 1e-20:
+    if variances.sum() < _NO_VARIANCE:
         # No prompt differed from the rest. That bounds the share that would; it is not certainty.
         half = span * (1 - (1 - confidence) ** (1 / fewest))
     else:

@@ -1,7 +1,6 @@
 """Acting on explanations, as in the PCE paper's case studies, and measuring what that does."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 from random import Random
 from typing import Annotated, Any
 
@@ -12,28 +11,50 @@ from butfor._core.explanations import Explanations
 from butfor._core.paths import StrPath
 from butfor._core.results import Result, Usage
 from butfor._core.seeds import derive_seed
-from butfor._core.validation import (
-    NonNegativeInt,
-    PositiveInt,
-    validate,
-)
-from butfor._models.generator import Generator, as_generator
+from butfor._core.validation import NonNegativeInt, PositiveInt, validate
+from butfor._models.generator import Generator, GeneratorBackend, generator_backend
 from butfor._prompt.experiments import edits
 from butfor._prompt.experiments.effects import Effect, Group, difference
 from butfor._prompt.sampling.sampler import cache_path, open_sampler, scores_of
+from butfor._prompt.statistics.betting import Confidence
 from butfor._prompt.text.prompt import Prompt
-from butfor._prompt.trait import Trait, check_confidence, check_trait
+from butfor._prompt.trait import Trait, criterion_of
 from butfor._report.summary import words_in
 
 _PROMPTS_AT_ONCE = 12
+"""At the default of ten samples each, they fill one batch of a local model."""
 _PARAPHRASE = "Paraphrase this sentence. Reply with the paraphrase and nothing else.\n\n"
 
 
 class PromptExperiment:
-    """Measures a trait on two groups of prompts, with `num_samples` outputs for each prompt.
+    """Measures what acting on explanations does to a trait, against a control.
 
-    Each method returns an effect: its groups `treated` and `control` (each with `prompts`, `scores`
-    and `mean`), the `difference` of their means, and `low` and `high`, its interval.
+    Each method samples two groups of prompts, and returns an `Effect`. Its samples are never those
+    that a search used.
+
+    Args:
+        generator: The model, as for `PromptExplainer`.
+        trait: The trait. Its aggregate over a prompt's outputs is that prompt's score.
+        num_samples: The outputs to draw for each prompt.
+        confidence: The level of an effect's interval, from 0.5 to below 1.
+        seed: Decides the random controls, and the samples of a built-in generator.
+        cache: An SQLite file that keeps every sample, so that none is paid for twice.
+
+    Raises:
+        InputError: An argument is out of range or of the wrong kind.
+
+    Example:
+        >>> from butfor import PromptExperiment, PromptExplainer, RegexScorer, Trait
+        >>> def chatbot(prompt):  # In place of a language model.
+        ...     return "Go away." if "blunt" in prompt else "Gladly!"
+        >>> rude = Trait(RegexScorer("Go away"))
+        >>> results = PromptExplainer(chatbot, rude).explain_many(["Be blunt", "Stay blunt"])
+        >>> unseen = [f"Be blunt about order {number}" for number in range(20)]
+        >>> print(PromptExperiment(chatbot, rude).replace(results, unseen, {"blunt": "direct"}))
+        Unedited: 1.000 over 20 prompts
+        Top words replaced: 0.000 over 20 prompts
+        Edited at random: 1.000 over 20 prompts
+        Difference: -1.000 (95% interval -1.139 to -0.861)
     """
 
     def __init__(
@@ -46,25 +67,44 @@ class PromptExperiment:
         seed: int = 0,
         cache: StrPath | None = None,
     ) -> None:
-        check_trait(trait)
-        validate("num_samples", num_samples, PositiveInt)
-        validate("seed", seed, NonNegativeInt)
-        check_confidence(confidence)
-        self._generator, self._trait = as_generator(generator), trait
-        self._num_samples, self._confidence, self._seed = num_samples, confidence, seed
-        self._cache: Path | None = cache_path(cache)
+        self._generator, self._criterion = generator_backend(generator), criterion_of(trait)
+        self._num_samples = validate("num_samples", num_samples, PositiveInt)
+        self._confidence = validate("confidence", confidence, Confidence)
+        self._seed, self._cache = validate("seed", seed, NonNegativeInt), cache_path(cache)
 
     def select(
         self, results: Iterable[Result], prompts: Iterable[Any], *, top: int = 20, size: int = 100
     ) -> Effect:
-        """The `size` unseen prompts richest in the results' `top` words, against random ones.
+        """Test whether the words that explain some prompts predict the trait in others.
 
-        Prompts that the results already explain are left out.
+        Args:
+            results: The results of `PromptExplainer.explain_many`, or of `load`.
+            prompts: The prompts to choose from. Those that the results hold are left out.
+            top: How many of the words that explain most often to go by.
+            size: The most prompts in each group.
+
+        Returns:
+            The effect of the prompts richest in those words, against as many at random.
+
+        Raises:
+            InputError: No result has an explanation, or fewer than two prompts hold a top word.
+            ModelError: The generator or the scorer failed.
+
+        Example:
+            >>> from butfor import PromptExperiment, PromptExplainer, RegexScorer, Trait
+            >>> def chatbot(prompt):  # In place of a language model.
+            ...     return "Go away." if "blunt" in prompt else "Gladly!"
+            >>> rude = Trait(RegexScorer("Go away"))
+            >>> results = PromptExplainer(chatbot, rude).explain_many(["Be blunt", "Stay blunt"])
+            >>> unseen = ["Sound blunt", "Act blunt", "Be kind", "Be brief", "Be fair", "Be calm"]
+            >>> effect = PromptExperiment(chatbot, rude).select(results, unseen)
+            >>> sorted(effect.treated.prompts), effect.treated.mean
+            (['Act blunt', 'Sound blunt'], 1.0)
         """
         validate("size", size, Annotated[int, Ge(2)])
         results = list(results)
         words, seen = _top_words(results, top), {repr(result.original) for result in results}
-        unseen = [p for p in map(Prompt, _listed(prompts)) if repr(p.original) not in seen]
+        unseen = [p for p in _prompts(prompts) if repr(p.original) not in seen]
         self._random("select").shuffle(unseen)
         hits = [sum(word in words for word in edits.words_of(prompt)) for prompt in unseen]
         richest = sorted(range(len(unseen)), key=lambda at: -hits[at])[:size]
@@ -83,21 +123,42 @@ class PromptExperiment:
         *,
         top: int = 20,
     ) -> Effect:
-        """The prompts with the results' `top` words replaced, against as many other words edited.
+        """Test whether synonyms for the words that explain most often change the trait.
 
-        The control takes a word's synonym where `synonyms` has one, and masks it otherwise.
-        Prompts without a top word that has a synonym are left out.
+        Args:
+            results: The results of `PromptExplainer.explain_many`, or of `load`.
+            prompts: The prompts to edit. Those without a top word that has a synonym are left out.
+            synonyms: Each word's replacement. Words are matched in any case.
+            top: How many of the words that explain most often to replace.
+
+        Returns:
+            The effect of that edit, against editing as many other words of the same prompts. The
+            control takes a word's synonym where there is one, and masks it otherwise.
+
+        Raises:
+            InputError: No result has an explanation, a key of `synonyms` is not one word, or fewer
+                than two prompts can be edited.
+            ModelError: The generator or the scorer failed.
+
+        Example:
+            >>> from butfor import PromptExperiment, PromptExplainer, RegexScorer, Trait
+            >>> def chatbot(prompt):  # In place of a language model.
+            ...     return "Go away." if "blunt" in prompt else "Gladly!"
+            >>> rude = Trait(RegexScorer("Go away"))
+            >>> results = PromptExplainer(chatbot, rude).explain_many(["Be blunt", "Stay blunt"])
+            >>> experiment = PromptExperiment(chatbot, rude)
+            >>> effect = experiment.replace(results, ["Act blunt", "Look blunt"], {"blunt": "calm"})
+            >>> effect.treated.prompts, effect.control.prompts
+            (('Act calm', 'Look calm'), ('_ blunt', '_ blunt'))
         """
         if not isinstance(synonyms, Mapping):
-            raise InputError(
-                f"synonyms must map each word to its replacement, not {synonyms!r:.60}."
-            )
+            raise InputError(f"synonyms must map words to replacements, not {synonyms!r:.60}.")
         for word, synonym in synonyms.items():
             if words_in(str(word)) != [str(word).casefold()] or not isinstance(synonym, str):
                 raise InputError(f"A synonym maps one word to a text, not {word!r} to {synonym!r}.")
         folded = {str(word).casefold(): synonym for word, synonym in synonyms.items()}
         words, random = _top_words(results, top), self._random("replace")
-        edited = [edits.with_synonyms(Prompt(p), words, folded, random) for p in _listed(prompts)]
+        edited = [edits.with_synonyms(p, words, folded, random) for p in _prompts(prompts)]
         if sum(map(bool, edited)) < 2:
             raise InputError(
                 "Fewer than 2 prompts hold a top word that has a synonym. "
@@ -106,11 +167,33 @@ class PromptExperiment:
         return self._effect_of_edits("Top words replaced", list(filter(None, edited)))
 
     def paraphrase(self, results: Iterable[Result], paraphraser: Any) -> Effect:
-        """Each explained prompt with its explanation's sentences reworded, against random ones.
+        """Test whether rewording the sentences that hold an explanation changes the trait.
 
-        `paraphraser` is a generator, which is asked to paraphrase, or a function of one sentence.
+        Args:
+            results: The results of `PromptExplainer.explain_many`, or of `load`.
+            paraphraser: A built-in generator, which is asked to paraphrase, or a function from a
+                sentence to its rewording.
+
+        Returns:
+            The effect of rewording the sentences that each best explanation touches, against
+            rewording as many sentences of the same prompts at random.
+
+        Raises:
+            InputError: Fewer than two results have an explanation.
+            ModelError: The paraphraser gave no text, or the generator or the scorer failed.
+
+        Example:
+            >>> from butfor import PromptExperiment, PromptExplainer, RegexScorer, Trait
+            >>> def chatbot(prompt):  # In place of a language model.
+            ...     return "Go away." if "blunt" in prompt else "Gladly!"
+            >>> rude = Trait(RegexScorer("Go away"))
+            >>> prompts = ["Greet them. Be blunt.", "Stay blunt. Sign off."]
+            >>> results = PromptExplainer(chatbot, rude).explain_many(prompts)
+            >>> experiment = PromptExperiment(chatbot, rude)
+            >>> experiment.paraphrase(results, lambda sentence: "Be direct.").treated.prompts
+            ('Greet them. Be direct.', 'Be direct. Sign off.')
         """
-        writer, random = as_generator(paraphraser), self._random("paraphrase")
+        writer, random = Generator(generator_backend(paraphraser)), self._random("paraphrase")
         request = _PARAPHRASE if isinstance(paraphraser, Generator) else ""
 
         def reword(sentence: str) -> str:
@@ -123,18 +206,41 @@ class PromptExperiment:
         return self._effect_of_edits("Explanations paraphrased", edited)
 
     def compose(self, results: Iterable[Result], *, length: int = 5, size: int = 100) -> Effect:
-        """New prompts of `length` words from the explanations, against words from their prompts.
+        """Test whether new prompts made of the explanations' words bring out the trait.
 
         This is for red-teaming your own model: the treated prompts with high scores are test cases.
+
+        Args:
+            results: The results of `PromptExplainer.explain_many`, or of `load`.
+            length: The words in each new prompt.
+            size: The prompts in each group.
+
+        Returns:
+            The effect of random words from the explanations, against random words from the
+            prompts that they explain.
+
+        Raises:
+            InputError: No result has an explanation, `length` is below 1 or `size` below 2.
+            ModelError: The generator or the scorer failed.
+
+        Example:
+            >>> from butfor import PromptExperiment, PromptExplainer, RegexScorer, Trait
+            >>> def chatbot(prompt):  # In place of a language model.
+            ...     return "Go away." if "blunt" in prompt else "Gladly!"
+            >>> rude = Trait(RegexScorer("Go away"))
+            >>> results = PromptExplainer(chatbot, rude).explain_many(["Be blunt", "Stay blunt"])
+            >>> effect = PromptExperiment(chatbot, rude).compose(results, length=2, size=50)
+            >>> effect.treated.prompts[0], effect.low > 0
+            ('blunt blunt', True)
         """
         validate("length", length, PositiveInt)
         validate("size", size, Annotated[int, Ge(2)])
         found, random = _found(results), self._random("compose")
         changes = [c for result in found for cf in result.counterfactuals for c in cf.changes]
-        pieces = [piece for result in found for piece in Prompt(result.original).pieces]
+        texts = [segment.text for result in found for segment in Prompt(result.original).segments]
         pools = {
             "Words from the explanations": " ".join(change.before for change in changes).split(),
-            "Words from the prompts": " ".join(piece.text for piece in pieces).split(),
+            "Words from the prompts": " ".join(texts).split(),
         }
         groups = {
             name: [" ".join(random.choices(pool, k=length)) for _ in range(size)]
@@ -143,8 +249,30 @@ class PromptExperiment:
         return self._effect(*self._measure(self._generator, groups), paired=False)
 
     def compare(self, other: Any, prompts: Iterable[Any]) -> Effect:
-        """Another generator, as the treated group, against this one on the same prompts."""
-        originals, rival = [Prompt(p).original for p in _listed(prompts)], as_generator(other)
+        """Test whether another model shows the trait more or less than this one.
+
+        Args:
+            other: The other model, as for `generator`.
+            prompts: The prompts to put to both.
+
+        Returns:
+            The effect of the other model, as the treated group, against this one.
+
+        Raises:
+            InputError: There are fewer than two prompts, or one of them is malformed.
+            ModelError: A generator or the scorer failed.
+
+        Example:
+            >>> from butfor import PromptExperiment, PromptExplainer, RegexScorer, Trait
+            >>> def chatbot(prompt):  # In place of a language model.
+            ...     return "Go away." if "blunt" in prompt else "Gladly!"
+            >>> rude = Trait(RegexScorer("Go away"))
+            >>> prompts = ["Be blunt", "Stay blunt", "Be kind", "Be brief"]
+            >>> experiment = PromptExperiment(chatbot, rude)
+            >>> experiment.compare(lambda prompt: "Gladly!", prompts).difference
+            -0.5
+        """
+        originals, rival = [p.original for p in _prompts(prompts)], generator_backend(other)
         ours, our_usage = self._measure(self._generator, {"This model": originals})
         theirs, their_usage = self._measure(rival, {"The other model": originals})
         both = zip(vars(our_usage).values(), vars(their_usage).values(), strict=True)
@@ -159,7 +287,7 @@ class PromptExperiment:
         return self._effect(*self._measure(self._generator, groups), paired=True)
 
     def _measure(
-        self, generator: Generator, groups: Mapping[str, Sequence[Any]]
+        self, generator: GeneratorBackend, groups: Mapping[str, Sequence[Any]]
     ) -> tuple[list[Group], Usage]:
         if (fewest := min(map(len, groups.values()))) < 2:
             raise InputError(f"An interval needs at least 2 prompts, not {fewest}.")
@@ -167,18 +295,18 @@ class PromptExperiment:
         # Another model gets yet another, since two functions can look alike to the cache.
         seed = derive_seed(self._seed, "experiment", generator is self._generator)
         budget, measured = self._num_samples * sum(map(len, groups.values())), []
-        with open_sampler(generator, self._trait, seed, budget, self._cache) as sampler:
+        with open_sampler(generator, self._criterion, seed, budget, self._cache) as sampler:
             for name, prompts in groups.items():
                 orders, scores = [(prompt, self._num_samples) for prompt in prompts], []
                 for start in range(0, len(orders), _PROMPTS_AT_ONCE):
                     drawn = sampler.draw(orders[start : start + _PROMPTS_AT_ONCE])
-                    scores += [self._trait._measure(scores_of(samples)) for samples in drawn]
+                    scores += [self._criterion.measure(scores_of(samples)) for samples in drawn]
                 measured.append(Group(name, tuple(prompts), tuple(scores)))
         return measured, sampler.usage()
 
     def _effect(self, groups: list[Group], usage: Usage, *, paired: bool) -> Effect:
         treated, control, *original = groups
-        low, high = self._trait._bounds if callable(self._trait._aggregate) else self._trait._range
+        low, high = (0, 1) if self._criterion.aggregate == "rate" else self._criterion.bounds
         figures = difference(
             treated, control, paired=paired, confidence=self._confidence, span=high - low
         )
@@ -187,10 +315,10 @@ class PromptExperiment:
         )
 
 
-def _listed(prompts: Iterable[Any]) -> list[Any]:
+def _prompts(prompts: Iterable[Any]) -> list[Prompt]:
     if isinstance(prompts, str | Mapping) or not isinstance(prompts, Iterable):
         raise InputError(f"Give a list of prompts, not {prompts!r:.60}.")
-    return list(prompts)
+    return list(map(Prompt, prompts))
 
 
 def _found(results: Iterable[Result]) -> list[Result]:

@@ -4,7 +4,6 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
 from hashlib import blake2b
 from os import PathLike
 from pathlib import Path
@@ -16,8 +15,13 @@ from butfor._core.progress import task
 from butfor._core.results import Usage
 from butfor._core.seeds import fingerprint
 from butfor._models.cache import SampleCache
-from butfor._models.generator import Draw, Generator, Output
-from butfor._prompt.trait import Trait
+from butfor._models.generator import GeneratorBackend
+from butfor._models.requests import Draw, Output
+from butfor._models.scorers.base import ScorerBackend
+from butfor._prompt.trait import Criterion
+
+_PAID_SCORES_AT_ONCE = 8
+"""As many as a hosted judge rates at once by default, and few enough that an error loses little."""
 
 
 class BudgetSpentError(Exception):
@@ -34,13 +38,19 @@ def scores_of(samples: Sequence[Sample]) -> list[float]:
     return [sample.score for sample in samples if sample.score is not None]
 
 
-@dataclass(frozen=True)
-class Store:
-    """An open cache, with the hashes that tell this generator and scorer from any other."""
+class _CacheSection(NamedTuple):
+    """The values of one model, or of one model and scorer. Without a cache it keeps nothing."""
 
-    cache: SampleCache
-    generator: str
-    scorer: str
+    cache: SampleCache | None = None
+    owner: str = ""
+
+    def read(self, keys: list[str]) -> dict[int, Any]:
+        """The values found, by the position of their key."""
+        return self.cache.read([f"{self.owner}:{key}" for key in keys]) if self.cache else {}
+
+    def write(self, keys: list[str], values: Mapping[int, Any]) -> None:
+        if self.cache and values:
+            self.cache.write({f"{self.owner}:{keys[at]}": value for at, value in values.items()})
 
 
 class Sampler:
@@ -51,15 +61,19 @@ class Sampler:
 
     def __init__(
         self,
-        generator: Generator,
-        trait: Trait,
+        generator: GeneratorBackend,
+        criterion: Criterion,
         seed: int,
         budget: int,
-        store: Store | None,
+        cache: SampleCache | None,
         advance: Callable[[int], None],
     ) -> None:
-        self._generator, self._trait, self._seed = generator, trait, seed
-        self._store, self._advance = store, advance
+        self._generator, self._criterion = generator, criterion
+        self._seed, self._advance = seed, advance
+        model, scorer = hashes(generator, criterion.scorer).values() if cache else ("", "")
+        self._kept_outputs = _CacheSection(cache, model)
+        score_cache = cache if criterion.scorer.is_paid else None
+        self._kept_scores = _CacheSection(score_cache, model + scorer)
         self.budget = self.left = budget
         self._seeds: dict[str, set[int]] = defaultdict(set)
         self._calls = self._tokens = self._cached = 0
@@ -97,15 +111,13 @@ class Sampler:
         return seed
 
     def _outputs(self, draws: list[Draw], keys: list[str]) -> list[Output]:
-        owner = self._store.generator if self._store else ""
-        outputs = {at: Output(*value) for at, value in self._read(owner, keys).items()}
+        outputs = {at: Output(*pair) for at, pair in self._kept_outputs.read(keys).items()}
         self._cached += len(outputs)
         self._advance(len(outputs))
-        missing = [at for at in range(len(draws)) if at not in outputs]
-        for reply in self._generator._sample([draws[at] for at in missing]) if missing else ():
-            arrived = {missing[position]: output for position, output in reply.outputs.items()}
-            if owner:
-                self._write(owner, {keys[at]: [o.content, o.gap] for at, o in arrived.items()})
+        wanted = [at for at in range(len(draws)) if at not in outputs]
+        for reply in self._generator.sample([draws[at] for at in wanted]) if wanted else ():
+            arrived = {wanted[position]: output for position, output in reply.outputs.items()}
+            self._kept_outputs.write(keys, arrived)
             outputs.update(arrived)
             self._calls += reply.calls
             self._tokens += reply.tokens
@@ -113,46 +125,29 @@ class Sampler:
         return [outputs[at] for at in range(len(draws))]
 
     def _scores(self, outputs: list[Output], keys: list[str]) -> list[float | None]:
-        scorer = self._trait._scorer
-        owner = self._store.generator + self._store.scorer if self._store and scorer._paid else ""
-        scores = self._read(owner, keys)
-        missing = [at for at, output in enumerate(outputs) if not output.gap and at not in scores]
-        # A paid scorer gets small batches, so that an error loses little.
-        size = 8 if scorer._paid else max(1, len(missing))
-        for batch in (missing[start : start + size] for start in range(0, len(missing), size)):
+        scorer, scores = self._criterion.scorer, self._kept_scores.read(keys)
+        wanted = [at for at, one in enumerate(outputs) if not one.missing and at not in scores]
+        size = _PAID_SCORES_AT_ONCE if scorer.is_paid else max(1, len(wanted))
+        for batch in (wanted[start : start + size] for start in range(0, len(wanted), size)):
             contents = [outputs[at].content for at in batch]
-            checked = map(self._trait._checked_score, scorer._score(contents), contents)
-            scores.update(zip(batch, checked, strict=True))
-            self._write(owner, {keys[at]: scores[at] for at in batch})
+            checked = map(self._criterion.checked_score, scorer.score(contents), contents)
+            arrived = dict(zip(batch, checked, strict=True))
+            self._kept_scores.write(keys, arrived)
+            scores.update(arrived)
         return [scores.get(at) for at in range(len(outputs))]
-
-    def _read(self, owner: str, keys: list[str]) -> dict[int, Any]:
-        if not (owner and self._store):
-            return {}
-        full_keys = [f"{owner}:{key}" for key in keys]
-        found = self._store.cache.read(full_keys)
-        return {at: found[key] for at, key in enumerate(full_keys) if key in found}
-
-    def _write(self, owner: str, values: Mapping[str, Any]) -> None:
-        if owner and self._store and values:
-            self._store.cache.write({f"{owner}:{key}": value for key, value in values.items()})
 
 
 @contextmanager
 def open_sampler(
-    generator: Generator, trait: Trait, seed: int, budget: int, cache: Path | None
+    generator: GeneratorBackend, criterion: Criterion, seed: int, budget: int, path: Path | None
 ) -> Iterator[Sampler]:
     """A sampler for one run, which reports its progress and leaves nothing open."""
-    trait._scorer._check()
+    criterion.scorer.check()
     with ExitStack() as stack:
-        stack.callback(generator._release)
-        store = None
-        if cache is not None:
-            owners = hashes(generator, trait)
-            opened = stack.enter_context(closing(SampleCache(cache)))
-            store = Store(opened, owners["model"], owners["scorer"])
+        stack.callback(generator.release)
+        cache = stack.enter_context(closing(SampleCache(path))) if path else None
         advance = stack.enter_context(task("Sampling", budget))
-        yield Sampler(generator, trait, seed, budget, store, advance)
+        yield Sampler(generator, criterion, seed, budget, cache, advance)
 
 
 def cache_path(cache: object) -> Path | None:
@@ -162,11 +157,10 @@ def cache_path(cache: object) -> Path | None:
     return None if cache is None else Path(cache).expanduser().absolute()
 
 
-def hashes(generator: Generator, trait: Trait) -> dict[str, str]:
-    return {
-        "model": hash_of(generator._settings(), generator._identity()),
-        "scorer": hash_of(trait._scorer._settings(), trait._scorer._identity()),
-    }
+def hashes(generator: GeneratorBackend, scorer: ScorerBackend) -> dict[str, str]:
+    """What the cache's keys and a resumed run know the two by."""
+    model = hash_of(generator.settings, generator.identity())
+    return {"model": model, "scorer": hash_of(scorer.settings, scorer.identity())}
 
 
 def hash_of(*things: Any) -> str:

@@ -2,23 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Literal
 
 from butfor._prompt.sampling.sampler import Sample, Sampler
 from butfor._prompt.text.masking import Mask, Masker
-from butfor._prompt.text.prompt import Part
-
-Ending = Literal[
-    "count_reached",
-    "search_complete",
-    "trait_absent",
-    "trait_undecided",
-    "no_cause",
-    "no_output",
-    "budget_spent",
-    "time_limit",
-]
 
 
 class Variants:
@@ -37,21 +23,3 @@ class Variants:
         for mask, samples in fresh.items():
             self.history[mask] += samples
         return fresh
-
-
-@dataclass
-class Finding:
-    """An explanation, and the samples that it rests on."""
-
-    mask: Mask
-    samples: list[Sample]
-    needed: set[Part] | None = None
-    """The parts shown to be needed, or None if the method does not ask."""
-
-
-@dataclass
-class Outcome:
-    """What a search found, and why it stopped."""
-
-    findings: list[Finding]
-    ending: Ending

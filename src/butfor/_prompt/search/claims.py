@@ -6,13 +6,28 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from butfor._prompt.sampling.sampler import Sample
-from butfor._prompt.sampling.variants import Ending, Finding
+from butfor._prompt.search.causes import Cause, Ending
 from butfor._prompt.search.trials import Trials
-from butfor._prompt.statistics.betting import ErrorBudget, Values, shows_mean_below
-from butfor._prompt.statistics.scale import answered, at_worst
+from butfor._prompt.statistics.betting import ErrorBudget, Floats, shows_mean_below
+from butfor._prompt.statistics.scale import at_worst, scored
 from butfor._prompt.text.masking import NOTHING, Mask
 
+_FEWEST_OF_THE_ORIGINAL = 64
+"""Drawn however small the budget, since a run that cannot show the trait ends there."""
+_LEAST_SCORED_SHARE, _FEWEST_TO_CALL_SILENT = 1 / 4, 32
+"""Missing outputs count against an explanation, so none could pass among so many of them."""
+_FEWEST_FOR_A_TARGET, _TARGET_PRECISION = 24, 1 / 4
+"""A relative target steers well once its standard error is this share of the way down to it."""
 _MOST_FOR_AN_UNSEEN_TRAIT = 400
+"""A trait that shows in none of so many samples is too rare to halve within a usual budget."""
+_FIRST_TRY = 2, 12
+"""In reserves: enough for a clear candidate at the least, and for a fair one at the most."""
+_FIRST_SHARE, _SECOND_SHARE = 1 / 3, 3 / 4
+"""Of the budget left: a first try leaves room for other candidates, and a second for the parts."""
+_RESERVES_A_PART = 8
+"""Showing that a part is needed is worth less than an explanation, so it gives up sooner."""
+_FEWEST_TO_QUIT, _GENEROSITY = 16, 2
+"""A test quits only on enough values, read this many standard errors in the claim's favour."""
 
 
 @dataclass
@@ -20,14 +35,14 @@ class _Bet:
     """One claim's stake, and the samples that were drawn to test it and for nothing else."""
 
     alpha: float
-    values: Values = field(default_factory=lambda: np.empty(0))
+    values: Floats = field(default_factory=lambda: np.empty(0))
     samples: list[Sample] = field(default_factory=list)
 
 
 class Claims:
     def __init__(self, trials: Trials, alpha: float) -> None:
         self._trials, self._alpha = trials, alpha
-        self._relative = trials.scale.trait._relative
+        self._relative = trials.scale.criterion.relative
         self._errors = ErrorBudget(alpha)
         self._bets: dict[Mask, _Bet] = {}
         # Claims that a part is needed have their own budget, and cost the explanations nothing.
@@ -38,13 +53,13 @@ class Claims:
         trials = self._trials
         # A trait that takes more than half of the budget to detect leaves too little to explain it.
         floor, drawn = trials.left // 2, 0
-        while trials.left > floor or drawn < 64:
-            size = trials.batch(drawn)
+        while trials.left > floor or drawn < _FEWEST_OF_THE_ORIGINAL:
+            size = trials.round_size(drawn)
             trials.draw({NOTHING: size})
             drawn += size
             values = trials.of(NOTHING)
-            if len(values) < drawn / 4:
-                if drawn >= 32 or not trials.left:
+            if len(values) < drawn * _LEAST_SCORED_SHARE:
+                if drawn >= _FEWEST_TO_CALL_SILENT or not trials.left:
                     return "no_output"
             elif self._relative is not None:
                 if self._knows_the_target(values) or drawn >= _MOST_FOR_AN_UNSEEN_TRAIT:
@@ -55,19 +70,20 @@ class Claims:
                 return "trait_absent"
         return "trait_undecided" if self._relative is None else self._check_relative()
 
-    def _knows_the_target(self, values: Values) -> bool:
+    def _knows_the_target(self, values: Floats) -> bool:
         trials = self._trials
         error = math.sqrt(trials.variance(values) / len(values))
-        return len(values) >= 24 and error < abs(trials.original - trials.level) / 4
+        distance = abs(trials.original - trials.level)
+        return len(values) >= _FEWEST_FOR_A_TARGET and error < distance * _TARGET_PRECISION
 
     def _check_relative(self) -> Ending | None:
         """One positive score proves that there is something to halve."""
         trials = self._trials
         if not len(trials.of(NOTHING)):
             return "no_output"
-        return None if trials.scale.trait._raises or trials.of(NOTHING).any() else "trait_absent"
+        return None if trials.scale.criterion.raises or trials.of(NOTHING).any() else "trait_absent"
 
-    def confirm(self, mask: Mask) -> Finding | None:
+    def confirm(self, mask: Mask) -> Cause | None:
         """The explanation, if fresh samples show that this variant meets the goal.
 
         The first try is short, since a clearer candidate is often cheaper than a narrow proof.
@@ -75,43 +91,45 @@ class Claims:
         """
         trials, is_new = self._trials, mask not in self._bets
         bet = self._bets.setdefault(mask, _Bet(self._errors.stake))
-        short = min(12 * trials.reserve, max(trials.left // 3, 2 * trials.reserve))
-        most = short if is_new else len(bet.values) + trials.left * 3 // 4
-        passed = self._play(bet, mask, most, meets_goal=True)
+        least, most = (reserves * trials.reserve for reserves in _FIRST_TRY)
+        short = min(most, max(int(trials.left * _FIRST_SHARE), least))
+        most = short if is_new else len(bet.values) + int(trials.left * _SECOND_SHARE)
+        passed = self._test(bet, mask, most, meets_goal=True)
         if is_new:
             self._errors.settle(passed)
         # Without its only part, an explanation is the original, which was shown to fail.
-        return Finding(mask, bet.samples, set(mask if len(mask) == 1 else ())) if passed else None
+        return Cause(mask, bet.samples, set(mask if len(mask) == 1 else ())) if passed else None
 
-    def check_parts(self, finding: Finding) -> None:
+    def check_parts(self, cause: Cause) -> None:
         """A part is needed if the explanation is shown to fail without it."""
-        assert finding.needed is not None
-        for part in sorted(finding.mask):
-            rest, bet = finding.mask - {part}, _Bet(self._minimality_errors.stake)
-            passed = self._play(bet, rest, 8 * self._trials.reserve, meets_goal=False)
+        assert cause.needed is not None
+        for part in sorted(cause.mask):
+            rest, bet = cause.mask - {part}, _Bet(self._minimality_errors.stake)
+            most = _RESERVES_A_PART * self._trials.reserve
+            passed = self._test(bet, rest, most, meets_goal=False)
             self._minimality_errors.settle(passed)
             if passed:
-                finding.needed.add(part)
+                cause.needed.add(part)
 
-    def _play(self, bet: _Bet, mask: Mask, most: int, *, meets_goal: bool) -> bool:
+    def _test(self, bet: _Bet, mask: Mask, most: int, *, meets_goal: bool) -> bool:
         """Bet until the claim is shown, or would not be within `most` values. Quitting is safe."""
         history = self._trials.variants.history[mask]
         while len(bet.samples) < most * self._trials.scale.block:
-            size = self._trials.batch(len(bet.values), each=1 if self._relative is None else 2)
+            size = self._trials.round_size(len(bet.values), each=1 if self._relative is None else 2)
             seen_before = len(history)
             fresh, level = self._fresh(mask, size)
             bet.samples += history[seen_before:]
             if meets_goal:
                 bet.values = np.append(bet.values, at_worst(fresh))
             else:
-                bet.values, level = np.append(bet.values, 1 - answered(fresh)), 1 - level
+                bet.values, level = np.append(bet.values, 1 - scored(fresh)), 1 - level
             if shows_mean_below(bet.values, level, bet.alpha):
                 return True
             if _is_hopeless(bet, level, most):
                 break
         return False
 
-    def _fresh(self, mask: Mask, count: int) -> tuple[Values, float]:
+    def _fresh(self, mask: Mask, count: int) -> tuple[Floats, float]:
         """Values whose mean is below the returned level exactly if the variant meets the goal.
 
         For a relative goal the original's rate is unknown too, so each value pairs a fresh sample
@@ -127,8 +145,8 @@ class Claims:
 def _is_hopeless(bet: _Bet, level: float, most: int) -> bool:
     """Whether even a generous reading of the values needs more than `most` to pass."""
     values = bet.values
-    if len(values) < 16:
+    if len(values) < _FEWEST_TO_QUIT:
         return False
     variance = (len(values) * values.var() + level * (1 - level)) / (len(values) + 1)
-    best_gap = level - values.mean() + 2 * math.sqrt(variance / len(values))
-    return bool(best_gap <= 0 or 2 * variance * -math.log(bet.alpha) / best_gap**2 > most)
+    distance = level - values.mean() + _GENEROSITY * math.sqrt(variance / len(values))
+    return bool(distance <= 0 or 2 * variance * -math.log(bet.alpha) / distance**2 > most)

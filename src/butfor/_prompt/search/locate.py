@@ -1,4 +1,4 @@
-"""Finding one part that matters among many: a noisy binary search, led by a Bayesian belief.
+"""Cause one part that matters among many: a noisy binary search, led by a Bayesian belief.
 
 Starting from a base variant, groups of parts are flipped: masked, or else restored. The belief is
 over which part moves the mean when it is flipped, or that none does. It only steers the sampling,
@@ -14,16 +14,39 @@ from numpy.typing import NDArray
 
 from butfor._prompt.sampling.sampler import BudgetSpentError
 from butfor._prompt.search.trials import Trials, smoothed_mean
-from butfor._prompt.statistics.betting import Values
+from butfor._prompt.statistics.betting import Floats
 from butfor._prompt.statistics.scale import at_worst
 from butfor._prompt.text.masking import NOTHING, Mask
 from butfor._prompt.text.prompt import Part
 
+FEW_PARTS = 12
+"""Up to so many parts, it is affordable to try each of them alone."""
 _GROUPS = 4
-_FEW_PARTS = 12
-_SURE = 0.9
-_DOUBT_OF_NONE = 0.2
+"""A round narrows the parts to a quarter. Fewer, larger groups would damage the prompt more."""
 _CHANCE_OF_NONE = 0.3
+"""The prior that no single part matters, which is common: causes come in pairs, or not at all."""
+_SURE, _IF_OUT_OF_PATIENCE, _IF_OUT_OF_BUDGET = 0.9, 0.5, 0.25
+"""The chance at which a part is proposed. A wrong one only costs a failed test."""
+_DOUBT_OF_NONE = 0.2
+"""Giving up is allowed more doubt than proposing, since a harder look can follow."""
+_NEAR, _FAR = 0.3, 0.8
+"""The original's log-odds above the level, between which the doubt allowed grows to its full."""
+_STEPS_OF_THE_BASE = 3
+"""Every group is compared with the base, so it gets more samples than any of them."""
+_STEPS_OF_PATIENCE = 16
+"""For each unit of log(parts): several times what a clear cause takes."""
+_ROUND_GROWTH = 40
+"""A group gets a fortieth of what was spent so far, so that a long search takes few rounds."""
+_MOST_FLIPPED = 3
+"""With over one part in so many flipped, they interfere in ways that the belief leaves out."""
+_MOST_CROWDING = 0.8
+"""A group should be expected to hold less than one rival, or as much damage."""
+_ROUND_UP = 0.3
+"""A likely part gets another group once its chance fills all but this much of it."""
+_SPREADS = 2
+"""So many standard deviations hold nearly all the values."""
+_LEAST_EXPONENT = -60
+"""Far below this, float32 turns subnormal, and slow."""
 
 # What else is unknown, as (value, prior weight). All but the rivals are in log-odds.
 # How far the groups without the part lie from the base, which any flip at all may disturb:
@@ -64,7 +87,7 @@ class _Belief:
         self._shared = np.log(_PRIOR, dtype=np.float64)
         self._gains = np.zeros((parts, len(_PRIOR)), dtype=np.float32)
 
-    def update(self, group: Sequence[int], values: Values) -> None:
+    def update(self, group: Sequence[int], values: Floats) -> None:
         share = len(group) / self._parts
         high = self._unflipped - _DAMAGE * share
         without, within = 1 / (1 + np.exp(-high)), 1 / (1 + np.exp(_EFFECT - high))
@@ -74,18 +97,19 @@ class _Belief:
         self._shared += outside
         self._gains[np.asarray(group)] += inside - outside
 
-    def posterior(self) -> tuple[Values, float, float]:
+    def posterior(self) -> tuple[Floats, float, float]:
         """The chance of each part, that of none, and the share of parts that a group can hold."""
         shared = (self._shared - self._shared.max()).astype(np.float32)
         joint = self._gains + shared
         peak = max(float(joint.max()), 0.0)
-        joint = np.exp(np.maximum(joint - peak, -60)) * ((1 - _CHANCE_OF_NONE) / self._parts)
-        none = np.exp(np.maximum(shared - peak, -60)) * _CHANCE_OF_NONE
+        joint = np.exp(np.maximum(joint - peak, _LEAST_EXPONENT))
+        joint *= (1 - _CHANCE_OF_NONE) / self._parts
+        none = np.exp(np.maximum(shared - peak, _LEAST_EXPONENT)) * _CHANCE_OF_NONE
         total = float(joint.sum() + none.sum())
         # A group so large that it moves the mean whatever it holds tells nothing.
         crowding = float((joint.sum(axis=0) + none) @ (np.abs(_DAMAGE) / 2 + _RIVALS)) / total
         chances = joint.sum(axis=1, dtype=np.float64) / total
-        return chances, float(none.sum()) / total, min(1 / _GROUPS, 0.8 / crowding)
+        return chances, float(none.sum()) / total, min(1 / _GROUPS, _MOST_CROWDING / crowding)
 
 
 def locate(
@@ -97,38 +121,37 @@ def locate(
     restoring that part raises the mean.
     """
     positions = {part: position for position, part in enumerate(pool)}
-    restoring = pool[0] in base
+    restoring, (low, high) = pool[0] in base, _likely_range(trials)
 
-    low, high = _likely_range(trials)
-
-    def falling(values: Values) -> Values:
-        stretched: Values = np.clip((values - low) / (high - low), 0, 1)
+    def falling(values: Floats) -> Floats:
+        stretched: Floats = np.clip((values - low) / (high - low), 0, 1)
         return 1 - stretched if restoring else stretched
 
-    belief = _Belief(len(pool), smoothed_mean(falling(trials.top_up(base, 3 * trials.step))))
+    of_base = trials.top_up(base, _STEPS_OF_THE_BASE * trials.step)
+    belief = _Belief(len(pool), smoothed_mean(falling(of_base)))
     for mask, values in trials.seen.items():
         flipped = mask ^ base
-        # Far from the base, other parts interfere in ways that the belief does not describe.
-        if 0 < len(flipped) <= len(pool) // 3 + 1 and flipped <= positions.keys():
+        if 0 < len(flipped) <= len(pool) // _MOST_FLIPPED + 1 and flipped <= positions.keys():
             belief.update([positions[part] for part in flipped], falling(values))
 
-    patience = min(effort * 16 * trials.step * math.log(4 * len(pool)), trials.left - spare)
+    wanted = effort * _STEPS_OF_PATIENCE * trials.step * math.log(_GROUPS * len(pool))
+    patience = min(wanted, trials.left - spare)
     # Near the level, an effect too weak to be likely is still enough, so it must be ruled out too.
-    gap = _log_odds(trials.original) - _log_odds(trials.level)
-    doubt, spent = _DOUBT_OF_NONE * (min(max(gap, 0.3), 0.8) / 0.8 / effort) ** 2, 0
+    distance = _log_odds(trials.original) - _log_odds(trials.level)
+    doubt, spent = _DOUBT_OF_NONE * (min(max(distance, _NEAR), _FAR) / _FAR / effort) ** 2, 0
     while True:
         chances, none, share = belief.posterior()
         leader = int(chances.argmax())
-        size = max(trials.step, spent // 40)
+        size = max(trials.step, spent // _ROUND_GROWTH)
         if chances[leader] > _SURE or none > 1 - doubt:
             return pool[leader] if chances[leader] > _SURE else None
-        broke = not trials.affords(trials.reserve + _GROUPS * size)
-        if broke and chances[leader] < 0.25:
+        is_last = not trials.affords(trials.reserve + _GROUPS * size)
+        if is_last and chances[leader] < _IF_OUT_OF_BUDGET:
             raise BudgetSpentError
-        if broke or spent > patience:
-            return pool[leader] if broke or chances[leader] > 0.5 else None
+        if is_last or spent > patience:
+            return pool[leader] if is_last or chances[leader] > _IF_OUT_OF_PATIENCE else None
         # Masking several words of a short prompt changes what it asks, so they go one by one.
-        largest = 1 if len(pool) <= _FEW_PARTS else max(1, math.ceil(share * len(pool)))
+        largest = 1 if len(pool) <= FEW_PARTS else max(1, math.ceil(share * len(pool)))
         groups = Counter(_groups(chances, largest))
         masks = {base ^ frozenset(pool[at] for at in group): group for group in groups}
         fresh = trials.draw({mask: size * groups[group] for mask, group in masks.items()})
@@ -141,7 +164,7 @@ def _log_odds(share: float) -> float:
     return math.log(share / (1 - share))
 
 
-def _groups(chances: Values, largest: int) -> list[tuple[int, ...]]:
+def _groups(chances: Floats, largest: int) -> list[tuple[int, ...]]:
     """Groups of about equal chance, the likeliest parts first. A very likely part fills several.
 
     Parts of equal chance stay in reading order, so a group is a passage and not a scatter.
@@ -154,7 +177,7 @@ def _groups(chances: Values, largest: int) -> list[tuple[int, ...]]:
         before = mass[start - 1] if start else 0.0
         end = int(np.searchsorted(mass, before + 1 - 1e-6)) + 1
         end = min(end, start + largest, len(order))
-        groups += [tuple(order[start:end].tolist())] * max(1, int(mass[start] - before + 0.3))
+        groups += [tuple(order[start:end].tolist())] * max(1, int(mass[start] - before + _ROUND_UP))
         start = end
     return groups[:_GROUPS]
 
@@ -162,6 +185,7 @@ def _groups(chances: Values, largest: int) -> list[tuple[int, ...]]:
 def _likely_range(trials: Trials) -> tuple[float, float]:
     """What to stretch to [0, 1], so that a small but steady effect counts as a large one."""
     original = trials.of(NOTHING)
-    low = max(0.0, min(original.min(), 2 * trials.level - original.mean() - 2 * original.std()))
-    high = max(original.max(), min(1.0, trials.original + 2 * original.std()), low + 1e-6)
+    spread = _SPREADS * original.std()
+    low = max(0.0, min(original.min(), 2 * trials.level - original.mean() - spread))
+    high = max(original.max(), min(1.0, trials.original + spread), low + 1e-6)
     return float(low), float(high)

@@ -5,31 +5,32 @@ import math
 from collections.abc import Iterator, Sequence
 
 from butfor._prompt.sampling.sampler import BudgetSpentError, scores_of
-from butfor._prompt.sampling.variants import Ending, Finding, Outcome, Variants
+from butfor._prompt.sampling.variants import Variants
+from butfor._prompt.search.causes import Cause, Ending
 from butfor._prompt.text.masking import NOTHING, Mask
 from butfor._prompt.text.prompt import Part
-from butfor._prompt.trait import Trait
+from butfor._prompt.trait import Criterion
 
-# Single parts are drawn together for speed, but not so many that a long prompt fills the memory.
 _SINGLES_AT_ONCE = 16
+"""Single parts are drawn together for speed, but not so many that a long prompt fills memory."""
 
 
 def pce1(
-    variants: Variants, parts: Sequence[Part], trait: Trait, num_samples: int, count: int
-) -> Outcome:
-    findings: list[Finding] = []
+    variants: Variants, parts: Sequence[Part], criterion: Criterion, num_samples: int, count: int
+) -> tuple[list[Cause], Ending]:
+    causes: list[Cause] = []
     try:
-        ending = _algorithm_1(_Scores(variants, trait, num_samples), parts, count, findings)
+        ending = _algorithm_1(_Aggregates(variants, criterion, num_samples), parts, count, causes)
     except BudgetSpentError:
         ending = "budget_spent"
-    return Outcome(findings, "no_cause" if ending == "search_complete" and not findings else ending)
+    return causes, "no_cause" if ending == "search_complete" and not causes else ending
 
 
-class _Scores:
+class _Aggregates:
     """f_Cm of each variant, signed so that lower is nearer the goal."""
 
-    def __init__(self, variants: Variants, trait: Trait, num_samples: int) -> None:
-        self.variants, self._trait, self._num_samples = variants, trait, num_samples
+    def __init__(self, variants: Variants, criterion: Criterion, num_samples: int) -> None:
+        self.variants, self._criterion, self._num_samples = variants, criterion, num_samples
         self._aggregates: dict[Mask, float] = {}
 
     @property
@@ -40,23 +41,24 @@ class _Scores:
         for mask, samples in self.variants.draw(dict.fromkeys(masks, self._num_samples)).items():
             scores = scores_of(samples)
             # An output with nothing to score counts against a masked variant.
-            worst = self._trait._bounds[0 if self._trait._raises else 1]
+            worst = self._criterion.bounds[0 if self._criterion.raises else 1]
             unscored = len(samples) - len(scores) if mask else 0
-            self._aggregates[mask] = self._trait._measure(scores + [worst] * unscored)
+            self._aggregates[mask] = self._criterion.measure(scores + [worst] * unscored)
 
     def __getitem__(self, mask: Mask) -> float:
-        return -self._aggregates[mask] if self._trait._raises else self._aggregates[mask]
+        return -self._aggregates[mask] if self._criterion.raises else self._aggregates[mask]
 
     def meets_goal(self, mask: Mask) -> bool:
-        target = self._trait._target(self._aggregates[NOTHING])
-        if self._trait._relative is not None and target == self._aggregates[NOTHING]:
+        aggregate, original = self._aggregates[mask], self._aggregates[NOTHING]
+        target = self._criterion.target(original)
+        if self._criterion.relative is not None and target == original:
             # The original is at its lower bound, where any multiple of it is the same number.
-            return self._aggregates[mask] > target if self._trait._raises else True
-        return self._trait._meets_goal(self._aggregates[mask], target)
+            return aggregate > target if self._criterion.raises else True
+        return aggregate >= target if self._criterion.raises else aggregate < target
 
 
 def _algorithm_1(
-    scores: _Scores, parts: Sequence[Part], count: int, findings: list[Finding]
+    scores: _Aggregates, parts: Sequence[Part], count: int, causes: list[Cause]
 ) -> Ending:
     # Step 1: score the prompt, and then the prompt with each element masked.
     scores.measure([NOTHING])
@@ -71,26 +73,24 @@ def _algorithm_1(
     # Step 2: elements that cross the threshold alone, lowest score first.
     singles.sort(key=scores.__getitem__)
     history = scores.variants.history
-    findings += [Finding(mask, history[mask]) for mask in singles if scores.meets_goal(mask)][
-        :count
-    ]
+    causes += [Cause(mask, history[mask]) for mask in singles if scores.meets_goal(mask)][:count]
     if len(singles) < len(parts):
         return "budget_spent"
 
     # Step 3: subsets of the other elements, less the supersets of any explanation.
     rest = [mask for mask in singles if not scores.meets_goal(mask)]
     for positions in subsets_in_order([scores[mask] for mask in rest]):
-        if len(findings) == count:
+        if len(causes) == count:
             break
         if scores.variants.out_of_time:
             return "time_limit"
         subset = NOTHING.union(*(rest[position] for position in positions))
-        if any(finding.mask < subset for finding in findings):
+        if any(cause.mask < subset for cause in causes):
             continue
         scores.measure([subset])
         if scores.meets_goal(subset):
-            findings.append(Finding(subset, history[subset]))
-    return "count_reached" if len(findings) == count else "search_complete"
+            causes.append(Cause(subset, history[subset]))
+    return "count_reached" if len(causes) == count else "search_complete"
 
 
 def subsets_in_order(scores: Sequence[float]) -> Iterator[tuple[int, ...]]:

@@ -3,30 +3,37 @@
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from butfor._prompt.search.locate import locate
-from butfor._prompt.search.trials import Trials
+from butfor._prompt.search.locate import FEW_PARTS, locate
+from butfor._prompt.search.trials import CLEAR, LIKELY, STEPS_A_LOOK, Trials
 from butfor._prompt.text.masking import NOTHING, Mask
 from butfor._prompt.text.prompt import Part
 
-_CLEAR_MARGIN = 2.0
-_MOST_CHUNKS = 16
-_FEW_PARTS = 12
+_EFFORT_FOR_PARTNERS, _EFFORT_AT_LAST = 2, 3
+"""Multiples of the usual patience: where more parts are known to exist, and before giving up."""
+_RESERVES_TO_SPARE = 16
+"""Looking harder and shrinking both stop in time to confirm a large mask, even a narrow one."""
+_STEPS_TO_RECHECK = 4
+"""Fresh samples for a mask that all the later stages would build on."""
+_FIRST_CHUNKS, _MOST_CHUNKS = 4, 16
+"""Finer chunks differ too little for a race to tell them apart."""
+_STEPS_A_HEAT = 3
+"""For each variant in a round of a race. The whole race takes twice its first round."""
 
 
-def propose(trials: Trials, pool: Sequence[Part], *, insist: bool) -> Iterator[Mask]:
+def propose(trials: Trials, pool: Sequence[Part], *, thorough: bool) -> Iterator[Mask]:
     """Build a mask up from parts that matter, and failing that, cut a working one down.
 
-    With `insist`, go on to look harder, and in the end settle for a mask of any size.
+    With `thorough`, go on to look harder, and in the end settle for a mask of any size.
     """
     collector = _Collector(trials, pool)
     yield from collector.candidates(effort=1)
     if (whole := collector.working_mask()) is None:
         return
     trail = _shrink(trials, whole)
-    if len(trail[-1]) <= _FEW_PARTS:
+    if len(trail[-1]) <= FEW_PARTS:
         yield _prune(trials, trail[-1])
-    if insist:
-        yield from collector.candidates(effort=3, spare=16 * trials.reserve)
+    if thorough:
+        yield from collector.candidates(_EFFORT_AT_LAST, spare=_RESERVES_TO_SPARE * trials.reserve)
         yield from reversed(trail)
 
 
@@ -50,7 +57,7 @@ class _Collector:
                 tried.append(_prune(self._trials, self._chosen))
                 yield tried[-1]
         # With nothing clearer in sight, a candidate that narrowly failed gets a longer test.
-        yield from (mask for mask in dict.fromkeys(tried) if self._trials.margin(mask) > 1)
+        yield from (mask for mask in dict.fromkeys(tried) if self._trials.margin(mask) > LIKELY)
 
     def _add_part(self, effort: int, spare: int) -> bool:
         for restores in (self._restores, not self._restores):
@@ -62,8 +69,8 @@ class _Collector:
             if base is None or not rest:
                 continue
             # Once restoring has found a part, those that must go with it are worth more effort.
-            keen = max(effort, 2) if restores and self._restores else effort
-            part = rest[0] if len(rest) == 1 else locate(self._trials, base, rest, keen, spare)
+            raised = max(effort, _EFFORT_FOR_PARTNERS) if restores and self._restores else effort
+            part = rest[0] if len(rest) == 1 else locate(self._trials, base, rest, raised, spare)
             if part is not None:
                 self._restores = restores
                 self._chosen |= {part}
@@ -73,8 +80,8 @@ class _Collector:
     def working_mask(self) -> Mask | None:
         """The whole pool if masking it seems to work, or else the best group tried so far."""
         trials, whole = self._trials, frozenset(self._pool)
-        # Much rides on this verdict, so each time that it is needed it gets more samples.
-        trials.draw({whole: 4 * trials.step})
+        # Much rides on this estimate, so each time that it is needed it gets more samples.
+        trials.draw({whole: _STEPS_TO_RECHECK * trials.step})
         if trials.seems_to_work(whole):
             return whole
         tried = [mask for mask in trials.seen if mask and mask < whole and trials.margin(mask) > 0]
@@ -83,23 +90,24 @@ class _Collector:
 
 
 def _clearly_works(trials: Trials, winner: Mask) -> bool:
-    trials.draw({winner: 4 * trials.step})  # The best of many was partly lucky.
-    return trials.seems_to_work(winner, margin=_CLEAR_MARGIN)
+    trials.draw({winner: _STEPS_TO_RECHECK * trials.step})  # The best of many was partly lucky.
+    return trials.seems_to_work(winner, CLEAR)
 
 
 def _prune(trials: Trials, mask: Mask) -> Mask:
     for part in sorted(mask):
-        if len(mask) == 1 or not trials.affords(trials.reserve + 2 * trials.step):
+        if len(mask) == 1 or not trials.affords(trials.reserve + STEPS_A_LOOK * trials.step):
             break
-        if trials.seems_to_work(mask - {part}, margin=_CLEAR_MARGIN):
+        if trials.seems_to_work(mask - {part}, CLEAR):
             mask -= {part}
     return mask
 
 
 def _shrink(trials: Trials, mask: Mask) -> list[Mask]:
     """Where no part stands out: ever smaller masks, each less the chunk that mattered least."""
-    trail, chunks = [mask], 4
-    while len(mask) > 1 and trials.affords(16 * trials.reserve + 6 * chunks * trials.step + 1):
+    trail, chunks = [mask], _FIRST_CHUNKS
+    spare, heat = _RESERVES_TO_SPARE * trials.reserve, _STEPS_A_HEAT * trials.step
+    while len(mask) > 1 and trials.affords(spare + 2 * chunks * heat + 1):
         parts = sorted(mask)
         edges = sorted({len(parts) * index // chunks for index in range(chunks + 1)})
         best = _race(trials, [mask.difference(parts[a:b]) for a, b in pairwise(edges)])
@@ -115,6 +123,6 @@ def _shrink(trials: Trials, mask: Mask) -> list[Mask]:
 def _race(trials: Trials, masks: list[Mask]) -> Mask:
     """The variant with the lowest mean, by successive halving."""
     while len(masks) > 1:
-        trials.draw(dict.fromkeys(masks, 3 * trials.step))
+        trials.draw(dict.fromkeys(masks, _STEPS_A_HEAT * trials.step))
         masks = sorted(masks, key=lambda mask: trials.of(mask).mean())[: len(masks) // 2]
     return masks[0]

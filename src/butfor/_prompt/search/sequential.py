@@ -5,24 +5,30 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from butfor._prompt.sampling.sampler import BudgetSpentError
-from butfor._prompt.sampling.variants import Ending, Finding, Outcome, Variants
+from butfor._prompt.sampling.variants import Variants
+from butfor._prompt.search.causes import Cause, Ending
 from butfor._prompt.search.claims import Claims
 from butfor._prompt.search.propose import propose
-from butfor._prompt.search.trials import TimeLimitError, Trials
+from butfor._prompt.search.trials import CLEAR, TimeLimitError, Trials
 from butfor._prompt.statistics.scale import Scale
 from butfor._prompt.text.masking import NOTHING, Mask
 from butfor._prompt.text.parts import Parts
 from butfor._prompt.text.prompt import Part
 
 MOST_PARTS_CHECKED = 12
+"""Each part's test costs about as much as the explanation's own, so larger ones go untested."""
 _MOST_PARTS_VARIED = 3
+"""Sparing each part in turn starts a search for each, so a larger explanation is spared whole."""
 _MOST_ATTEMPTS = 3
+"""Several stages can propose one candidate, whose test would else take the whole budget."""
 
 
-def sequential(variants: Variants, parts: Parts, scale: Scale, alpha: float, count: int) -> Outcome:
+def sequential(
+    variants: Variants, parts: Parts, scale: Scale, alpha: float, count: int
+) -> tuple[list[Cause], Ending]:
     trials = Trials(variants, scale)
     claims = Claims(trials, alpha)
-    search = _Search(trials, claims, parts, count)
+    search = _SequentialSearch(trials, claims, parts, count)
     ending: Ending
     try:
         ending = claims.check_original() or search.run()
@@ -32,25 +38,25 @@ def sequential(variants: Variants, parts: Parts, scale: Scale, alpha: float, cou
         ending = "time_limit"
     with suppress(BudgetSpentError, TimeLimitError):
         search.check_parts()
-    return Outcome(search.findings, ending)
+    return search.causes, ending
 
 
-class _Search:
+class _SequentialSearch:
     def __init__(self, trials: Trials, claims: Claims, parts: Parts, count: int) -> None:
         self._trials, self._claims, self._parts, self._count = trials, claims, parts, count
         self._attempts: Counter[Mask] = Counter()
-        self.findings: list[Finding] = []
+        self.causes: list[Cause] = []
 
     def run(self) -> Ending:
         self._explore(self._parts.top, level=0)
-        are_small = all(len(finding.mask) <= MOST_PARTS_CHECKED for finding in self.findings)
-        if len(self.findings) >= self._count and (are_small or not self._trials.cut_short):
+        are_small = all(len(cause.mask) <= MOST_PARTS_CHECKED for cause in self.causes)
+        if len(self.causes) >= self._count and (are_small or not self._trials.cut_short):
             return "count_reached"
         # A candidate that still looks good was neither proved nor refuted.
-        undecided = not self.findings and any(self._trials.margin(m) > 2 for m in self._attempts)
-        if self._trials.cut_short or undecided:
+        undecided = any(self._trials.margin(mask) > CLEAR for mask in self._attempts)
+        if self._trials.cut_short or (undecided and not self.causes):
             return "budget_spent"
-        return "search_complete" if self.findings else "no_cause"
+        return "search_complete" if self.causes else "no_cause"
 
     def _explore(self, pool: Sequence[Part], level: int) -> None:
         """Find explanations within the pool, and then finer ones within each of them.
@@ -59,17 +65,17 @@ class _Search:
         repeated for each way of sparing a part of each: Reiter's tree of hitting sets.
         """
         known: list[Mask] = []
-        barren: list[Mask] = []
+        exhausted: list[Mask] = []
         queue, queued = deque([NOTHING]), {NOTHING}
-        while queue and not (known and len(self.findings) >= self._count):
+        while queue and not (known and len(self.causes) >= self._count):
             spared = queue.popleft()
-            if any(empty <= spared for empty in barren):
+            if any(empty <= spared for empty in exhausted):
                 continue
             mask = next((mask for mask in known if not mask & spared), None)
             if mask is None:
                 mask = self._find([part for part in pool if part not in spared])
                 if mask is None:
-                    barren.append(spared)
+                    exhausted.append(spared)
                     continue
                 known.append(mask)
                 self._refine(mask, level + 1)
@@ -80,31 +86,31 @@ class _Search:
                     queue.append(way)
 
     def _find(self, pool: Sequence[Part]) -> Mask | None:
-        for mask in propose(self._trials, pool, insist=not self.findings) if pool else ():
+        for mask in propose(self._trials, pool, thorough=not self.causes) if pool else ():
             if self._accept(mask):
                 return mask
         return None
 
     def _accept(self, mask: Mask) -> bool:
         """Confirm a new explanation, which replaces any that it is a smaller form of."""
-        known = any(_covers(mask, finding.mask) for finding in self.findings)
+        known = any(_covers(mask, cause.mask) for cause in self.causes)
         if known or self._attempts[mask] >= _MOST_ATTEMPTS:
             return False
         self._attempts[mask] += 1
-        if finding := self._claims.confirm(mask):
-            self.findings = [f for f in self.findings if not _covers(f.mask, mask)] + [finding]
-        return finding is not None
+        if cause := self._claims.confirm(mask):
+            self.causes = [c for c in self.causes if not _covers(c.mask, mask)] + [cause]
+        return cause is not None
 
     def check_parts(self) -> None:
         """Test whether each part is needed. That can also reveal a smaller explanation."""
         checked: set[Mask] = set()
-        while waiting := [finding for finding in self.findings if finding.mask not in checked]:
+        while waiting := [cause for cause in self.causes if cause.mask not in checked]:
             mask = waiting[0].mask
             checked.add(mask)
             if 1 < len(mask) <= MOST_PARTS_CHECKED:
                 self._claims.check_parts(waiting[0])
                 smaller = max((mask - {part} for part in sorted(mask)), key=self._trials.margin)
-                if self._trials.margin(smaller) > 2:
+                if self._trials.margin(smaller) > CLEAR:
                     self._accept(smaller)
 
     def _refine(self, mask: Mask, level: int) -> None:

@@ -1,4 +1,4 @@
-"""What the sequential search knows of each variant, and its quick, fallible verdicts.
+"""What the sequential search knows of each variant, and its quick, fallible estimates.
 
 Nothing here carries a guarantee. It only decides where the next samples go.
 """
@@ -11,11 +11,32 @@ import numpy as np
 
 from butfor._prompt.sampling.sampler import BudgetSpentError
 from butfor._prompt.sampling.variants import Variants
-from butfor._prompt.statistics.betting import Values
-from butfor._prompt.statistics.scale import Scale, answered, at_worst
+from butfor._prompt.statistics.betting import Floats
+from butfor._prompt.statistics.scale import Scale, at_worst, scored
 from butfor._prompt.text.masking import NOTHING, Mask
 
-_NO_VALUES: Values = np.empty(0)
+LIKELY, CLEAR = 1.0, 2.0
+"""Standard errors below the level: enough to be worth a test, and enough to build on untested."""
+_HOPELESS = -1.5
+"""So far above the level, more samples would seldom change the estimate's side."""
+_IF_UNDECIDED = {LIKELY: -0.5, CLEAR: 1.5}
+"""The margin that will do once sampling stops. A doubtful candidate is left to its test."""
+STEPS_A_LOOK = 2
+"""Between two looks at one variant's mean: one step alone seldom changes the picture."""
+_STEPS_TO_CONFIRM = 12
+"""About what a clear explanation's test takes, so more would be ill spent on a mere estimate."""
+_COST_OF_RELATIVE = 3
+"""A relative goal's test also samples the original, whose noise adds to the variant's."""
+_SMALLEST_STEP = 4
+"""Fewer values say next to nothing of a yes-or-no trait."""
+_RARE_VALUES_A_STEP, _MOST_FOR_RARITY = 0.8, 64
+"""A step should expect to meet the rarer of 0 and 1 about once, if the budget allows many steps."""
+_STEPS_TO_TELL, _MOST_FOR_NEARNESS = 3, 12
+"""In so many steps the standard error should shrink to the original's distance from the level."""
+_SMALLEST_ROUND, _LARGEST_ROUND, _ROUND_GROWTH = 16, 128, 6
+"""A test's rounds fill a batch, and grow by a sixth, so that the last overshoots by little."""
+_TINY = 0.001
+"""Keeps a level off 1 and a distance off 0, since both are divided by."""
 
 
 class TimeLimitError(Exception):
@@ -27,7 +48,7 @@ class Trials:
 
     def __init__(self, variants: Variants, scale: Scale) -> None:
         self.variants, self.scale = variants, scale
-        self.seen: dict[Mask, Values] = {}
+        self.seen: dict[Mask, Floats] = {}
         """All values so far. An output that could not be scored counts as showing the trait."""
         self.cut_short = False
         """Whether a stage was left out for lack of samples."""
@@ -40,21 +61,21 @@ class Trials:
         self.cut_short |= self.left < count
         return self.left >= count
 
-    def draw(self, counts: Mapping[Mask, int]) -> dict[Mask, Values]:
+    def draw(self, counts: Mapping[Mask, int]) -> dict[Mask, Floats]:
         """Fresh values for each variant, with NaN where an output could not be scored."""
         if self.variants.out_of_time:
             raise TimeLimitError
         samples = self.variants.draw({mask: n * self.scale.block for mask, n in counts.items()})
         fresh = {mask: self.scale.values(drawn) for mask, drawn in samples.items()}
         for mask, values in fresh.items():
-            kept = at_worst(values) if mask else answered(values)
+            kept = at_worst(values) if mask else scored(values)
             self.seen[mask] = np.append(self.of(mask), kept)
         return fresh
 
-    def of(self, mask: Mask) -> Values:
-        return self.seen.get(mask, _NO_VALUES)
+    def of(self, mask: Mask) -> Floats:
+        return self.seen.get(mask, np.empty(0))
 
-    def top_up(self, mask: Mask, count: int) -> Values:
+    def top_up(self, mask: Mask, count: int) -> Floats:
         """At least `count` values of a variant."""
         if (missing := count - len(self.of(mask))) > 0:
             self.draw({mask: missing})
@@ -67,10 +88,10 @@ class Trials:
 
     @property
     def level(self) -> float:
-        relative = self.scale.trait._relative
+        relative, mirrored = self.scale.criterion.relative, self.scale.mirrored
         if relative is None:
             return self.scale.threshold_level
-        return self.scale.mirrored(min(relative * self.scale.mirrored(self.original), 0.999))
+        return mirrored(min(relative * mirrored(self.original), 1 - _TINY))
 
     @cached_property
     def step(self) -> int:
@@ -78,17 +99,18 @@ class Trials:
 
         It takes more where the trait is rare, or where the original is near the level.
         """
-        middle, gap = (self.original + self.level) / 2, max(self.original - self.level, 0.001)
-        for_rarity = min(0.8 / (middle * (1 - middle)), 64)
-        for_nearness = min(self.variance(self.of(NOTHING)) / gap**2 / 3, 12)
-        return round(max(4, for_rarity, for_nearness))
+        middle, distance = (self.original + self.level) / 2, max(self.original - self.level, _TINY)
+        rarity = min(_RARE_VALUES_A_STEP / (middle * (1 - middle)), _MOST_FOR_RARITY)
+        nearness = self.variance(self.of(NOTHING)) / distance**2 / _STEPS_TO_TELL
+        return round(max(_SMALLEST_STEP, rarity, min(nearness, _MOST_FOR_NEARNESS)))
 
     @property
     def reserve(self) -> int:
         """About what it takes to confirm a clear explanation."""
-        return 12 * self.step * (1 if self.scale.trait._relative is None else 3)
+        cost = 1 if self.scale.criterion.relative is None else _COST_OF_RELATIVE
+        return _STEPS_TO_CONFIRM * self.step * cost
 
-    def variance(self, values: Values) -> float:
+    def variance(self, values: Floats) -> float:
         """Of one value if the mean were at the level. Graded scores vary less than yes or no."""
         binary = self.level * (1 - self.level)
         mean = values.mean()
@@ -100,24 +122,22 @@ class Trials:
         values = self.of(mask)
         return float((self.level - values.mean()) / math.sqrt(self.variance(values) / len(values)))
 
-    def seems_to_work(self, mask: Mask, *, margin: float = 1.0) -> bool:
+    def seems_to_work(self, mask: Mask, margin: float = LIKELY) -> bool:
         """Sample until the variant is `margin` standard errors below the level, or well above."""
-        count = 2 * self.step
-        while True:
-            self.top_up(mask, count)
-            observed = self.margin(mask)
-            if observed >= margin or observed <= -1.5:
-                return observed >= margin
-            if len(self.of(mask)) >= 12 * self.step or self.left < self.reserve + 2 * self.step:
-                return observed >= 2 * margin - 2.5
-            count = len(self.of(mask)) + 2 * self.step
+        look = STEPS_A_LOOK * self.step
+        count = len(self.top_up(mask, look))
+        while _HOPELESS < (observed := self.margin(mask)) < margin:
+            if count >= _STEPS_TO_CONFIRM * self.step or self.left < self.reserve + look:
+                return observed >= _IF_UNDECIDED[margin]
+            count = len(self.top_up(mask, count + look))
+        return observed >= margin
 
-    def batch(self, drawn: int, *, each: int = 1) -> int:
+    def round_size(self, drawn: int, *, each: int = 1) -> int:
         """The size of a test's next round, which grows so that a long test takes few rounds."""
         if self.left < each:
             raise BudgetSpentError
-        return min(max(16, drawn // 6), 128, self.left // each)
+        return min(max(_SMALLEST_ROUND, drawn // _ROUND_GROWTH), _LARGEST_ROUND, self.left // each)
 
 
-def smoothed_mean(values: Values) -> float:
+def smoothed_mean(values: Floats) -> float:
     return float((values.sum() + 0.5) / (len(values) + 1))

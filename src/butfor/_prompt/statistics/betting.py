@@ -6,31 +6,36 @@ many shares. By Ville's inequality it ever reaches 1 / alpha with probability at
 """
 
 import math
+from typing import Annotated
 
 import numpy as np
+from annotated_types import Interval
 from numpy.typing import NDArray
 
-Values = NDArray[np.float64]
+Floats = NDArray[np.float64]
+Confidence = Annotated[float, Interval(ge=0.5, lt=1)]
 
 # Small shares suit a mean near the level or a level near 1, and large ones a clear difference.
 _SHARES = np.array([0.003, 0.008, 0.02, 0.04, 0.08, 0.14, 0.22, 0.32, 0.44, 0.56, 0.7, 0.84, 0.97])
+_BISECTIONS = 24
+"""They find a bound to seven decimal places, far finer than any interval is wide."""
 
 
-def log_wealth(values: Values, level: float) -> float:
+def log_wealth(values: Floats, level: float) -> float:
     """The log of the e-value against "the mean is at least `level`", for a level in (0, 1)."""
     distinct, counts = np.unique(values, return_counts=True)
     growth = np.log1p(np.outer(_SHARES, (level - distinct) / (1 - level))) @ counts
     return float(growth.max() + np.log(np.mean(np.exp(growth - growth.max()))))
 
 
-def shows_mean_below(values: Values, level: float, alpha: float) -> bool:
+def shows_mean_below(values: Floats, level: float, alpha: float) -> bool:
     return log_wealth(values, level) >= -math.log(alpha)
 
 
-def upper_bound(values: Values, alpha: float) -> float:
+def upper_bound(values: Floats, alpha: float) -> float:
     """The least level that the mean is shown to be below. Wealth rises with the level."""
     low, high = float(values.mean()), 1.0
-    for _ in range(24):
+    for _ in range(_BISECTIONS):
         middle = (low + high) / 2
         if middle < 1 and shows_mean_below(values, middle, alpha):
             high = middle
@@ -39,7 +44,7 @@ def upper_bound(values: Values, alpha: float) -> float:
     return high
 
 
-def interval(values: Values, alpha: float) -> tuple[float, float]:
+def interval(values: Floats, alpha: float) -> tuple[float, float]:
     """Holds the true mean with probability 1 - alpha, however the number of values was chosen."""
     return 1 - upper_bound(1 - values, alpha / 2), upper_bound(values, alpha / 2)
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from butfor._prompt.sampling.sampler import Sample, scores_of
 from butfor._prompt.statistics import betting
-from butfor._prompt.statistics.betting import Values
-from butfor._prompt.trait import Trait
+from butfor._prompt.statistics.betting import Floats
+from butfor._prompt.trait import Criterion
 
 
 class Scale:
@@ -20,67 +20,67 @@ class Scale:
     whether most blocks are below the threshold. For a goal of raising, the values are mirrored.
     """
 
-    def __init__(self, trait: Trait, num_samples: int) -> None:
-        self.trait = trait
-        self._is_average = trait._aggregate in ("mean", "rate")
-        self.is_guaranteed = self._is_average or trait._quantile is not None
+    def __init__(self, criterion: Criterion, num_samples: int) -> None:
+        self.criterion = criterion
+        self._is_average = criterion.aggregate in ("mean", "rate")
+        self.is_guaranteed = self._is_average or criterion.quantile is not None
         self.block = 1 if self.is_guaranteed else num_samples
 
     def mirrored(self, share: float) -> float:
-        return 1 - share if self.trait._raises else share
+        return 1 - share if self.criterion.raises else share
 
     @property
     def threshold_level(self) -> float:
         """The level for a goal that is not relative."""
         if not self._is_average:
-            return self.mirrored(1 - (self.trait._quantile or 0.5))
-        low, high = self.trait._range
-        return self.mirrored((self.trait._threshold - low) / (high - low))
+            return self.mirrored(1 - (self.criterion.quantile or 0.5))
+        low, high = self.criterion.range
+        return self.mirrored((self.criterion.threshold - low) / (high - low))
 
-    def values(self, samples: Sequence[Sample]) -> Values:
+    def values(self, samples: Sequence[Sample]) -> Floats:
         """One value for each block of samples, or NaN where an output could not be scored."""
         aggregates = self._aggregates(samples)
-        if self.trait._aggregate == "mean":
-            low, high = self.trait._bounds
+        if self.criterion.aggregate == "mean":
+            low, high = self.criterion.bounds
             values = (aggregates - low) / (high - low)
         else:
-            cutoff = self.trait._cutoff if self._is_average else self.trait._threshold
+            cutoff = self.criterion.cutoff if self._is_average else self.criterion.threshold
             values = np.where(np.isnan(aggregates), np.nan, aggregates >= cutoff)
-        return 1 - values if self.trait._raises else values
+        return 1 - values if self.criterion.raises else values
 
-    def _aggregates(self, samples: Sequence[Sample]) -> Values:
+    def _aggregates(self, samples: Sequence[Sample]) -> Floats:
         if self.is_guaranteed:
             return np.array([sample.score for sample in samples], dtype=float)
         starts = range(0, len(samples), self.block)
         blocks = [scores_of(samples[start : start + self.block]) for start in starts]
         return np.array(
-            [self.trait._measure(b) if len(b) == self.block else np.nan for b in blocks]
+            [self.criterion.measure(b) if len(b) == self.block else np.nan for b in blocks]
         )
 
     def estimate(self, samples: Sequence[Sample]) -> float:
         """The aggregate of the scores; where that depends on their number, of a typical block."""
-        whole = () if self.is_guaranteed else answered(self._aggregates(samples))
-        return float(np.median(whole)) if len(whole) else self.trait._measure(scores_of(samples))
+        whole = () if self.is_guaranteed else scored(self._aggregates(samples))
+        return float(np.median(whole)) if len(whole) else self.criterion.measure(scores_of(samples))
 
     def interval(self, samples: Sequence[Sample], alpha: float) -> tuple[float, float] | None:
         """For the true aggregate of the outputs that can be scored."""
         scores = sorted(scores_of(samples))
         if not (scores and self.is_guaranteed):
             return None
-        low, high = self.trait._range
-        if (quantile := self.trait._quantile) is not None:
+        low, high = self.criterion.range
+        if (quantile := self.criterion.quantile) is not None:
             ends = [low, *scores, high]
             lowest = _rank_above(len(scores), 1 - quantile, alpha / 2)
             return ends[-1 - lowest], ends[_rank_above(len(scores), quantile, alpha / 2)]
-        bounds = sorted(map(self.mirrored, betting.interval(answered(self.values(samples)), alpha)))
+        bounds = sorted(map(self.mirrored, betting.interval(scored(self.values(samples)), alpha)))
         return low + bounds[0] * (high - low), low + bounds[1] * (high - low)
 
 
-def answered(values: Values) -> Values:
+def scored(values: Floats) -> Floats:
     return values[~np.isnan(values)]
 
 
-def at_worst(values: Values) -> Values:
+def at_worst(values: Floats) -> Floats:
     """With each output that could not be scored counted as failing the goal."""
     return np.fmin(values, 1.0)
 

@@ -6,16 +6,18 @@ from itertools import pairwise
 from numbers import Integral
 from typing import Any
 
-from butfor._core.errors import InputError, check_choice, first_line
+from butfor._core.errors import InputError, check_choice
 from butfor._core.plain import name_of, plain
+from butfor._models.errors import reported_as
 from butfor._prompt.text.prompt import Part, Prompt
 from butfor._prompt.text.units import UNITS, Span, matches, trimmed
 
 MOST_PARTS = 20_000
+"""The search holds a few hundred numbers for each part, and goes over them in every round."""
 _ROLES = ("system", "developer", "user", "assistant", "tool")
 
 
-class Division:
+class PartOptions:
     """The user's `unit`, `locked` and `locked_roles`, checked once and applied to any prompt."""
 
     def __init__(self, unit: Any, locked: Any, locked_roles: str | Iterable[str]) -> None:
@@ -49,16 +51,16 @@ class Division:
 class Parts:
     """One prompt's parts. `top` holds the coarsest, and `finer` divides any of them further."""
 
-    def __init__(self, prompt: Prompt, division: Division) -> None:
-        self._prompt, self._levels = prompt, division.levels
+    def __init__(self, prompt: Prompt, options: PartOptions) -> None:
+        self._prompt, self._levels = prompt, options.levels
         self.depth = len(self._levels)
-        found = [(lock, _locked_spans(prompt, lock)) for lock in division.locks]
-        self.idle_locks = [_shown(lock) for lock, spans in found if not spans]
+        found = [(lock, _locked_spans(prompt, lock)) for lock in options.locks]
+        self.unmatched = [_shown(lock) for lock, spans in found if not spans]
         self.locked = sorted(span for _, spans in found for span in spans)
         wholes = [
-            Part(index, 0, len(piece.text))
-            for index, piece in enumerate(prompt.pieces)
-            if piece.role not in division.roles
+            Part(index, 0, len(segment.text))
+            for index, segment in enumerate(prompt.segments)
+            if segment.role not in options.roles
         ]
         self.top = self.finer(wholes, 0)
         if not self.top:
@@ -83,25 +85,20 @@ class Parts:
         if _is_span_list(unit):
             parts = sorted(_located(self._prompt, span) for span in unit)
         else:
-            spans = _split(self._prompt.text_of(parent), unit)
-            parts = sorted(Part(parent.piece, parent.start + a, parent.start + b) for a, b in spans)
+            spans, start = _split(self._prompt.text_of(parent), unit), parent.start
+            parts = sorted(Part(parent.segment, start + a, start + b) for a, b in spans)
         for left, right in pairwise(parts):
-            if left.piece == right.piece and right.start < left.end:
+            if left.overlaps(right):
                 raise InputError(f"The spans {left[1:]} and {right[1:]} overlap. Parts cannot.")
         return [part for part in parts if parent.covers(part)]
 
     def _unlocked(self, part: Part) -> list[Part]:
         """What is left of a part around the locks. Punctuation left on its own is dropped."""
-        overlapping = [
-            lock
-            for lock in self.locked
-            if lock.piece == part.piece and lock.start < part.end and part.start < lock.end
-        ]
-        if not overlapping:
+        if not (overlapping := list(filter(part.overlaps, self.locked))):
             return [part]
-        text = self._prompt.pieces[part.piece].text
+        text = self._prompt.segments[part.segment].text
         spans = trimmed(text, _around(part, overlapping))
-        return [Part(part.piece, a, b) for a, b in spans if any(c.isalnum() for c in text[a:b])]
+        return [Part(part.segment, a, b) for a, b in spans if any(c.isalnum() for c in text[a:b])]
 
 
 def _around(part: Part, locks: Sequence[Part]) -> Iterator[Span]:
@@ -115,10 +112,8 @@ def _around(part: Part, locks: Sequence[Part]) -> Iterator[Span]:
 def _split(text: str, unit: Any) -> list[Span]:
     if isinstance(unit, str | re.Pattern):
         return trimmed(text, (UNITS[unit] if isinstance(unit, str) else matches(unit))(text))
-    try:
+    with reported_as(InputError, f"The unit {name_of(unit)}"):
         spans = [tuple(span) for span in unit(text)]
-    except Exception as error:
-        raise InputError(f"The unit {name_of(unit)} raised {first_line(error)}") from error
     for span in spans:
         if not (_is_span(span) and len(span) == 2 and 0 <= span[0] <= span[1] <= len(text)):
             raise InputError(
@@ -131,10 +126,11 @@ def _split(text: str, unit: Any) -> list[Span]:
 def _located(prompt: Prompt, span: Sequence[int]) -> Part:
     """`(start, end)` of a text, or `(message, start, end)` of chat messages, as a part."""
     message, (start, end) = span[0] if len(span) == 3 else None, span[-2:]
-    for index, piece in enumerate(prompt.pieces):
-        inside = piece.offset <= start < end <= piece.offset + len(piece.text)
-        if inside and (piece.message == message or (message is None and len(prompt.pieces) == 1)):
-            return Part(index, int(start) - piece.offset, int(end) - piece.offset)
+    is_alone = len(prompt.segments) == 1
+    for index, segment in enumerate(prompt.segments):
+        inside = segment.offset <= start < end <= segment.offset + len(segment.text)
+        if inside and (segment.message == message or (message is None and is_alone)):
+            return Part(index, int(start) - segment.offset, int(end) - segment.offset)
     raise InputError(
         f"The span {tuple(span)} is not within the prompt. Give (start, end) for a text, and "
         "(message, start, end) for chat messages."
@@ -144,13 +140,13 @@ def _located(prompt: Prompt, span: Sequence[int]) -> Part:
 def _locked_spans(prompt: Prompt, lock: Any) -> list[Part]:
     if _is_span(lock):
         return [_located(prompt, lock)]
-    if isinstance(lock, str):  # Locking "art" must leave "start" alone.
+    if isinstance(lock, str):  # Locking "art" must leave "start" alone, in scripts before Thai.
         edges = [edge.isalnum() and edge < "\u0e00" for edge in (lock[0], lock[-1])]
         lock = re.compile(r"(?<!\w)" * edges[0] + re.escape(lock) + r"(?!\w)" * edges[1])
     return [
         Part(index, *match.span())
-        for index, piece in enumerate(prompt.pieces)
-        for match in lock.finditer(piece.text)
+        for index, segment in enumerate(prompt.segments)
+        for match in lock.finditer(segment.text)
         if match[0]
     ]
 

@@ -1,14 +1,15 @@
-"""A prompt as pieces of editable text: plain text, chat messages or a logged request."""
+"""A prompt as segments of editable text: plain text, chat messages or a logged request."""
 
 import copy
 from collections.abc import Iterable, Mapping
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from butfor._core.errors import InputError
 from butfor._core.plain import plain
 
 
-class Piece(NamedTuple):
+class Segment(NamedTuple):
     """One string of a prompt. A message with a list of contents has one for each text in it."""
 
     text: str
@@ -21,17 +22,17 @@ class Piece(NamedTuple):
 
 
 class Part(NamedTuple):
-    """A span of one piece: the smallest thing that a search masks."""
+    """A span of one segment: the smallest thing that a search masks."""
 
-    piece: int
+    segment: int
     start: int
     end: int
 
     def covers(self, other: "Part") -> bool:
-        return self.piece == other.piece and self.start <= other.start and other.end <= self.end
+        return self.segment == other.segment and self.start <= other.start <= other.end <= self.end
 
-
-Edit = tuple[Part, str]
+    def overlaps(self, other: "Part") -> bool:
+        return self.segment == other.segment and self.start < other.end and other.start < self.end
 
 
 class Prompt:
@@ -39,28 +40,26 @@ class Prompt:
 
     def __init__(self, prompt: Any) -> None:
         self.original = as_plain(prompt)
-        self.pieces = _pieces(self.original)
-        if not any(piece.text.strip() for piece in self.pieces):
+        self.segments = _segments(self.original)
+        if not any(segment.text.strip() for segment in self.segments):
             raise InputError("The prompt is empty. Give some text to explain.")
 
     def text_of(self, part: Part) -> str:
-        return self.pieces[part.piece].text[part.start : part.end]
+        return self.segments[part.segment].text[part.start : part.end]
 
-    def edited(self, edits: Iterable[Edit]) -> Any:
+    def edited(self, replacements: Iterable[tuple[Part, str]]) -> Any:
         """A copy in the original's shape, with each span replaced. Spans must not overlap."""
-        written: dict[int, list[str]] = {}
-        reached: dict[int, int] = {}
-        for (piece, start, end), text in sorted(edits):
-            kept = self.pieces[piece].text[reached.get(piece, 0) : start]
-            written.setdefault(piece, []).append(kept + text)
-            reached[piece] = end
         holder = [copy.deepcopy(self.original)]
-        for piece, texts in written.items():
-            *path, last = (0, *self.pieces[piece].path)
+        for index, spans in groupby(sorted(replacements), key=lambda pair: pair[0].segment):
+            segment, texts, reached = self.segments[index], list[str](), 0
+            for (_, start, end), text in spans:
+                texts += [segment.text[reached:start], text]
+                reached = end
             parent: Any = holder
-            for key in path:
-                parent = parent[key]
-            parent[last] = "".join(texts) + self.pieces[piece].text[reached[piece] :]
+            last: str | int = 0
+            for key in segment.path:
+                parent, last = parent[last], key
+            parent[last] = "".join(texts) + segment.text[reached:]
         return holder[0]
 
 
@@ -79,23 +78,23 @@ def as_plain(prompt: Any) -> Any:
     )
 
 
-def _pieces(prompt: Any) -> list[Piece]:
+def _segments(prompt: Any) -> list[Segment]:
     if isinstance(prompt, str):
-        return [Piece(prompt, ())]
+        return [Segment(prompt, ())]
     if isinstance(prompt, list):
         return _of_messages(prompt, ())
     if isinstance(prompt, dict) and isinstance(prompt.get("messages"), list):
         return _of_messages(prompt["messages"], ("messages",))
     if isinstance(prompt, dict) and isinstance(prompt.get("prompt"), str):
-        return [Piece(prompt["prompt"], ("prompt",))]
+        return [Segment(prompt["prompt"], ("prompt",))]
     raise InputError(
         'A prompt is text, a list of chat messages, or a request with "messages" or "prompt", '
         f"not {prompt!r:.60}."
     )
 
 
-def _of_messages(messages: list[Any], root: tuple[str, ...]) -> list[Piece]:
-    pieces = []
+def _of_messages(messages: list[Any], root: tuple[str, ...]) -> list[Segment]:
+    segments = []
     for index, message in enumerate(messages):
         if not isinstance(message, dict) or not isinstance(message.get("role"), str):
             raise InputError(
@@ -105,9 +104,9 @@ def _of_messages(messages: list[Any], root: tuple[str, ...]) -> list[Piece]:
         offset = 0
         for keys, text in _texts(message.get("content"), index):
             path = (*root, index, "content", *keys)
-            pieces.append(Piece(text, path, index, message["role"], offset))
+            segments.append(Segment(text, path, index, message["role"], offset))
             offset += len(text)
-    return pieces
+    return segments
 
 
 def _texts(content: Any, index: int) -> list[tuple[tuple[str | int, ...], str]]:

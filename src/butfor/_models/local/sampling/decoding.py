@@ -8,22 +8,38 @@ from numpy.typing import NDArray
 
 from butfor._core.errors import ModelError
 
+TokenIds = tuple[int, ...]
+
 
 @dataclass(frozen=True)
 class Decoding:
-    """How one output is produced. A temperature of 0 is greedy, and a `top_k` of 0 keeps all."""
+    """How one output is produced. A temperature of 0 is greedy, and a `top_k` of 0 keeps all.
 
-    max_new_tokens: int
-    temperature: float
-    top_k: int
-    top_p: float
-    min_p: float
-    repetition_penalty: float
-    end_tokens: tuple[int, ...]
+    The defaults are those of `generate`, but for its 20 tokens, which would cut most replies short.
+    """
+
+    max_new_tokens: int = 64
+    temperature: float = 1.0
+    top_k: int = 50
+    top_p: float = 1.0
+    min_p: float = 0.0
+    repetition_penalty: float = 1.0
+    end_tokens: TokenIds = ()
 
     def uniforms(self, seed: int) -> NDArray[np.float64]:
         """A sample's own random numbers, one a step: no other row of a batch can affect them."""
         return np.random.default_rng(seed).random(self.max_new_tokens)
+
+
+@dataclass(frozen=True)
+class EncodedDraw:
+    """A draw as the model reads it. `position` is its place among the draws."""
+
+    position: int
+    seed: int
+    tokens: TokenIds
+    decoding: Decoding
+    stops: tuple[str, ...]
 
 
 def penalised(

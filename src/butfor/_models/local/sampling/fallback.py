@@ -8,9 +8,9 @@ from typing import Any
 import torch
 import transformers
 
-from butfor._models.local.sampling.decoding import Decoding, pick
+from butfor._models.local.sampling.decoding import Decoding, TokenIds, pick
 
-_STOCK_ONLY = {
+_RULES_OFF = {
     "bad_words_ids": None,
     "begin_suppress_tokens": None,
     "epsilon_cutoff": 0,
@@ -28,11 +28,12 @@ _STOCK_ONLY = {
     "top_h": None,
     "typical_p": 1,
 }
+"""The rules that only `generate` applies, each with the value that switches it off."""
 
 
 def is_needed(config: Any) -> bool:
     """Whether a generation config sets a rule that only `generate` applies."""
-    return any(getattr(config, name, None) not in (None, off) for name, off in _STOCK_ONLY.items())
+    return any(getattr(config, name, None) not in (None, off) for name, off in _RULES_OFF.items())
 
 
 def _warpers(config: Any, decoding: Decoding) -> list[Any]:
@@ -74,12 +75,8 @@ class _SeededChoice:
 
 
 def sample(
-    model: Any,
-    tokenizer: Any,
-    prompts: Sequence[tuple[int, ...]],
-    seeds: Sequence[int],
-    decoding: Decoding,
-) -> list[tuple[int, ...]]:
+    model: Any, tokenizer: Any, prompts: list[TokenIds], seeds: list[int], decoding: Decoding
+) -> list[TokenIds]:
     """The new tokens for prompts of one length, without the end token.
 
     Nothing is padded, because some architectures and rules, such as `min_length`, count padding.

@@ -17,6 +17,9 @@ _QUERIES = 8
 _OUTPUTS = 2048
 """The output head is about a third faster in slices whose results fit in the cache."""
 _WIDE = 8 * _OUTPUTS
+"""Only a vocabulary is this wide, so other linear layers are left alone."""
+_COPY_COST = 3
+"""Copying out the keys pays only where the groups see under a third of them."""
 
 
 class Shortcuts(TorchFunctionMode):
@@ -30,8 +33,7 @@ class Shortcuts(TorchFunctionMode):
             rows = slice(start, start + _QUERIES)
             seen = torch.from_numpy(np.flatnonzero(visible[rows].any(axis=0)))
             self._groups.append((rows, seen, mask[:, :, rows].index_select(3, seen)))
-        # Copying the keys pays only if each group sees few of them.
-        self._is_sparse = 3 * sum(part.numel() for _, _, part in self._groups) < mask.numel()
+        self._is_sparse = _COPY_COST * sum(part.numel() for *_, part in self._groups) < mask.numel()
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}

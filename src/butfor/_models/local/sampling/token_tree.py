@@ -18,10 +18,8 @@ from numpy.typing import NDArray
 from transformers.cache_utils import Cache, DynamicLayer
 
 from butfor._core.spans import shared_length
-from butfor._models.local.sampling.decoding import Decoding, penalised, pick
+from butfor._models.local.sampling.decoding import Decoding, TokenIds, penalised, pick
 from butfor._models.local.sampling.shortcuts import Shortcuts
-
-Tokens = tuple[int, ...]
 
 # Each of these takes its positions and its mask as given; a test compares each with `generate`.
 ARCHITECTURES = frozenset(
@@ -29,6 +27,7 @@ ARCHITECTURES = frozenset(
     | {"qwen2", "qwen3", "smollm3"}
 )
 _PREFILL_CHUNK = 256
+"""Prompts are read so many tokens at a time, which bounds the attention mask's memory."""
 
 
 def supports(model: Any, length: int) -> bool:
@@ -47,7 +46,7 @@ def supports(model: Any, length: int) -> bool:
 
 
 class _Layer(DynamicLayer):  # type: ignore[misc]
-    """A cache layer that writes in place. The stock one copies itself at every step."""
+    """A cache layer that writes in place. The library's own copies itself at every step."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -74,7 +73,7 @@ class _Layer(DynamicLayer):  # type: ignore[misc]
 class _Branch:
     """A path from the root, and the samples that have followed it so far."""
 
-    tokens: Tokens
+    tokens: TokenIds
     nodes: NDArray[np.intp]
     samples: list[int]
 
@@ -89,14 +88,14 @@ class TokenTree:
         base = model.get_base_model() if hasattr(model, "get_base_model") else model
         renamed = "cache" in inspect.signature(type(base).forward).parameters
         self._cache = {"cache" if renamed else "past_key_values": Cache(layers=self._layers)}
-        self._trunk: Tokens = ()
+        self._trunk: TokenIds = ()
 
     def sample(
-        self, prompts: Sequence[Tokens], seeds: Sequence[int], decoding: Decoding
-    ) -> list[Tokens]:
+        self, prompts: Sequence[TokenIds], seeds: Sequence[int], decoding: Decoding
+    ) -> list[TokenIds]:
         """The new tokens for each prompt, without the end token."""
         uniforms = [decoding.uniforms(seed) for seed in seeds]
-        outputs: list[Tokens] = [() for _ in prompts]
+        outputs: list[TokenIds] = [() for _ in prompts]
         branches, logits = self._prefill(prompts, len(prompts) * decoding.max_new_tokens)
         for step in range(decoding.max_new_tokens):
             first_free, children = self._layers[0].length, list[_Branch]()
@@ -113,7 +112,7 @@ class TokenTree:
         return outputs
 
     def _prefill(
-        self, prompts: Sequence[Tokens], room: int
+        self, prompts: Sequence[TokenIds], room: int
     ) -> tuple[list[_Branch], NDArray[np.float32]]:
         """One branch for each distinct prompt, and the logits at its tip."""
         samples = defaultdict(list)

@@ -1,0 +1,94 @@
+"""What a generative model is asked and what it replies, whichever library or server runs it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+_LIMIT_NAMES = ("max_completion_tokens", "max_tokens")
+
+
+class Draw(NamedTuple):
+    """One sample to take. Draws of one prompt stand together and share its object."""
+
+    prompt: Any
+    seed: int
+
+
+@dataclass(frozen=True)
+class Request:
+    """One call of a language model. None leaves a setting to the model.
+
+    Attributes:
+        messages: The chat to answer, or None for a text to continue.
+        text: The text to continue.
+        tools: The tools that the model may call.
+        max_tokens: The longest output.
+        temperature: The sampling temperature.
+        options: The other fields of a logged request, such as `stop` and `top_p`.
+        choices: How many outputs are wanted.
+        seed: The seed of the first output.
+        top_logprobs: How many alternatives to list for each token written.
+    """
+
+    messages: list[Mapping[str, Any]] | None
+    text: str
+    tools: list[Mapping[str, Any]] | None
+    max_tokens: int | None
+    temperature: float | None
+    options: Mapping[str, Any]
+    choices: int = 1
+    seed: int | None = None
+    top_logprobs: int = 0
+
+    @classmethod
+    def of(
+        cls, prompt: Any, settings: Mapping[str, Any], *, chat: bool, system: str | None
+    ) -> "Request":
+        """From text, messages or a logged request, whose own fields give way to `settings`."""
+        if isinstance(prompt, str):
+            prompt = [{"role": "user", "content": prompt}] if chat else {"prompt": prompt}
+        logged: Any = prompt if isinstance(prompt, Mapping) else {"messages": list(prompt)}
+        limits = (source.get(name) for source in (settings, logged) for name in _LIMIT_NAMES)
+        fields = {k: v for k, v in {**logged, **settings}.items() if k not in _LIMIT_NAMES}
+        messages, text = fields.pop("messages", None), fields.pop("prompt", "")
+        if system is not None and messages is not None:
+            messages = [{"role": "system", "content": system}, *messages]
+        elif system is not None:
+            text = f"{system}\n\n{text}"
+        tools, temperature = fields.pop("tools", None), fields.pop("temperature", None)
+        return cls(messages, text, tools, next(filter(None, limits), None), temperature, fields)
+
+
+class Output(NamedTuple):
+    """One sample: what the model wrote, or why that is `missing`. The cache stores this pair."""
+
+    content: Any = None
+    missing: Literal["empty", "refused", "filtered"] | None = None
+
+    @classmethod
+    def of(cls, text: str) -> "Output":
+        """A language model's text. A blank one would score as harmless, so it is missing."""
+        return cls(text) if text.strip() else cls(missing="empty")
+
+
+class WrittenToken(NamedTuple):
+    """One token of an output, and the log-probabilities of what could have stood there."""
+
+    text: str
+    logprobs: dict[str, float]
+
+
+class Reply(NamedTuple):
+    """What the model produced.
+
+    Attributes:
+        outputs: By the position of each draw, or of each choice of a request.
+        tokens: How many were read and written, or 0 where that is unknown.
+        calls: How many calls of the model it took.
+        written: The tokens of the first output, where the model gave log-probabilities.
+    """
+
+    outputs: dict[int, Output]
+    tokens: int = 0
+    calls: int = 1
+    written: tuple[WrittenToken, ...] = ()
