@@ -12,13 +12,11 @@ import butfor
 from benchmarks.decisions.run import MODEL
 from butfor import driving
 from butfor._decision.budget import Budget
-from butfor._decision.deciders.causal.decider import LocalDecider
-from butfor._decision.deciders.causal.vocabulary import Geometry
-from butfor._decision.gradient.decoding import Fluency, biased_scores
+from butfor._decision.gradient.decoding import decode, logit_bias
+from butfor._decision.gradient.embeddings import EmbeddingTable
 from butfor._decision.gradient.positions import Positions
 from butfor._decision.options import DrivexOptions
 from butfor._decision.templates.form import Form
-from butfor.driving._scenes.template import scene_template
 
 
 @torch.no_grad()
@@ -40,21 +38,21 @@ def timed(function, *arguments, **more):
     return function(*arguments, **more), time.process_time() - start
 
 
-def measure(local, text, seed):
+def measure(decider, text, seed):
     """The guide swaps three editable tokens for near neighbours, as a step of DRIV-EX does."""
-    form, options = Form.parse(scene_template(coherent=False), text), DrivexOptions()
+    form, options = Form.parse(driving.scene_template(coherent=False), text), DrivexOptions()
+    local, budget = decider.model, decider.budget
     positions = Positions(local, form, form.original)
-    geometry = Geometry(local.network.embedding, local.embed, local.vocabulary.size)
+    table = EmbeddingTable(local)
     allowed, guide = positions.allowed(grammar=False), list(positions.original)
     for index in torch.randperm(len(guide), generator=torch.Generator().manual_seed(seed))[:3]:
-        cosines = geometry.cosines(geometry.table[guide[index]]).masked_fill(~allowed[index], -1)
+        cosines = table.cosines(table.rows[guide[index]]).masked_fill(~allowed[index], -1)
         guide[index] = int(cosines.topk(2).indices[1])
-    pulls = [(options.guide_weight, guide), (options.bias_weight, positions.original)]
-    score, budget = biased_scores(geometry, allowed, pulls, 1), Budget(1)
-    fluency = Fluency(LocalDecider(local, budget))
-    (decoded, _), drafted = timed(fluency.decode, positions, guide, score)
-    every, slow = timed(stepwise, local.module, positions, score, skip_fixed=False)
-    editable, quicker = timed(stepwise, local.module, positions, score, skip_fixed=True)
+    guides = [(options.guide_weight, guide), (options.bias_weight, positions.original)]
+    score = logit_bias(table, allowed, guides, 1)
+    (decoded, _), drafted = timed(decode, decider.fluency(), positions, guide, score)
+    every, slow = timed(stepwise, local.network.module, positions, score, skip_fixed=False)
+    editable, quicker = timed(stepwise, local.network.module, positions, score, skip_fixed=True)
     same = positions.with_tokens(decoded) == every == editable
     print(
         f"| {len(positions.ids)} | {len(guide)} | {budget.model_calls} | {drafted:.2f} "
@@ -67,11 +65,12 @@ def measure(local, text, seed):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scenes", type=int, default=2)
-    local = butfor.DecisionExplainer(MODEL, ["0", "1"])._local
+    model = butfor.DecisionExplainer(MODEL, ["0", "1"])._model
     print("| Tokens | Editable | Passes | Draft and verify | Each token | Each editable | Same |")
     print("|---" * 7 + "|")
     for seed, record in enumerate(driving.generate_scenes(parser.parse_args().scenes, seed=1)):
-        measure(local, record.scene.render(), seed)
+        with model.open(Budget(1)) as decider:
+            measure(decider, record.scene.render(), seed)
 
 
 if __name__ == "__main__":

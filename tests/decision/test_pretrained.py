@@ -9,7 +9,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import butfor
 from benchmarks.decisions.reviews import LABELS, PROMPT
-from butfor._decision.bertscore import BertScorer
+from butfor._decision.bertscore import BertScore
 from tests.decision.tiny import greedy
 
 pytestmark = pytest.mark.llm
@@ -56,7 +56,7 @@ def test_auto_changes_one_word(smol):
 
 
 def test_bertscore_falls_with_the_size_of_an_edit():
-    scorer, text = BertScorer(ENCODER), "The soup was cold and the bread was stale."
+    scorer, text = BertScore(ENCODER), "The soup was cold and the bread was stale."
     edits = [text, text.replace("cold", "hot"), "Interest rates rose again."]
     same, near, far = (scorer.score(text, edit) for edit in edits)
     assert same == pytest.approx(1) and same > near > far

@@ -1,11 +1,11 @@
 """`DecisionExplainer`: the smallest edit that flips a language model's decision."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from os import PathLike
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any
 
 from butfor._batch import Job, object_fingerprint, run_many
 from butfor._core.errors import InputError, ModelError
@@ -15,64 +15,80 @@ from butfor._core.plain import plain
 from butfor._core.progress import task
 from butfor._core.results import Result
 from butfor._core.seeds import derive_seed, fingerprint
-from butfor._core.validation import (
-    NonNegativeInt,
-    PositiveFloat,
-    PositiveInt,
-    validate,
-)
-from butfor._decision.budget import Budget, BudgetSpent
-from butfor._decision.deciders.backends import Setup
-from butfor._decision.deciders.base import Decider, Question
-from butfor._decision.deciders.function import FunctionDecider
-from butfor._decision.deciders.hosted import HostedDecider
-from butfor._decision.methods import NoGradients, search
-from butfor._decision.options import (
-    AutoOptions,
-    Options,
-    PaperOptions,
-    SlotOptions,
-    read_options,
-)
-from butfor._decision.search.evaluator import Judge
-from butfor._decision.search.verification import Verdict
+from butfor._core.validation import NonNegativeInt, PositiveFloat, PositiveInt, validate
+from butfor._decision.budget import Budget
+from butfor._decision.deciders.base import Decider, NoGradients
+from butfor._decision.deciders.models import decision_model
+from butfor._decision.deciders.task import Task
+from butfor._decision.methods import ranked, search
+from butfor._decision.options import MethodOptions, read_options
+from butfor._decision.search.evaluator import Evaluator
+from butfor._decision.search.verification import Verifier
 from butfor._decision.templates.files import describe, rules_of
-from butfor._decision.templates.form import Edit, Form, Span
+from butfor._decision.templates.form import EditableSpan, Form
 from butfor._decision.templates.template import Template
 
-if TYPE_CHECKING:
-    from butfor._decision.deciders.causal.decider import LocalDecider
-    from butfor._decision.deciders.causal.model import LocalModel
-
 _LONGEST_INPUT = 200_000
+"""In characters. Every candidate is a copy of the input, and the search keeps them all."""
 _SAMPLES_IF_CHEAP, _SAMPLES_IF_COSTLY = 5000, 600
+"""Enough for pairs of slots on a quick model; a minute or so, or a small bill, on a costly one."""
 
 
 @dataclass(frozen=True)
-class _Request:
-    """The checked arguments of `explain`."""
+class _Arguments:
+    """Those of `explain`, checked."""
 
     target: Any
     count: int
     method: str
     seed: int
-    editable: list[Span] | None
+    editable: list[EditableSpan] | None
     max_samples: int | None
     time_limit: float | None
-    options: Options
+    options: MethodOptions
 
 
 class DecisionExplainer:
     """Finds small, valid edits of an input that change a model's decision.
 
-    `model` is a Hugging Face name, folder or object, an `OpenAIGenerator`, or a function from a
-    text to `{label: probability}`. `prompt` is the fixed text, or chat messages, around one
-    `{input}`. With `after`, the model first writes up to that text, anew for each candidate.
-    Without a `template`, the whole input is free text.
+    Each answer is put to the model once more, as a whole text, before it is returned.
 
-    `rule` says when a label is the decision: "labels", when it is the likeliest of them; "output",
-    when greedy decoding also writes it; "auto", "output" wherever the model answers the original
-    with a label. `adapter` and `fluency_adapter` are LoRA adapters on the one base model.
+    Args:
+        model: A Hugging Face causal model by name, folder or object; an `OpenAIGenerator`; or a
+            function from the filled prompt to `{label: probability}` or to a label.
+        labels: The two or more decisions that the model chooses among.
+        prompt: The fixed text, or chat messages, around one `{input}`.
+        after: The text that the model writes just before its label, such as "Final answer:". The
+            reasoning up to there is written anew for each candidate.
+        template: A `Template`, or its file, that says what may change. Without one, the whole
+            input is free text.
+        rule: When a label is the decision. With "labels", when it is the likeliest of them; with
+            "output", when greedy decoding also writes it. "auto" is "output" wherever the model
+            answers the original input with a label.
+        tokenizer: A local model's fast tokenizer, by name or as an object. By default, its own.
+        adapter: The LoRA adapter that decides: its name or folder if `model` is given by name, or
+            its name within a `PeftModel`.
+        fluency_model: A causal model with the same tokenizer, which says how natural an edit is.
+            By default, the base model does.
+        fluency_adapter: A LoRA adapter in the place of `fluency_model`, given like `adapter`.
+        device: Where a model that is given by name runs. By default, on a GPU if there is one.
+        dtype: The precision of a model that is given by name, such as "bfloat16". By default it is
+            float32 on a CPU, and the stored one on a GPU.
+        batch_size: The most texts that a local model reads in one pass.
+        max_new_tokens: The longest reasoning. A candidate that does not reach `after` within it
+            decides nothing.
+
+    Raises:
+        InputError: If an argument cannot be used, or does not apply to this kind of model.
+
+    Example:
+        >>> from butfor import DecisionExplainer, Number, Template
+        >>> form = Template("Income: {income}.", income=Number(0, 200_000))
+        >>> def lender(text):
+        ...     return "approve" if form.parse(text)["income"] > 40_000 else "deny"
+        >>> explainer = DecisionExplainer(lender, ["approve", "deny"], template=form)
+        >>> explainer.explain("Income: 31000.").counterfactuals[0].input
+        'Income: 40001.'
     """
 
     def __init__(
@@ -93,27 +109,24 @@ class DecisionExplainer:
         batch_size: int = 16,
         max_new_tokens: int = 256,
     ) -> None:
-        self._question = Question(labels, prompt, after, rule)
+        self._task = Task(labels, prompt, after, rule)
         if isinstance(template, str | PathLike):
             template = Template.load(template)
         if not isinstance(template, Template | None):
             raise InputError(f"template must be a Template or its file, not {template!r}.")
         self._template = template
-        self._setup = Setup(
-            model=model,
+        self._model = decision_model(
+            model,
+            self._task,
+            batch_size,
+            max_new_tokens,
             tokenizer=tokenizer,
             adapter=adapter,
             fluency_model=fluency_model,
             fluency_adapter=fluency_adapter,
             device=device,
             dtype=dtype,
-            batch_size=batch_size,
-            max_new_tokens=max_new_tokens,
         )
-
-    def __getstate__(self) -> dict[str, Any]:
-        """A worker loads a named model for itself."""
-        return {name: value for name, value in vars(self).items() if name != "_local"}
 
     def explain(
         self,
@@ -123,19 +136,47 @@ class DecisionExplainer:
         method: str = "auto",
         seed: int = 0,
         *,
-        editable: Iterable[Span] | None = None,
+        editable: Iterable[EditableSpan] | None = None,
         max_samples: int | None = None,
         time_limit: float | None = None,
         options: Mapping[str, Any] | None = None,
     ) -> Result:
-        """Up to `count` verified edits after which the model decides `target`, smallest first.
+        """Find the smallest edits after which the model decides `target`.
 
-        "opposite" stands for the runner-up among the labels. `editable` limits free text to some
-        pieces of it, or `(start, end)` spans. `max_samples` caps the texts that the model judges,
-        and `time_limit` the seconds spent searching. `options` are the method's own settings.
+        Args:
+            text: The input, of up to 200,000 characters, without the prompt around it.
+            target: The label to reach. "opposite" stands for the runner-up among the labels.
+            count: The most answers, which differ in what they change.
+            method: "auto" picks a search for the model, and "slots" needs no gradients. "drivex",
+                "pez", "dab" and "gcg" are the DRIV-EX paper's, and need a local model.
+            seed: Seeds the search's random choices.
+            editable: Without a template, the pieces of the input, or `(start, end)` spans, that
+                may change. By default, all of it.
+            max_samples: The most texts that the model decides on. By default 600 for hosted models
+                and those of 30 million weights or more, and 5,000 for the rest.
+            time_limit: The most seconds of search. Answers then depend on the machine's speed.
+            options: The method's own settings, such as `{"max_changes": 3}`.
+
+        Returns:
+            A `Result` with verified counterfactuals, smallest first. If there are none, it has a
+            `reason` and perhaps a `closest_miss`.
+
+        Raises:
+            InputError: If an argument cannot be used, or the text does not fit the template or the
+                model's context.
+            ModelError: If the model cannot be loaded, raises, or cannot decide on `text`.
+
+        Example:
+            >>> from butfor import DecisionExplainer
+            >>> def critic(text):
+            ...     return "positive" if "excellent" in text else "negative"
+            >>> explainer = DecisionExplainer(critic, ["positive", "negative"])
+            >>> result = explainer.explain("It was a terrible day.", target="positive")
+            >>> result.counterfactuals[0].input
+            'It was an excellent day.'
         """
-        arguments = (target, count, method, seed, editable, max_samples, time_limit, options)
-        return self._explain(self._request(*arguments), text)
+        given = (target, count, method, seed, editable, max_samples, time_limit, options)
+        return self._explain(self._checked(*given), text)
 
     def explain_many(
         self,
@@ -148,107 +189,102 @@ class DecisionExplainer:
         count: int = 1,
         method: str = "auto",
         seed: int = 0,
-        editable: Iterable[Span] | None = None,
+        editable: Iterable[EditableSpan] | None = None,
         max_samples: int | None = None,
         time_limit: float | None = None,
         options: Mapping[str, Any] | None = None,
     ) -> Explanations:
-        """`explain` for each input, in order. With `out`, a stopped run resumes from that file."""
-        arguments = (target, count, method, seed, editable, max_samples, time_limit, options)
-        request = self._request(*arguments)
+        """Explain each of many inputs. One that cannot be explained fails alone.
+
+        Args:
+            inputs: The texts.
+            out: A results file that each result is added to as it finishes. Calling again resumes
+                a stopped run from it.
+            workers: The number of processes. The answers do not depend on it.
+            cluster: A Dask client or its scheduler's address, to run on in place of `workers`.
+            target: As for `explain`.
+            count: As for `explain`.
+            method: As for `explain`.
+            seed: As for `explain`.
+            editable: As for `explain`.
+            max_samples: As for `explain`, for each input.
+            time_limit: As for `explain`, for each input.
+            options: As for `explain`.
+
+        Returns:
+            One `Result` for each input, in their order.
+
+        Raises:
+            InputError: If an argument cannot be used, or `out` holds a different run.
+            ModelError: If the model cannot be loaded, or works on no input.
+
+        Example:
+            >>> from butfor import DecisionExplainer
+            >>> def critic(text):
+            ...     return "positive" if "good" in text else "negative"
+            >>> explainer = DecisionExplainer(critic, ["positive", "negative"])
+            >>> texts = ["A bad film.", "A good one.", ""]
+            >>> [result.status for result in explainer.explain_many(texts, target="positive")]
+            ['found', 'nothing_to_explain', 'failed']
+        """
+        given = (target, count, method, seed, editable, max_samples, time_limit, options)
+        arguments = self._checked(*given)
         job = Job(
             kind="decision",
-            explain=lambda chunk: [self._explain(request, text) for text in chunk],
-            settings=self._settings(request),
-            seed=request.seed,
+            explain=lambda chunk: [self._explain(arguments, text) for text in chunk],
+            settings=self._settings(arguments),
+            seed=arguments.seed,
             fingerprints=self._fingerprints,
         )
         return run_many(job, inputs, out=out, workers=workers, cluster=cluster)
 
-    @cached_property
-    def _local(self) -> "LocalModel":
-        self._setup.require_torch()
-        from butfor._decision.deciders.causal.model import LocalModel
-
-        return LocalModel(self._setup, self._question)
-
-    def _request(
+    def _checked(
         self,
         target: Any,
         count: int,
         method: str,
         seed: int,
-        editable: Iterable[Span] | None,
+        editable: Any,
         max_samples: int | None,
         time_limit: float | None,
         options: Mapping[str, Any] | None,
-    ) -> _Request:
-        self._question.find(target)
+    ) -> _Arguments:
+        self._task.find(target)
         validate("count", count, PositiveInt)
-        validate("seed", seed, NonNegativeInt)
-        if max_samples is not None:
-            validate("max_samples", max_samples, PositiveInt)
+        seed = validate("seed", seed, NonNegativeInt)
+        validate("max_samples", max_samples, PositiveInt | None)
         validate("time_limit", time_limit, PositiveFloat | None)
         chosen = read_options(method, options)
-        insists = isinstance(chosen, AutoOptions) and (chosen.gradients or not chosen.slots)
-        if self._setup.kind != "local" and (insists or isinstance(chosen, PaperOptions)):
-            raise NoGradients(f"a {self._setup.kind} gives none")
-        if editable is not None and self._template is not None:
-            raise InputError(
-                "Give editable spans or a template, not both: fix slots with fixed=True."
-            )
-        if not isinstance(editable, Iterable | None):
-            raise InputError(f"editable must be a list of spans, not {editable!r}.")
-        spans = [editable] if isinstance(editable, str) else editable
-        listed = None if spans is None else list(spans)
-        return _Request(target, count, method, int(seed), listed, max_samples, time_limit, chosen)
+        if chosen.needs_gradients() and not self._model.has_gradients:
+            raise NoGradients(f"a {self._model.name} gives none")
+        if editable is not None:
+            if self._template is not None:
+                raise InputError(
+                    "Give editable or a template, not both: fix slots with fixed=True."
+                )
+            if not isinstance(editable, Iterable):
+                raise InputError(f"editable must be a list of spans, not {editable!r}.")
+            editable = [editable] if isinstance(editable, str) else list(editable)
+        return _Arguments(target, count, method, seed, editable, max_samples, time_limit, chosen)
 
-    def _explain(self, request: _Request, text: Any) -> Result:
-        form = self._form(text, request)
-        kind = self._setup.kind
-        is_costly = self._local.is_costly if kind == "local" else kind == "hosted model"
-        limit = request.max_samples or (_SAMPLES_IF_COSTLY if is_costly else _SAMPLES_IF_CHEAP)
-        with task("Judging edits") as advance:
-            budget = Budget(limit, request.time_limit, advance)
-            with self._decider(budget) as decider:
-                result = self._answer(request, form, decider, budget)
+    def _explain(self, arguments: _Arguments, text: Any) -> Result:
+        _check_text(text)
+        template = self._template
+        form = Form.parse(template, text) if template else Form.free(text, arguments.editable)
+        usual = _SAMPLES_IF_COSTLY if self._model.is_costly else _SAMPLES_IF_CHEAP
+        with task("Evaluating edits") as advance:
+            budget = Budget(arguments.max_samples or usual, arguments.time_limit, advance)
+            with self._model.open(budget) as decider:
+                result = self._solve(arguments, form, decider)
         return replace(result, notes=(*decider.notes, *result.notes), usage=budget.usage())
 
-    def _form(self, text: Any, request: _Request) -> Form:
-        if not isinstance(text, str):
-            raise InputError(f"The input must be text, not {type(text).__name__}.")
-        if not text.strip():
-            raise InputError("The input is empty. Give the text that the model decides on.")
-        if len(text) > _LONGEST_INPUT:
-            raise InputError(
-                f"The input has {len(text):,} characters; the limit is {_LONGEST_INPUT:,}."
-            )
-        if any("\ud800" <= character <= "\udfff" for character in text):
-            raise InputError("The input holds bytes that are not text. Check its encoding.")
-        if self._template is None:
-            return Form.free(text, request.editable)
-        return Form.parse(self._template, text)
-
-    @contextmanager
-    def _decider(self, budget: Budget) -> Iterator[Decider]:
-        setup = self._setup
-        if setup.kind == "function":
-            yield FunctionDecider(setup.model, self._question, budget)
-        elif setup.kind == "hosted model":
-            yield HostedDecider(setup.model, self._question, budget, setup.max_new_tokens)
-        else:
-            with self._local.in_use():
-                from butfor._decision.deciders.causal.decider import LocalDecider
-
-                yield LocalDecider(self._local, budget)
-
-    def _answer(self, request: _Request, form: Form, decider: Decider, budget: Budget) -> Result:
+    def _solve(self, arguments: _Arguments, form: Form, decider: Decider) -> Result:
         """Decide the original, search, and verify."""
-        original, labels = decider.begin(form.text), self._question.labels
-        budget.spend(1)
-        if original.fault:
-            raise ModelError(original.fault)
-        target = self._question.find(request.target)
+        original, labels = decider.begin(form.text), self._task.labels
+        decider.budget.spend(1)
+        if original.error:
+            raise ModelError(original.error)
+        target = self._task.find(arguments.target)
         target = original.runner_up() if target is None else target
         result = partial(
             Result,
@@ -258,71 +294,47 @@ class DecisionExplainer:
             outcome=None if original.outcome is None else labels[original.outcome],
             score=original.probabilities[target],
             reasoning=original.reasoning,
-            settings=self._settings(request),
-            seed=request.seed,
+            settings=self._settings(arguments),
+            seed=arguments.seed,
         )
         if original.outcome == target:
             reason = f"The model already decides {labels[target]!r}."
             return result(status="nothing_to_explain", reason=reason)
         if not form.editable:
             return result(status="none_found", reason="Nothing in this input may be edited.")
-        judge = Judge(decider, form, target, original, budget)
-        ending = self._search(request, judge)
-        verdict = Verdict(judge, labels, partial(self._fluency, judge))
-        found = verdict.verified(self._ranked(request, judge), request.count)
-        if found:
+        evaluator, options = Evaluator(decider, form, target, original), arguments.options
+        seed = derive_seed(arguments.seed, form.text, target)
+        ending = search(evaluator, self._model, arguments.method, options, arguments.count, seed)
+        verifier = Verifier(evaluator)
+        if found := verifier.verified(ranked(evaluator, options), arguments.count):
             caveat = "The search ran out of budget, so other or smaller edits may exist."
             notes = () if ending == "finished" else (caveat,)
-            return result(status="found", counterfactuals=tuple(found), ending=ending, notes=notes)
-        reason = verdict.reason(ending, getattr(request.options, "max_changes", None))
-        miss = verdict.closest_miss()
+            return result(status="found", counterfactuals=found, ending=ending, notes=notes)
+        reason = verifier.reason(ending, getattr(options, "max_changes", None))
+        miss = verifier.closest_miss()
         return result(status="none_found", reason=reason, closest_miss=miss, ending=ending)
 
-    def _search(self, request: _Request, judge: Judge) -> str:
-        judge.budget.reserve = min(request.count + 1, judge.budget.max_samples // 2)
-        judge.decider.aim(judge.target)
-        local = judge.decider if self._setup.kind == "local" else None
-        seed = derive_seed(request.seed, judge.form.text, judge.target)
-        try:
-            search(judge, request.method, request.options, request.count, seed, local)
-        except BudgetSpent as spent:
-            return str(spent)
-        return "finished"
-
-    def _ranked(self, request: _Request, judge: Judge) -> list[Edit]:
-        """Finished answers, and then other flips if the search had no time to finish any more."""
-        flips = judge.smallest_first(e for e in judge.tried.values() if judge.flips(e.text))
-        options = request.options
-        if isinstance(options, SlotOptions):
-            answers = sorted(judge.answers, key=judge.cost)
-            spares = [e for e in flips if judge.cost(e).changes <= options.max_changes]
-            return answers + [edit for edit in spares if edit not in answers]
-        if options.encoder and len(flips) > 1:
-            from butfor._decision.bertscore import load_scorer
-
-            scorer = load_scorer(options.encoder)
-            flips.sort(key=lambda edit: -scorer.score(judge.form.text, edit.text))
-        return flips
-
-    def _fluency(self, judge: Judge, edit: Edit) -> float | None:
-        if self._setup.kind != "local":
-            return None
-        from butfor._decision.gradient.decoding import minimum_fluency
-
-        return minimum_fluency(cast("LocalDecider", judge.decider), judge.form, edit)
-
-    def _settings(self, request: _Request) -> dict[str, Any]:
-        question = self._question
-        asked = {**asdict(request), "labels": question.labels, "prompt": question.prompt}
-        asked |= {"after": question.after, "rule": question.rule, "seed": None}
+    def _settings(self, arguments: _Arguments) -> dict[str, Any]:
+        asked = {**asdict(arguments), "labels": self._task.labels, "prompt": self._task.prompt}
+        asked |= {"after": self._task.after, "rule": self._task.rule, "seed": None}
         asked["template"] = self._template and describe(self._template)
         given = {name: value for name, value in asked.items() if value is not None}
-        settings: dict[str, Any] = plain(self._setup.describe() | given)
+        settings: dict[str, Any] = plain(self._model.settings() | given)
         return settings
 
     def _fingerprints(self) -> dict[str, str]:
-        rules = rules_of(self._template) if self._template else []
-        return {
-            **self._setup.fingerprints(),
-            "template": fingerprint([object_fingerprint(rule) for rule in rules]),
-        }
+        rules = map(object_fingerprint, rules_of(self._template) if self._template else [])
+        return {"model": self._model.fingerprint(), "template": fingerprint(list(rules))}
+
+
+def _check_text(text: Any) -> None:
+    if not isinstance(text, str):
+        raise InputError(f"The input must be text, not {type(text).__name__}.")
+    if not text.strip():
+        raise InputError("The input is empty. Give the text that the model decides on.")
+    if len(text) > _LONGEST_INPUT:
+        raise InputError(
+            f"The input has {len(text):,} characters; the limit is {_LONGEST_INPUT:,}."
+        )
+    if re.search(r"[\ud800-\udfff]", text):
+        raise InputError("The input holds bytes that are not text. Check its encoding.")

@@ -1,71 +1,92 @@
 """Which searches make up each method. Those that need torch import it on use."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
-from butfor._core.errors import InputError
-from butfor._decision.options import AutoOptions, Options, PaperOptions, SlotOptions
-from butfor._decision.search.evaluator import Judge
+from butfor._decision.budget import BudgetSpent
+from butfor._decision.deciders.base import NoGradients
+from butfor._decision.deciders.models import DecisionModel
+from butfor._decision.options import AutoOptions, MethodOptions, PaperOptions, SlotOptions
+from butfor._decision.search.evaluator import Evaluator
 from butfor._decision.search.slot_search import SlotSearch
 from butfor._decision.templates.form import Edit
-from butfor._decision.templates.slots import Text
 
 
-class NoGradients(InputError):
-    def __init__(self, why: str) -> None:
-        super().__init__(f"This method needs gradients, and {why}. Use method 'slots' or 'auto'.")
+def search(
+    evaluator: Evaluator,
+    model: DecisionModel,
+    method: str,
+    options: MethodOptions,
+    count: int,
+    seed: int,
+) -> str:
+    """Run a method, which leaves its candidates with the evaluator, and say how it ended."""
+    evaluator.budget.reserve = min(count + 1, evaluator.budget.max_samples // 2)
+    try:
+        if isinstance(options, PaperOptions):
+            _run_paper(evaluator, evaluator.decider, method, options, seed)
+        else:
+            find = _finder(evaluator, evaluator.decider, model, options, seed)
+            while len(evaluator.answers) < count and (answer := find()):
+                evaluator.accept(answer)
+    except BudgetSpent as spent:
+        return str(spent)
+    return "finished"
 
 
-def search(judge: Judge, method: str, options: Options, count: int, seed: int, local: Any) -> None:
-    """Run a method, leaving its candidates with the judge. `local` is a local model's decider."""
-    if isinstance(options, PaperOptions):
-        return _paper(judge, method, options, seed, local)
-    find = _finder(judge, options, seed, local)
-    while len(judge.answers) < count and (answer := find()):
-        judge.accept(answer)
-    return None
+def ranked(evaluator: Evaluator, options: MethodOptions) -> list[Edit]:
+    """Finished answers, and then other flips if the search had no time to finish any more."""
+    flips = evaluator.smallest_first(evaluator.flips_so_far())
+    if isinstance(options, SlotOptions):
+        answers = sorted(evaluator.answers, key=evaluator.size)
+        spares = [edit for edit in flips if evaluator.size(edit).changes <= options.max_changes]
+        return answers + [edit for edit in spares if edit not in answers]
+    if options.encoder and len(flips) > 1:
+        from butfor._decision.bertscore import load_bertscore
+
+        bertscore = load_bertscore(options.encoder)
+        flips.sort(key=lambda edit: -bertscore.score(evaluator.form.text, edit.text))
+    return flips
 
 
-def _finder(judge: Judge, options: SlotOptions, seed: int, local: Any) -> Callable[[], Edit | None]:
-    if local is not None and local.find_forks():
-        judge.decisions[judge.form.text] = local.decide([judge.form.text])[0]
-    slots = SlotSearch(judge, options, seed)
-    if local is None or not isinstance(options, AutoOptions) or options.gradients is False:
+def _finder(
+    evaluator: Evaluator, decider: Any, model: DecisionModel, options: SlotOptions, seed: int
+) -> Callable[[], Edit | None]:
+    """What finds the next answer: the slot search, or for `auto` the gradient search before it."""
+    form = evaluator.form
+    if decider.find_branches(evaluator.target):
+        evaluator.decisions[form.text] = decider.decide([form.text])[0]
+    slots = SlotSearch(evaluator, options, seed)
+    if not model.has_gradients or not isinstance(options, AutoOptions):
+        return slots.find
+    gradients_pay = options.needs_gradients() or form.texts or model.is_costly
+    if options.gradients is False or not gradients_pay:
         return slots.find
     from butfor._decision.gradient.guided import GuidedSearch
 
-    kinds = {isinstance(field.slot, Text) for field in judge.form.editable.values()}
-    insists = bool(options.gradients) or not options.slots
-    if not (insists or True in kinds or local.model.is_costly):
-        return slots.find
-    guided = GuidedSearch(judge, local, options)
+    guided = GuidedSearch(evaluator, decider, options)
 
     def find() -> Edit | None:
         try:
             answer = guided.find()
         except NoGradients:
-            if insists:
+            if options.needs_gradients():
                 raise
             return slots.find()
         # On free text the slot search could find fewer words, but not natural ones.
-        if options.slots and (answer is None or kinds == {False}):
+        if options.slots and (answer is None or not form.texts):
             return slots.find(answer)
         return answer
 
     return find
 
 
-def _paper(judge: Judge, method: str, options: PaperOptions, seed: int, local: Any) -> None:
+def _run_paper(
+    evaluator: Evaluator, decider: Any, method: str, options: PaperOptions, seed: int
+) -> None:
     from butfor._decision.gradient import drivex
     from butfor._decision.gradient.token_search import TokenSearch
 
-    steps: dict[str, Any] = {
-        "drivex": drivex.drivex,
-        "pez": drivex.pez,
-        "dab": drivex.dab,
-        "gcg": drivex.gcg,
-    }
-    tokens = TokenSearch(judge, local, options, seed)
+    tokens = TokenSearch(evaluator, decider, options, seed)
     if tokens.original:
-        tokens.run(partial(steps[method], options=options))
+        tokens.run(getattr(drivex, method)(tokens, options))

@@ -4,22 +4,32 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Annotated, Any
 
-from annotated_types import Ge
+from pydantic import BeforeValidator, StringConstraints
 
-from butfor._core.errors import InputError, check_choice
+from butfor._core.errors import check_choice
 from butfor._core.validation import (
     NonNegativeFloat,
+    NonNegativeInt,
     PositiveFloat,
+    PositiveInt,
     validate,
 )
+
+_Words = Annotated[
+    Sequence[Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]],
+    BeforeValidator(lambda words: words.split(",") if isinstance(words, str) else words),
+]
 
 
 @dataclass(frozen=True)
 class SlotOptions:
-    max_changes: int = 6
+    max_changes: PositiveInt = 6
     """The most slots and words that one answer may change."""
-    words: Sequence[str] = ()
+    words: _Words = ()
     """More words to try in free text."""
+
+    def needs_gradients(self) -> bool:
+        return False
 
 
 @dataclass(frozen=True)
@@ -28,6 +38,9 @@ class AutoOptions(SlotOptions):
     """Whether gradients lead the search. By default they do for free text and costly models."""
     slots: bool = True
     """Whether the slot search follows, to find a smaller answer or any at all."""
+
+    def needs_gradients(self) -> bool:
+        return bool(self.gradients) or not self.slots
 
 
 @dataclass(frozen=True)
@@ -42,6 +55,9 @@ class PaperOptions:
     encoder: str | None = None
     """Choose among candidates by BERTScore under this encoder, not by the size of the edit."""
 
+    def needs_gradients(self) -> bool:
+        return True
+
 
 @dataclass(frozen=True)
 class DrivexOptions(PaperOptions):
@@ -50,49 +66,49 @@ class DrivexOptions(PaperOptions):
     bias: bool = True
     projection: bool = True
     loss: bool = True
-    steps: int = 15
-    extra_steps: int = 45
+    steps: PositiveInt = 15
+    extra_steps: NonNegativeInt = 45
     """On free text, without 'Bias' and 'Loss', until a flip. Giving `steps` alone sets it to 0."""
-    step_size: float = 1.0
+    step_size: PositiveFloat = 1.0
     """As a share of the embeddings' root mean square."""
     adam: bool = True
     """False gives all positions one step scale, so that only the influential ones move."""
-    neighbours: int = 50
-    loss_weight: float = 7
-    logit_weight: float = 1
-    guide_weight: float = 8
-    bias_weight: float = 3
+    neighbours: PositiveInt = 50
+    loss_weight: NonNegativeFloat = 7
+    logit_weight: NonNegativeFloat = 1
+    guide_weight: NonNegativeFloat = 8
+    bias_weight: NonNegativeFloat = 3
 
 
 @dataclass(frozen=True)
 class PezOptions(PaperOptions):
     adapted: bool = False
-    steps: int = 150
-    step_size: float = 0.6
-    neighbours: int = 25
-    loss_weight: float = 9
+    steps: PositiveInt = 150
+    step_size: PositiveFloat = 0.6
+    neighbours: PositiveInt = 25
+    loss_weight: NonNegativeFloat = 9
 
 
 @dataclass(frozen=True)
 class DabOptions(PaperOptions):
     adapted: bool = False
-    steps: int = 15
-    temperature: float = 1e-3
-    proposals: int = 250
-    loss_weight: float = 5
-    guide_weight: float = 5
-    bias_weight: float = 0
+    steps: PositiveInt = 15
+    temperature: PositiveFloat = 1e-3
+    proposals: PositiveInt = 250
+    loss_weight: NonNegativeFloat = 5
+    guide_weight: NonNegativeFloat = 5
+    bias_weight: NonNegativeFloat = 0
 
 
 @dataclass(frozen=True)
 class GcgOptions(PaperOptions):
-    steps: int = 6
-    proposals: int = 128
-    swaps: int = 512
+    steps: PositiveInt = 6
+    proposals: PositiveInt = 128
+    swaps: PositiveInt = 512
 
 
-Options = SlotOptions | PaperOptions
-METHODS: dict[str, type[Options]] = {
+MethodOptions = SlotOptions | PaperOptions
+METHODS: dict[str, type[MethodOptions]] = {
     "auto": AutoOptions,
     "drivex": DrivexOptions,
     "pez": PezOptions,
@@ -106,39 +122,15 @@ _ADAPTED = {
 }
 
 
-def read_options(method: str, given: Mapping[str, Any] | None) -> Options:
+def read_options(method: str, given: Mapping[str, Any] | None) -> MethodOptions:
     check_choice("method", method, METHODS)
-    if not isinstance(given, Mapping | None):
-        raise InputError(f"options must map names to values, not {given!r}.")
-    kinds = {field.name: field.type for field in fields(METHODS[method])}
+    types = {field.name: field.type for field in fields(METHODS[method])}
     values: dict[str, Any] = {}
-    for name, value in (given or {}).items():
-        check_choice(f"option of {method}", name, kinds)
-        values[name] = _checked(name, value, kinds[name])
+    for name, value in (validate("options", given, Mapping[str, Any] | None) or {}).items():
+        check_choice(f"option of {method}", name, types)
+        values[name] = validate(name, value, types[name])
     if values.get("adapted"):
         values = _ADAPTED[method] | values
-    if "steps" in values and "extra_steps" in kinds:
+    if "steps" in values and "extra_steps" in types:
         values.setdefault("extra_steps", 0)
     return METHODS[method](**values)
-
-
-def _checked(name: str, value: Any, kind: Any) -> Any:
-    if kind is int:
-        validate(name, value, Annotated[int, Ge(int(name != "extra_steps"))])
-        return int(value)
-    if kind is float:
-        if value is None:
-            raise InputError(f"{name} must be a number, not None.")
-        validate(
-            name, value, PositiveFloat if name in ("step_size", "temperature") else NonNegativeFloat
-        )
-        return float(value)
-    if name == "words":
-        words = value.split(",") if isinstance(value, str) else value
-        if isinstance(words, list | tuple) and all(isinstance(w, str) and w.strip() for w in words):
-            return tuple(word.strip() for word in words)
-        raise InputError(f"words must be a list of words, not {value!r}.")
-    if not isinstance(value, kind):
-        expected = "a model's name" if name == "encoder" else "true or false"
-        raise InputError(f"The option {name} must be {expected}, not {value!r}.")
-    return value

@@ -5,9 +5,8 @@ import torch
 
 from butfor import DecisionExplainer, InputError
 from butfor._decision.budget import Budget
-from butfor._decision.deciders.causal.decider import LocalDecider
-from butfor._decision.deciders.causal.vocabulary import Geometry
-from butfor._decision.gradient.decoding import Fluency, biased_scores
+from butfor._decision.gradient.decoding import decode, logit_bias
+from butfor._decision.gradient.embeddings import EmbeddingTable
 from butfor._decision.gradient.positions import Positions
 from butfor._decision.templates.form import Form
 from tests.decision import tiny
@@ -17,9 +16,10 @@ VARIANTS = ["The film was dull!", "A", "The soup was good, and the room was love
 LONG_LABELS = ["yes", "good film", "good soup indeed", "awful"]
 
 
-def decider(model, tokens, labels=tiny.LABELS, prompt=tiny.PROMPT, **more):
+def decider_of(model, tokens, labels=tiny.LABELS, prompt=tiny.PROMPT, **more):
     explainer = DecisionExplainer(model, labels, prompt, tokenizer=tokens, **more)
-    return LocalDecider(explainer._local, Budget(10_000))
+    with explainer._model.open(Budget(10_000)) as decider:
+        return decider
 
 
 @pytest.mark.parametrize(
@@ -36,38 +36,40 @@ def decider(model, tokens, labels=tiny.LABELS, prompt=tiny.PROMPT, **more):
 def test_scores_are_equal_with_and_without_the_cache_which_does_not_grow(family, settings):
     tokens = tiny.tokenizer()
     model = tiny.untrained(tokens, family, initializer_range=0.2, **settings)
-    judge = decider(model, tokens, LONG_LABELS, batch_size=3)
-    judge.begin(ORIGINAL)
-    width = judge.anchor.width
+    decider = decider_of(model, tokens, LONG_LABELS, batch_size=3)
+    decider.begin(ORIGINAL)
+    width = decider.prefix._mask.shape[1]
     spelled = [f" {label}" for label in LONG_LABELS]
-    for text, cached in zip(VARIANTS * 2, judge.decide(VARIANTS * 2), strict=True):
+    for text, cached in zip(VARIANTS * 2, decider.decide(VARIANTS * 2), strict=True):
         expected = tiny.chances(model, tokens, tiny.PROMPT.format(input=text), spelled)
         assert cached.probabilities == pytest.approx(expected, rel=1e-3)
-        assert judge.verify(text).probabilities == pytest.approx(expected, rel=1e-3)
-    assert judge.anchor.width == width
+        assert decider.verify(text).probabilities == pytest.approx(expected, rel=1e-3)
+    assert decider.prefix._mask.shape[1] == width
 
 
 def test_the_fixed_prefix_is_read_once_and_no_call_exceeds_the_batch_size():
     tokens = tiny.tokenizer()
     model, shapes = tiny.untrained(tokens), []
     model.get_input_embeddings().register_forward_hook(lambda _, ids, out: shapes.append(out.shape))
-    judge = decider(model, tokens, prompt="The film was good. " * 40 + tiny.PROMPT, batch_size=3)
-    judge.begin(ORIGINAL)
-    judge.decide(VARIANTS * 2)
+    decider = decider_of(
+        model, tokens, prompt="The film was good. " * 40 + tiny.PROMPT, batch_size=3
+    )
+    decider.begin(ORIGINAL)
+    decider.decide(VARIANTS * 2)
     assert shapes[0][1] > 200
     assert all(rows <= 3 and length < 30 for rows, length, _ in shapes[1:])
 
 
 def test_a_label_does_not_win_by_being_the_start_of_another():
     model, tokens = tiny.driver()
-    judge = decider(model, tokens, ["so", "so brake"], "{input}\nThought: gear 3")
-    assert judge.begin("speed 90 gear 3").outcome == 1
-    assert judge.verify("speed 20 gear 3").outcome == 0
+    decider = decider_of(model, tokens, ["so", "so brake"], "{input}\nThought: gear 3")
+    assert decider.begin("speed 90 gear 3").outcome == 1
+    assert decider.verify("speed 20 gear 3").outcome == 0
 
 
 def test_a_prompt_that_ends_in_a_space_scores_the_same_tokens():
     model, tokens = tiny.reviewer()
-    plain, spaced = (decider(model, tokens, prompt=tiny.PROMPT + end) for end in ("", " "))
+    plain, spaced = (decider_of(model, tokens, prompt=tiny.PROMPT + end) for end in ("", " "))
     assert spaced.begin(ORIGINAL).probabilities == plain.begin(ORIGINAL).probabilities
 
 
@@ -76,24 +78,23 @@ def test_a_prompt_that_ends_in_a_space_scores_the_same_tokens():
 )
 def test_there_is_one_start_token(prompt):
     model, tokens = tiny.reviewer()
-    context = decider(model, tokens, prompt=prompt).prompting.pose(ORIGINAL).context
+    context = decider_of(model, tokens, prompt=prompt).prompting.query(ORIGINAL).context
     assert context.count(tokens.bos_token_id) == 1
 
 
 def test_a_label_that_the_tokenizer_cannot_spell_is_refused():
     model, tokens = tiny.reviewer("words")
     with pytest.raises(InputError, match="'maybe'"):
-        decider(model, tokens, ["yes", "maybe"]).begin(ORIGINAL)
+        decider_of(model, tokens, ["yes", "maybe"]).begin(ORIGINAL)
 
 
 @pytest.mark.parametrize("after", ["Final:", "Final: ", "now. Final:"])
 def test_reasoning_is_what_greedy_generation_writes_for_each_candidate(after):
     model, tokens = tiny.driver()
-    judge = decider(model, tokens, ["stop", "go"], "{input}\nThought:", after=after)
-    judge.begin("speed 31 gear 2")
-    judge.aim(0)
+    decider = decider_of(model, tokens, ["stop", "go"], "{input}\nThought:", after=after)
+    decider.begin("speed 31 gear 2")
     texts = [f"speed {speed} gear {gear}" for speed in (12, 59, 60, 97) for gear in (1, 2, 5)]
-    decisions = judge.decide(texts)
+    decisions = decider.decide(texts)
     assert len({decision.reasoning for decision in decisions}) == 6
     for text, decision in zip(texts, decisions, strict=True):
         written = tiny.greedy(model, tokens, f"{text}\nThought:", 20)
@@ -102,16 +103,15 @@ def test_reasoning_is_what_greedy_generation_writes_for_each_candidate(after):
 
 def test_the_gradient_is_that_of_a_plain_pass():
     model, tokens = tiny.reviewer()
-    judge = decider(model, tokens, ["good film", "no"])
-    judge.begin(ORIGINAL)
-    judge.aim(0)
-    posed, places = judge.prompting.pose(ORIGINAL), [4, 6]
-    ids = torch.tensor(posed.context + posed.labels[0])
+    decider = decider_of(model, tokens, ["good film", "no"])
+    decider.begin(ORIGINAL)
+    query, places = decider.prompting.query(ORIGINAL), [4, 6]
+    ids = torch.tensor(query.context + query.labels[0])
     inputs = model.get_input_embeddings()(ids).detach().requires_grad_()
-    logits = model(inputs_embeds=inputs[None]).logits[0, len(posed.context) - 1 : -1]
-    loss = torch.nn.functional.cross_entropy(logits, ids[len(posed.context) :], reduction="sum")
+    logits = model(inputs_embeds=inputs[None]).logits[0, len(query.context) - 1 : -1]
+    loss = torch.nn.functional.cross_entropy(logits, ids[len(query.context) :], reduction="sum")
     expected = torch.autograd.grad(loss, inputs)[0][places]
-    assert torch.allclose(judge.gradient(posed, places, decisive=False), expected, atol=1e-3)
+    assert torch.allclose(decider.gradient(query, places, 0, decisive=False), expected, atol=1e-3)
 
 
 @pytest.mark.parametrize("kind", ["bytes", "trimmed", "metaspace", "words"])
@@ -120,9 +120,9 @@ def test_the_gradient_is_that_of_a_plain_pass():
 )
 def test_new_tokens_become_the_text_that_they_spell(kind, prompt):
     tokens = tiny.tokenizer(kind)
-    judge = decider(tiny.untrained(tokens), tokens, prompt=prompt)
+    decider = decider_of(tiny.untrained(tokens), tokens, prompt=prompt)
     form = Form.free(" The film was dull. ", ["film", "dull"])
-    positions = Positions(judge.model, form, form.original)
+    positions = Positions(decider.model, form, form.original)
     new = tokens(" soup great", add_special_tokens=False)["input_ids"]
     assert positions.to_text(new) == " The soup was great. "
 
@@ -130,18 +130,18 @@ def test_new_tokens_become_the_text_that_they_spell(kind, prompt):
 @pytest.mark.parametrize("strength", [0.0, 1.0, 3.0, 8.0])
 def test_draft_and_verify_decodes_as_equation_7_does_token_by_token(strength):
     model, tokens = tiny.reviewer()
-    judge, form = decider(model, tokens), Form.free("The soup was poor. The book (dull)")
-    positions = Positions(judge.model, form, form.original)
+    decider, form = decider_of(model, tokens), Form.free("The soup was poor. The book (dull)")
+    positions = Positions(decider.model, form, form.original)
     table, allowed = model.get_input_embeddings().weight.detach(), positions.allowed(grammar=False)
     guide = [token + 3 * (i % 3 == 0) for i, token in enumerate(positions.original)]
-    pulls = [(strength, guide), (strength / 2, positions.original)]
+    guides = [(strength, guide), (strength / 2, positions.original)]
     expected = list(positions.ids)
     for index, position in enumerate(positions.positions):
         scores = logits = model(torch.tensor([expected[:position]])).logits[0, -1].detach()
-        for weight, towards in pulls:
+        for weight, towards in guides:
             distances = (table - table[towards[index]]).square().sum(1)
             scores = scores - weight * logits.norm() / distances.norm() * distances
         expected[position] = int(scores.masked_fill(~allowed[index], -torch.inf).argmax())
-    geometry = Geometry(model.get_input_embeddings(), judge.model.embed, len(table))
-    decoded, _ = Fluency(judge).decode(positions, guide, biased_scores(geometry, allowed, pulls, 1))
+    bias = logit_bias(EmbeddingTable(decider.model), allowed, guides, 1)
+    decoded, _ = decode(decider.fluency(), positions, guide, bias)
     assert positions.with_tokens(decoded) == expected

@@ -19,6 +19,7 @@ from butfor import (
     Text,
 )
 from butfor._core.spans import apply_changes
+from butfor._decision.budget import Budget
 from tests.decision import tiny
 
 METHODS = ["auto", "slots", "drivex", "pez", "dab", "gcg"]
@@ -169,7 +170,7 @@ def test_special_added_and_unused_tokens_are_never_proposed(method):
 def test_only_the_input_changes_when_the_system_message_holds_the_same_words(method):
     messages = [{"role": "system", "content": TEXT}, {"role": "user", "content": "{input}"}]
     explainer = reviewer(prompt=messages)
-    prompting, texts = explainer._local.prompting, []
+    prompting, texts = explainer._model.loaded.prompting, []
     render = prompting.render
     prompting.render = lambda text: texts.append(render(text)) or texts[-1]
     explain(explainer, method, target="opposite", max_samples=60)
@@ -258,14 +259,10 @@ def test_a_decision_after_reasoning_is_flipped_at_its_boundary(options):
 
 
 def test_the_loss_is_taken_where_the_reasoning_decides():
-    from butfor._decision.budget import Budget
-    from butfor._decision.deciders.causal.decider import LocalDecider
-
-    judge = LocalDecider(driver()._local, Budget(1000))
-    judge.begin("speed 23 gear 4")
-    judge.aim(0)
-    assert judge.find_forks()
-    assert token(" brake") in judge._reasoner.forks[token(" so")]
+    with driver()._model.open(Budget(1000)) as decider:
+        decider.begin("speed 23 gear 4")
+        assert decider.find_branches(0)
+    assert token(" brake") in decider._reasoner.branches[token(" so")]
 
 
 def test_a_marker_that_the_model_never_writes_is_an_error():

@@ -296,7 +296,7 @@ except butfor.ModelError as error:
         ({"count": 0}, "count"),
         ({"time_limit": -1}, "time_limit"),
         ({"options": {"max_change": 1}}, "Did you mean 'max_changes'"),
-        ({"options": {"slots": "no"}}, "true or false"),
+        ({"options": {"slots": "no"}}, "slots should be a valid boolean"),
         ({"editable": ["9000"]}, "not both"),
     ],
 )

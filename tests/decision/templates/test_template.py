@@ -204,7 +204,7 @@ def test_a_file_may_quote_its_numbers_and_leave_values_empty(tmp_path):
         ({"type": "numbr"}, "Did you mean 'number'"),
         ({"type": "number", "low": 0}, "needs 'high'"),
         ({"type": "number", "low": "zero", "high": 1}, "finite numbers"),
-        ({"type": "text", "fixed": "no"}, "true or false"),
+        ({"type": "text", "fixed": "no"}, "fixed should be a valid boolean"),
         ("number", "Describe it"),
     ],
 )

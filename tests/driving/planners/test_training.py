@@ -178,7 +178,7 @@ def test_a_damaged_checkpoint_is_named(tmp_path):
     [
         ({"steps": 0}, "steps should be"),
         ({"steps": 1, "epochs": 1}, "not both"),
-        ({"learning_rate": -1}, "above 0"),
+        ({"learning_rate": -1}, "learning_rate should be greater than 0"),
         ({"bias": "colour"}, "Unknown bias"),
         ({"records": []}, "no scenes"),
         ({"records": "scenes.json"}, "load_scenes"),

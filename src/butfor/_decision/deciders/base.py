@@ -1,45 +1,22 @@
-"""What is asked of the model, and the form that every kind of model's answer takes."""
+"""A model's decision on a text, and what a search may ask of any kind of model."""
 
-import copy
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any
 
-from butfor._core.errors import InputError, check_choice, suggest
+from butfor._core.errors import InputError
+from butfor._decision.budget import Budget
+from butfor._decision.deciders.task import Task
 
-INPUT = "{input}"
-OPPOSITE = "opposite"
-RULES = ("auto", "labels", "output")
-Messages = list[dict[str, Any]]
+_LEAST_PROBABILITY = 1e-300
+"""Stands for zero, whose logarithm would make margins infinite."""
 
 
-class Question:
-    """The labels, the fixed prompt around the input, and how a decision is read."""
-
-    def __init__(self, labels: Any, prompt: Any, after: Any, rule: str) -> None:
-        self.labels = _checked_labels(labels)
-        self.prompt: str | Messages = _checked_prompt(prompt)
-        if not isinstance(after, str):
-            raise InputError(f"after must be the text that precedes the decision, not {after!r}.")
-        self.after = after
-        check_choice("rule", rule, RULES)
-        self.rule = rule
-
-    def fill(self, text: str) -> str | Messages:
-        """The prompt with the input in its place. Other braces are left alone."""
-        if isinstance(self.prompt, str):
-            return self.prompt.replace(INPUT, text)
-        return [{**turn, "content": turn["content"].replace(INPUT, text)} for turn in self.prompt]
-
-    def find(self, target: Any) -> int | None:
-        """The target's place among the labels, or None for "opposite"."""
-        names = [str(label) for label in self.labels]
-        if str(target) in names:
-            return names.index(str(target))
-        if isinstance(target, str) and target == OPPOSITE:
-            return None
-        raise InputError(f"Target {target!r} is not among the labels. {suggest(target, names)}")
+class NoGradients(InputError):
+    def __init__(self, why: str) -> None:
+        super().__init__(f"This method needs gradients, and {why}. Use method 'slots' or 'auto'.")
 
 
 @dataclass(frozen=True)
@@ -52,8 +29,8 @@ class Decision:
     margins: Sequence[float]
     """How near each label is to winning, in log-odds. This guides searches and decides nothing."""
     reasoning: str | None = None
-    fault: str | None = None
-    """Why the answer is unusable: an error for the original, and a miss for a candidate."""
+    error: str | None = None
+    """Why the answer is unusable. It is raised for the original, and is a miss for a candidate."""
     trace: Any = field(default=None, compare=False, repr=False)
     """What the decider that made this needs to look at it again."""
 
@@ -62,13 +39,13 @@ class Decision:
         return order[1] if self.outcome is None else next(i for i in order if i != self.outcome)
 
     @classmethod
-    def unusable(cls, labels: int, fault: str, reasoning: str | None = None) -> "Decision":
-        return cls(None, [0.0] * labels, [-math.inf] * labels, reasoning, fault)
+    def unusable(cls, labels: int, error: str, reasoning: str | None = None) -> "Decision":
+        return cls(None, [0.0] * labels, [-math.inf] * labels, reasoning, error)
 
     @classmethod
     def from_probabilities(cls, probabilities: Sequence[float]) -> "Decision":
         """The likeliest label wins. A tie decides nothing."""
-        margins = margins_of([math.log(max(p, 1e-300)) for p in probabilities])
+        margins = margins_of([math.log(max(p, _LEAST_PROBABILITY)) for p in probabilities])
         best = max(probabilities)
         outcome = probabilities.index(best) if probabilities.count(best) == 1 else None
         return cls(outcome, probabilities, margins)
@@ -80,48 +57,31 @@ def margins_of(log_probabilities: Sequence[float]) -> list[float]:
     return [value - (second if value == first else first) for value in log_probabilities]
 
 
-class Decider(Protocol):
-    """One model, for the length of one explanation."""
+class Decider(ABC):
+    """One model, for the length of one explanation. Only `verify` has no default."""
 
-    batch_size: int
-    notes: list[str]
+    batch_size = 1
 
-    def begin(self, text: str) -> Decision:
-        """The decision on the original input."""
+    def __init__(self, task: Task, budget: Budget) -> None:
+        self.task, self.budget = task, budget
+        self.notes: list[str] = []
 
-    def aim(self, target: int) -> None:
-        """Prepare for a search towards one label."""
-
-    def decide(self, texts: Sequence[str]) -> list[Decision]:
-        """Decisions by the quickest route."""
-
+    @abstractmethod
     def verify(self, text: str) -> Decision:
         """The decision on the whole text, read afresh and alone."""
 
+    def begin(self, text: str) -> Decision:
+        """The decision on the original input."""
+        return self.verify(text)
 
-def _checked_labels(labels: Any) -> list[Any]:
-    if isinstance(labels, str) or not isinstance(labels, Iterable):
-        raise InputError(f"labels must be a list such as ['yes', 'no'], not {labels!r}.")
-    listed = sorted(labels, key=str) if isinstance(labels, set | frozenset) else list(labels)
-    names = [str(label).strip() for label in listed]
-    if len(names) < 2 or len(set(names)) < len(names) or not all(names):
-        raise InputError(f"labels must be two or more different, non-empty names, not {listed!r}.")
-    return listed
+    def decide(self, texts: Sequence[str]) -> list[Decision]:
+        """Decisions on up to `batch_size` candidates, by the quickest route."""
+        return [self.verify(text) for text in texts]
 
+    def find_branches(self, target: int) -> bool:
+        """Look for the place where reasoning decides. True if margins are taken there from now."""
+        return False
 
-def _checked_prompt(prompt: Any) -> str | Messages:
-    if isinstance(prompt, str):
-        texts = [prompt]
-    elif isinstance(prompt, list | tuple) and all(map(_is_message, prompt)):
-        prompt = [copy.deepcopy(dict(turn)) for turn in prompt]
-        texts = [turn["content"] for turn in prompt]
-    else:
-        raise InputError("prompt must be text, or a list of messages with a role and text content.")
-    if (count := sum(text.count(INPUT) for text in texts)) != 1:
-        raise InputError(f"prompt must hold {INPUT} exactly once, not {count} times.")
-    checked: str | Messages = prompt
-    return checked
-
-
-def _is_message(turn: Any) -> bool:
-    return isinstance(turn, Mapping) and "role" in turn and isinstance(turn.get("content"), str)
+    def min_fluency(self, text: str, spans: Iterable[tuple[int, int]]) -> float | None:
+        """The least probability of any token in these spans, if the model can tell."""
+        return None

@@ -1,35 +1,27 @@
 """Decisions by a plain function from a text to `{label: probability}`, or to a label."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from butfor._core.errors import ButforError, ModelError, first_line, suggest
 from butfor._decision.budget import Budget
-from butfor._decision.deciders.base import Decision, Question
+from butfor._decision.deciders.base import Decider, Decision
+from butfor._decision.deciders.task import Task
+
+_ROUNDING = 1e-6
+"""How far a probability that was summed in single precision may pass 1."""
 
 
-class FunctionDecider:
-    batch_size = 1
-
-    def __init__(self, function: Callable[[Any], Any], question: Question, budget: Budget) -> None:
-        self.notes: list[str] = []
-        self._function, self._question, self._budget = function, question, budget
-        self._names = [str(label) for label in question.labels]
-
-    def begin(self, text: str) -> Decision:
-        return self.verify(text)
-
-    def aim(self, target: int) -> None:
-        """A function needs no preparation."""
-
-    def decide(self, texts: Sequence[str]) -> list[Decision]:
-        return [self.verify(text) for text in texts]
+class FunctionDecider(Decider):
+    def __init__(self, function: Callable[[Any], Any], task: Task, budget: Budget) -> None:
+        super().__init__(task, budget)
+        self._function, self._names = function, task.names
 
     def verify(self, text: str) -> Decision:
-        self._budget.record_call()
+        self.budget.record_call()
         try:
-            answer = self._function(self._question.fill(text))
+            answer = self._function(self.task.fill(text))
         except ButforError:
             raise
         except Exception as error:
@@ -53,7 +45,7 @@ class FunctionDecider:
         names = list(dict.fromkeys([*self._names, *answer]))
         values = [_as_float(answer[name]) for name in names]
         for name, value in zip(names, values, strict=True):
-            if not 0 <= value <= 1 + 1e-6:
+            if not 0 <= value <= 1 + _ROUNDING:
                 shown = "NaN" if repr(answer[name]).count("nan") else repr(answer[name])[:60]
                 return self._unusable(
                     f"The model returned {shown} for {name!r}, not a probability from 0 to 1."
@@ -62,8 +54,8 @@ class FunctionDecider:
         listed = whole.outcome is not None and whole.outcome < count
         return Decision(whole.outcome if listed else None, values[:count], whole.margins[:count])
 
-    def _unusable(self, fault: str) -> Decision:
-        return Decision.unusable(len(self._names), fault)
+    def _unusable(self, error: str) -> Decision:
+        return Decision.unusable(len(self._names), error)
 
 
 def _as_float(value: Any) -> float:

@@ -8,7 +8,8 @@ from dataclasses import replace
 from typing import Any
 
 from butfor._decision.budget import Budget
-from butfor._decision.deciders.base import Decision, Question
+from butfor._decision.deciders.base import Decider, Decision
+from butfor._decision.deciders.task import Task
 from butfor._models.hosted.client import RejectedError
 from butfor._models.hosted.generator import OpenAIGenerator, hosted_backend
 from butfor._models.requests import Reply, WrittenToken
@@ -18,30 +19,31 @@ _ALTERNATIVES = (20, 5, 0)
 _DECORATION = " \t\r\n\"'`*_[(:"
 _UNSEEN = 1e-9
 """The probability given to a label that is not among those the server listed."""
+_SPARE_TOKENS = 8
+"""Room for the quotes and markup that models put before a label."""
 
 
-class HostedDecider:
+class HostedDecider(Decider):
     """Reads the label that the model writes; log-probabilities, if any, say how near it was."""
 
     def __init__(
-        self, generator: OpenAIGenerator, question: Question, budget: Budget, max_new_tokens: int
+        self, generator: OpenAIGenerator, task: Task, budget: Budget, max_new_tokens: int
     ) -> None:
+        super().__init__(task, budget)
         self._backend = hosted_backend(generator)
         self.batch_size = self._backend.concurrency
-        self.notes: list[str] = []
-        self._question, self._budget = question, budget
-        self._names = [str(label).strip() for label in question.labels]
+        self._names = [name.strip() for name in task.names]
         self._limit = self._backend.settings.get("max_tokens") or (
-            max_new_tokens if question.after else max(map(len, self._names)) + 8
+            max_new_tokens if task.after else max(map(len, self._names)) + _SPARE_TOKENS
         )
-        self._by_output = question.rule != "labels"
+        self._by_output = task.rule != "labels"
         self._alternatives = _ALTERNATIVES[0]
         self._sampling: dict[str, Any] = {"temperature": 0}
 
     def begin(self, text: str) -> Decision:
         reply = self._negotiate(text)
         decision = self._read(reply)
-        if decision.outcome is None and self._question.rule == "auto":
+        if decision.outcome is None and self.task.rule == "auto":
             self._by_output = False
             decision = self._read(reply)
             self.notes.append(
@@ -53,9 +55,6 @@ class HostedDecider:
         if not self._sampling:
             self.notes.append("The model refuses temperature 0, so its decisions may not repeat.")
         return decision
-
-    def aim(self, target: int) -> None:
-        """A server needs no preparation."""
 
     def decide(self, texts: Sequence[str]) -> list[Decision]:
         with ThreadPoolExecutor(self.batch_size) as pool:
@@ -79,27 +78,27 @@ class HostedDecider:
                     raise
 
     def _ask(self, text: str) -> Reply:
-        request = self._backend.request(self._question.fill(text))
+        request = self._backend.request(self.task.fill(text))
         asked = {"max_tokens": self._limit, "top_logprobs": self._alternatives, **self._sampling}
         return self._backend.send(replace(request, **asked))
 
     def _counted(self, reply: Reply) -> Reply:
-        self._budget.record_call(reply.tokens)
+        self.budget.record_call(reply.tokens)
         return reply
 
     def _read(self, reply: Reply) -> Decision:
-        written, after = reply.outputs[0].content or "", self._question.after.strip()
+        written, after = reply.outputs[0].content or "", self.task.after.strip()
         start = written.find(after) + len(after) if after in written else None
         reasoning = written[:start] if after else None
         said = None if start is None else self._label_in(written[start:])
         weights = self._weights(reply.written, after)
         if said is None and not any(weights):
-            fault = (
+            why = (
                 f"The model answered {written[:80]!r}, which "
                 + (f"lacks {after!r}." if start is None else "does not begin with a label.")
                 + " Ask it to answer with one label alone, or set after."
             )
-            return Decision.unusable(len(self._names), fault, reasoning)
+            return Decision.unusable(len(self._names), why, reasoning)
         if not any(weights):
             weights = [float(index == said) for index in range(len(weights))]
         soft = Decision.from_probabilities([max(w / sum(weights), _UNSEEN) for w in weights])

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from butfor._decision.deciders.causal.model import LocalModel
-from butfor._decision.deciders.causal.prompting import Posed
+from butfor._decision.deciders.causal.model import CausalModel
+from butfor._decision.deciders.causal.prompting import Query
 from butfor._decision.deciders.causal.vocabulary import shape_of
 from butfor._decision.templates.form import Edit, Form
-from butfor._decision.templates.slots import Choice, Misfit, Number, Text
-from butfor._decision.templates.template import Field, tokens_within
+from butfor._decision.templates.parsing import Field
+from butfor._decision.templates.slots import tokens_within
 
 # Scripts from U+0E00 on include those that are written without spaces, where any token may change.
 _WITHIN_A_WORD = re.compile(r"(?:[^\W\u0e00-\U0010ffff]|['’]){2}")
@@ -30,13 +30,13 @@ class Place(NamedTuple):
 
 
 class Positions:
-    def __init__(self, model: LocalModel, form: Form, edit: Edit) -> None:
-        self.text, self._vocabulary = edit.text, model.vocabulary
+    def __init__(self, model: CausalModel, form: Form, edit: Edit) -> None:
+        self.text, self._form, self._vocabulary = edit.text, form, model.vocabulary
         self._encoded = encoded = model.prompting.encode(edit.text)
         self.ids = encoded.ids
-        self._posed = model.prompting.pose(edit.text)
+        self._query = model.prompting.query(edit.text)
         found: dict[int, Place] = {}
-        for field in form.spans(edit):
+        for field in form.fields_in(edit):
             for position in tokens_within(encoded.offsets, field.start, field.end):
                 if position not in found and (place := self._place(position, field)):
                     found[position] = place
@@ -44,9 +44,8 @@ class Positions:
         self.positions = [place.position for place in self.places]
         self.original = [self.ids[position] for position in self.positions]
         # A tokenizer made of added tokens has no other way to write its inputs.
-        self.writable = self._vocabulary.writable(
-            added=not self._vocabulary.added.isdisjoint(self.original)
-        )
+        has_added = not self._vocabulary.added.isdisjoint(self.original)
+        self.writable = self._vocabulary.writable(added=has_added)
 
     def with_tokens(self, tokens: Sequence[int]) -> list[int]:
         ids = list(self.ids)
@@ -54,8 +53,8 @@ class Positions:
             ids[position] = token
         return ids
 
-    def pose(self, tokens: Sequence[int]) -> Posed:
-        return self._posed._replace(context=self.with_tokens(tokens)[: len(self._posed.context)])
+    def query(self, tokens: Sequence[int]) -> Query:
+        return self._query._replace(context=self.with_tokens(tokens)[: len(self._query.context)])
 
     def to_text(self, tokens: Sequence[int]) -> str | None:
         """The input with these tokens spliced in, or None if they would alter the fixed prompt."""
@@ -87,7 +86,7 @@ class Positions:
         if token >= self._vocabulary.size or token in self._vocabulary.special:
             return None
         surface, covered = self._vocabulary.surfaces[token], self._span(start, end)
-        if "\ufffd" in surface or position >= len(self._posed.context):
+        if "\ufffd" in surface or position >= len(self._query.context):
             return None
         joint = surface[: len(surface) - len(surface.lstrip())]
         joint = joint[: max(len(joint) - (len(covered) - len(covered.lstrip())), 0)]
@@ -123,11 +122,10 @@ class Positions:
         return vocabulary.by_shape[shape_of(surface)] & vocabulary.words
 
     def _grammar(self, place: Place) -> Tensor:
-        slot, vocabulary = place.field.slot, self._vocabulary
-        if isinstance(slot, Text):
+        field, form, vocabulary = place.field, self._form, self._vocabulary
+        if field.name in form.texts:
             return self._other_words(place)
-        tokens = vocabulary.numeric if isinstance(slot, Number) else range(vocabulary.size)
-        field = place.field
+        tokens = vocabulary.numeric if field.name in form.numbers else range(vocabulary.size)
         lead, trail = self._span(place.start, field.start), self._span(field.end, place.end)
         head, tail = self._span(field.start, place.start), self._span(place.end, field.end)
         fitting = []
@@ -135,16 +133,6 @@ class Positions:
             text = self._written(place, token)
             if text.startswith(lead) and text[len(lead) :].endswith(trail):
                 value = head + text[len(lead) : len(text) - len(trail)] + tail
-                if _is_value(slot, value):
+                if form.accepts(field.name, value):
                     fitting.append(token)
         return vocabulary.mask(fitting)
-
-
-def _is_value(slot: Number | Choice, text: str) -> bool:
-    if isinstance(slot, Choice):
-        return text in slot.options
-    try:
-        slot._read(text)
-    except Misfit:
-        return False
-    return text == slot._from_steps(slot._to_steps(text))

@@ -6,12 +6,14 @@ from itertools import chain, islice, zip_longest
 import torch
 from torch import Tensor
 
-from butfor._decision.deciders.causal.model import LocalModel
-from butfor._decision.deciders.causal.vocabulary import Geometry, shape_of
+from butfor._decision.deciders.causal.model import CausalModel
+from butfor._decision.deciders.causal.vocabulary import shape_of
+from butfor._decision.gradient.embeddings import TINY, EmbeddingTable
 from butfor._decision.gradient.positions import Positions
 from butfor._decision.search.english import NEGATORS
 from butfor._decision.search.words import deleted, inserted, replaced, reversals, words_in
 from butfor._decision.templates.form import Edit, Form
+from butfor._decision.templates.slots import tokens_within
 
 _POOL = 200
 """Candidates come from this many words that suit the place and resemble the word they replace."""
@@ -19,20 +21,27 @@ _LIKENESS = 20.0
 """What a cosine of 1 with the old word is worth, in log-probability."""
 _WIDTHS = ((4, 3, 2), (8, 6, 4, 3), (14, 10, 8, 6, 4, 4))
 """For each round, how many replacements are tried for the weightiest word, the next, and so on."""
+_REVERSALS, _MORE_PLACES, _INSERTIONS = 6, 2, 2
+"""A round also tries so many reversals, and deletes or inserts at so many more places than the
+last, with so many words each. They seldom read as well as a replacement, so they get few calls."""
+_FIT_WEIGHT, _LEAD_WEIGHT = 0.5, 2
+"""In standard deviations. The pool already suits the place, so the effect counts for more."""
+_LEAST_SPREAD = 1e-9
+"""Keeps equal values at zero when they are standardised."""
 
 
 class WordChooser:
-    def __init__(self, model: LocalModel, labels: Sequence[list[int]], target: int) -> None:
+    def __init__(self, model: CausalModel, labels: Sequence[list[int]], target: int) -> None:
         self.vocabulary = model.vocabulary
-        self._geometry = Geometry(model.network.embedding, model.embed, self.vocabulary.size)
-        table = self._table = self._geometry.table
+        embeddings = EmbeddingTable(model)
+        table = self._table = embeddings.rows
         # All embeddings share a large common part, which would swamp their cosines.
         self._centre = table.mean(0)
-        squares = self._geometry.norms.square() - 2 * table @ self._centre
-        self._lengths = (squares + self._centre.square().sum()).clamp(min=1e-12).sqrt()
+        squares = embeddings.norms.square() - 2 * table @ self._centre
+        self._lengths = (squares + self._centre.square().sum()).clamp(min=TINY).sqrt()
         cosines = [self._cosines(model.embed(label).mean(0)) for label in labels]
         rivals = torch.stack(cosines[:target] + cosines[target + 1 :]).mean(0)
-        self._leaning = cosines[target] - rivals
+        self._affinity = cosines[target] - rivals
         """How much more like the target's name each token is than like the other labels'."""
 
     def choose(
@@ -46,9 +55,9 @@ class WordChooser:
         fit, pool = fit[fit.isfinite()], pool[fit.isfinite()]
         if not len(pool):
             return []
-        gain, leaning = _standard(-self._table[pool] @ gradient), _standard(self._leaning[pool])
-        base = 0.5 * _standard(fit)
-        orders = [(base + mix).argsort(descending=True) for mix in (gain + 2 * leaning, 2 * gain)]
+        gain, affinity = _standard(-self._table[pool] @ gradient), _standard(self._affinity[pool])
+        mixes = (gain + _LEAD_WEIGHT * affinity, _LEAD_WEIGHT * gain)
+        orders = [(_FIT_WEIGHT * _standard(fit) + mix).argsort(descending=True) for mix in mixes]
         tokens = chain.from_iterable(zip(*(pool[order].tolist() for order in orders), strict=True))
         return list(dict.fromkeys(self.vocabulary.surfaces[t].strip() for t in tokens))[:count]
 
@@ -73,14 +82,10 @@ class Suggestions:
         self._chooser, self._form, self._edit = chooser, form, edit
         self._positions, self._gradient, self._expected = positions, gradient, expected
         self._words = words_in(form, edit)
-        starts = {field.name: field.start for field in reversed(form.spans(edit))}
+        starts = {field.name: field.start for field in reversed(form.fields_in(edit))}
+        offsets = [(place.start, place.end) for place in positions.places]
         self._places = [
-            [
-                index
-                for index, place in enumerate(positions.places)
-                if max(place.start, starts[word.slot] + word.start)
-                < min(place.end, starts[word.slot] + word.end)
-            ]
+            tokens_within(offsets, starts[word.slot] + word.start, starts[word.slot] + word.end)
             for word in self._words
         ]
         norms = gradient.norm(dim=-1).tolist()
@@ -96,11 +101,11 @@ class Suggestions:
         plain = filter(None, chain.from_iterable(turned))
         options = {index: self._replacements(index) for index in self._ranked[: len(_WIDTHS[-1])]}
         for number, widths in enumerate(_WIDTHS):
-            edits: list[Edit | None] = list(islice(plain, 6))
+            edits: list[Edit | None] = list(islice(plain, _REVERSALS))
             for index, width in zip(self._ranked, widths, strict=False):
                 new_words = [*extra, *options[index][:width]]
                 edits += [replaced(form, edit, words[index], new) for new in new_words]
-            for index in self._ranked[: 2 * number]:
+            for index in self._ranked[: _MORE_PLACES * number]:
                 edits.append(deleted(form, edit, words[index]))
                 edits += [inserted(form, edit, words[index], new) for new in self._additions(index)]
             yield edits
@@ -117,9 +122,8 @@ class Suggestions:
     def _additions(self, index: int) -> list[str]:
         if not (places := self._places[index]):
             return []
-        first = places[0]
-        allowed = self._like(self._positions.original[first])
-        return self._chooser.choose([], self._expected[first], self._gradient[first], allowed, 2)
+        allowed, slope = self._like(self._positions.original[places[0]]), self._gradient[places[0]]
+        return self._chooser.choose([], self._expected[places[0]], slope, allowed, _INSERTIONS)
 
     def _like(self, token: int) -> Tensor:
         vocabulary = self._chooser.vocabulary
@@ -128,4 +132,4 @@ class Suggestions:
 
 
 def _standard(values: Tensor) -> Tensor:
-    return ((values - values.mean()) / (values.std(correction=0) + 1e-9)).nan_to_num(0.0)
+    return ((values - values.mean()) / (values.std(correction=0) + _LEAST_SPREAD)).nan_to_num(0.0)

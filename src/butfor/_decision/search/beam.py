@@ -2,17 +2,20 @@
 
 from collections.abc import Callable, Iterable
 
-from butfor._decision.search.evaluator import Judge
+from butfor._decision.search.evaluator import Evaluator
 from butfor._decision.templates.form import Edit
 
 Proposer = Callable[[Edit], Iterable[Iterable[Edit | None]]]
 """From an edit to rounds of edits with one more change, the most promising round first."""
 
 _NOISE = 1e-4
+"""A margin can move this much by rounding alone, as between two batches."""
+_OFFERED = 3
+"""`prefer` chooses among this many edits for each place in the beam."""
 
 
-def climb(
-    judge: Judge,
+def beam_search(
+    evaluator: Evaluator,
     propose: Proposer,
     *,
     width: int,
@@ -26,24 +29,24 @@ def climb(
     Only flips that pass `sift` count, and a depth ends as soon as they `suffice`. `prefer` may
     reorder the best of the edits that do not flip.
     """
-    beam = [judge.form.original]
+    beam = [evaluator.form.original]
     for _ in range(depth):
         flips: list[Edit] = []
         better: dict[str, Edit] = {}
         for edit in beam:
-            floor = judge.margin(edit.text) + _NOISE
+            floor = evaluator.margin(edit.text) + _NOISE
             for proposed in propose(edit):
-                judged = judge.weigh(proposed)
-                flips = sift(judge.flipping(flips + judged))
+                evaluated = evaluator.evaluate(proposed)
+                flips = sift(evaluator.flipping(flips + evaluated))
                 if flips and suffices(flips):
                     return flips
-                misses = (e for e in judged if not judge.flips(e.text))
-                better |= {e.text: e for e in misses if judge.margin(e.text) > floor}
+                misses = (e for e in evaluated if not evaluator.flips(e.text))
+                better |= {e.text: e for e in misses if evaluator.margin(e.text) > floor}
             if flips:
                 return flips
         # One place for each kind of change, or the beam would fill with neighbouring values.
         varied: dict[object, Edit] = {}
-        for edit in sorted(better.values(), key=lambda edit: -judge.margin(edit.text)):
-            varied.setdefault(judge.essence(edit), edit)
-        beam = prefer(list(varied.values())[: 3 * width])[:width]
+        for edit in sorted(better.values(), key=lambda edit: -evaluator.margin(edit.text)):
+            varied.setdefault(evaluator.signature(edit), edit)
+        beam = prefer(list(varied.values())[: _OFFERED * width])[:width]
     return []

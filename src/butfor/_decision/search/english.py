@@ -1,14 +1,15 @@
-"""The little English that word edits need. It only proposes: the model judges every edit."""
+"""The little English that word edits need. It only proposes: the model decides on every edit."""
 
 import re
 from functools import cache
 
 NEGATORS = frozenset(["not", "never", "no", "hardly", "barely", "without"])
-TAKES_NOT = frozenset(
-    re.findall(
-        r"\w+", "am is are was were has have had do does did can could will would should must"
-    )
-)
+_AUXILIARIES = "am is are was were has have had do does did can could will would should must"
+TAKES_NOT = frozenset(_AUXILIARIES.split())
+_MOST_OPPOSITES = 3
+"""Later ones are less apt, and each costs a model call."""
+_LONGEST_NUMBER = 9
+"""More digits make an identifier, not a quantity."""
 
 # Each word on one side of a colon reverses those on the other, the likeliest first.
 _OPPOSITES = """
@@ -57,10 +58,10 @@ STOCK_WORDS = [word for word in _table() if word not in TAKES_NOT and "'" not in
 
 def opposites(word: str) -> list[str]:
     """For a number, others of a different size."""
-    if word.isascii() and word.isdigit() and len(word) < 10:
+    if word.isascii() and word.isdigit() and len(word) <= _LONGEST_NUMBER:
         number = int(word)
         return [str(n) for n in (number * 2, number // 2, number * 10, 0, 1) if n != number]
-    return _table().get(word.lower().replace("’", "'"), [])[:3]
+    return _table().get(word.lower().replace("’", "'"), [])[:_MOST_OPPOSITES]
 
 
 def with_article(before: str, rest: str) -> str:

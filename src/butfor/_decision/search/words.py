@@ -13,11 +13,16 @@ from butfor._decision.search.english import (
     opposites,
     with_article,
 )
-from butfor._decision.search.evaluator import WORD, Judge
+from butfor._decision.search.evaluator import WORD, Evaluator
 from butfor._decision.templates.form import Edit, Form
-from butfor._decision.templates.slots import Text
 
 _ROUND = 24
+"""Pairs of a place and a stock word that are tried before the search looks for a flip."""
+_SHARE_IF_GUIDED, _SHARE_IF_BLIND = 12, 2
+"""Stock words get one part in so many of the budget. Where the margins say nothing, no later step
+can build on this one, so it may spend more."""
+_RANK_OF_GIVEN = 0.01
+"""The user's words rank so far ahead of stock ones that they reach the tenth place first."""
 _MOST_DELETED = 64
 """A longer text is probed by deleting runs of words."""
 
@@ -34,8 +39,7 @@ class Word(NamedTuple):
 def words_in(form: Form, edit: Edit) -> list[Word]:
     return [
         Word(name, *match.span(), match[0])
-        for name, field in form.editable.items()
-        if isinstance(field.slot, Text)
+        for name in form.texts
         for match in WORD.finditer(form.current(edit, name))
     ]
 
@@ -44,9 +48,8 @@ def replaced(form: Form, edit: Edit, word: Word, new: str) -> Edit | None:
     """The edit with `new` in a word's place, in its case and after the right article."""
     text = form.current(edit, word.slot)
     if word.text[0].isupper():
-        new = (
-            new.upper() if word.text.isupper() and len(word.text) > 1 else new[0].upper() + new[1:]
-        )
+        is_shouted = word.text.isupper() and len(word.text) > 1
+        new = new.upper() if is_shouted else new[0].upper() + new[1:]
     return form.edit(edit.slots | {word.slot: _spliced(text[: word.start], new + text[word.end :])})
 
 
@@ -89,8 +92,11 @@ def reversals(form: Form, edit: Edit, words: Sequence[Word], index: int) -> Iter
         yield inserted(form, edit, word, "not")
 
 
-def separable(text: str, changes: Sequence[TextChange]) -> list[TextChange]:
-    """The changes in the smallest pieces that can each be undone without breaking the others."""
+def atomic_changes(form: Form, name: str, new: str) -> list[TextChange]:
+    """A slot's changes, in the smallest pieces that can be undone without breaking the others."""
+    text, changes = form.editable[name].text, form.diff(name, new)
+    if name not in form.texts:
+        return list(changes)
     runs: list[TextChange] = []
     for change in changes:
         if runs and not (gap := text[runs[-1].end : change.start]).strip():
@@ -120,12 +126,10 @@ def _pieces(run: TextChange) -> list[TextChange]:
 class WordProposer:
     """Deleting a word shows how much it matters; those that matter most get other words tried."""
 
-    def __init__(self, judge: Judge, extra: Sequence[str]) -> None:
-        self._judge, self._form = judge, judge.form
-        editable = judge.form.editable
-        self.names = [name for name, field in editable.items() if isinstance(field.slot, Text)]
+    def __init__(self, evaluator: Evaluator, extra: Sequence[str]) -> None:
+        self._evaluator, self._form = evaluator, evaluator.form
         self._stock = list(dict.fromkeys([*extra, *STOCK_WORDS]))
-        self._extra = extra
+        self._given = len(extra)
 
     def propose(self, edit: Edit) -> Iterator[Iterable[Edit | None]]:
         form, words = self._form, words_in(self._form, edit)
@@ -135,11 +139,10 @@ class WordProposer:
         weights: dict[Word, float] = {}
         yield from self._deletions(edit, words, weights)
         ranked = sorted(words, key=lambda word: (-weights.get(word, 0), -len(word.text)))
-        # Where the margins say nothing, no later step can build on this one, so it may spend more.
-        is_blind = not any(weights.values())
-        allowance = self._judge.budget.left // (2 if is_blind else 12)
+        share = _SHARE_IF_GUIDED if any(weights.values()) else _SHARE_IF_BLIND
+        allowance = self._evaluator.budget.left // share
         pairs = [(w, i) for w in range(len(ranked)) for i in range(len(self._stock))]
-        pairs.sort(key=lambda pair: (pair[0] + 1) ** 2 * max(pair[1] + 1 - len(self._extra), 0.01))
+        pairs.sort(key=lambda p: (p[0] + 1) ** 2 * max(p[1] + 1 - self._given, _RANK_OF_GIVEN))
         for start in range(0, min(len(pairs), allowance // 2), _ROUND):
             some = [(ranked[w], self._stock[i]) for w, i in pairs[start : start + _ROUND]]
             yield [change(form, edit, *pair) for pair in some for change in (replaced, inserted)]
@@ -147,19 +150,19 @@ class WordProposer:
     def _deletions(
         self, edit: Edit, words: list[Word], weights: dict[Word, float]
     ) -> Iterator[Iterable[Edit | None]]:
-        judge, size = self._judge, -(-len(words) // _MOST_DELETED)
+        evaluator, size = self._evaluator, -(-len(words) // _MOST_DELETED)
         if size > 1:
             runs = [words[start : start + size] for start in range(0, len(words), size)]
             cuts = [self._cut(edit, run) for run in runs]
-            judge.decide(cut.text for cut in cuts if cut)
-            margins = [judge.margin(cut.text) if cut else -float("inf") for cut in cuts]
+            evaluator.decide(cut.text for cut in cuts if cut)
+            margins = [evaluator.margin(cut.text) if cut else -float("inf") for cut in cuts]
             order = sorted(range(len(runs)), key=lambda index: -margins[index])
             words = [word for index in order for word in runs[index]][:_MOST_DELETED]
         edits = [deleted(self._form, edit, word) for word in words]
         yield edits
         for word, shorter in zip(words, edits, strict=True):
-            if shorter and shorter.text in judge.decisions:
-                weights[word] = judge.margin(shorter.text) - judge.margin(edit.text)
+            if shorter and shorter.text in evaluator.decisions:
+                weights[word] = evaluator.margin(shorter.text) - evaluator.margin(edit.text)
 
     def _cut(self, edit: Edit, run: list[Word]) -> Edit | None:
         end = max(word.end for word in run if word.slot == run[0].slot)

@@ -7,32 +7,35 @@ from typing import Any
 
 from butfor._core.errors import InputError, check_choice
 from butfor._core.paths import StrPath
+from butfor._core.validation import validate
+from butfor._decision.templates.grammar import Derived, Grammar, Repeated, Slot
+from butfor._decision.templates.rules import rule_name
 from butfor._decision.templates.slots import Choice, Number, Text
-from butfor._decision.templates.template import Derived, Repeated, Slot, Template, rule_name
 
 _KINDS: dict[str, Any] = {"number": Number, "choice": Choice, "text": Text, "repeated": Repeated}
 _NUMBERS = ("low", "high", "decimals", "max_length", "min_items", "max_items")
 _TEMPLATE_KEYS = ("text", "slots", "checks")
 
 
-def load_template(path: StrPath) -> Template:
+def load_template(path: StrPath, build: type[Grammar]) -> Any:
+    """The file's template as a `build`, and so those of its groups."""
     from butfor._files.mappings import read_mapping
 
     mapping = read_mapping(path)
     try:
-        return _template(mapping)
+        return _template(mapping, build)
     except InputError as error:
         raise InputError(f"In '{path}': {error}") from error
 
 
-def describe(template: Template) -> dict[str, Any]:
+def describe(template: Grammar) -> dict[str, Any]:
     """The file's layout, with a function's name in place of a formula."""
     checks = {"checks": [rule_name(check) for check in template.checks]} if template.checks else {}
     slots = {name: _describe_slot(slot) for name, slot in template.slots.items()}
     return {"text": template.text, "slots": slots, **checks}
 
 
-def rules_of(template: Template) -> list[Any]:
+def rules_of(template: Grammar) -> list[Any]:
     rules: list[Any] = list(template.checks)
     for slot in template.slots.values():
         if isinstance(slot, Derived | Repeated):
@@ -51,7 +54,7 @@ def _describe_slot(slot: Slot) -> dict[str, Any]:
     return described | {key: value for key, value in asdict(slot).items() if value != defaults[key]}
 
 
-def _template(mapping: Mapping[str, Any]) -> Template:
+def _template(mapping: Mapping[str, Any], build: type[Grammar]) -> Grammar:
     for key in mapping:
         check_choice("key", key, _TEMPLATE_KEYS)
     slots = mapping.get("slots")
@@ -62,10 +65,10 @@ def _template(mapping: Mapping[str, Any]) -> Template:
         try:
             if name == "checks":
                 raise InputError("That name is taken. Choose another.")
-            built[str(name)] = _slot(spec)
+            built[str(name)] = _slot(spec, build)
         except InputError as error:
             raise InputError(f"Slot '{name}': {error}") from error
-    return Template(mapping["text"], checks=mapping.get("checks") or (), **built)
+    return build(mapping["text"], checks=mapping.get("checks") or (), **built)
 
 
 def _typed(key: str, value: Any) -> Any:
@@ -80,7 +83,7 @@ def _typed(key: str, value: Any) -> Any:
     return value
 
 
-def _slot(spec: Any) -> Slot:
+def _slot(spec: Any, build: type[Grammar]) -> Slot:
     if not isinstance(spec, Mapping):
         raise InputError(f"Describe it by a type and its settings, not by {spec!r}.")
     spec = {key: _typed(key, value) for key, value in spec.items() if value is not None}
@@ -89,17 +92,17 @@ def _slot(spec: Any) -> Slot:
     check_choice("type", spec["type"], _KINDS)
     kind = _KINDS[spec["type"]]
     own = {field.name: field for field in fields(kind) if field.name != "template"}
+    known = ["type", *own, *(_TEMPLATE_KEYS if kind is Repeated else ["derived"])]
     for key in spec:
-        check_choice(
-            "key", key, ["type", *own, *(_TEMPLATE_KEYS if kind is Repeated else ["derived"])]
-        )
+        check_choice("key", key, known)
     for key, field in own.items():
         if key not in spec and field.default is MISSING:
             raise InputError(f"A {spec['type']} needs '{key}'.")
-    if not isinstance(spec.get("fixed", False), bool):
-        raise InputError(f"fixed must be true or false, not {spec['fixed']!r}.")
+    validate("fixed", spec.get("fixed", False), bool)
     given = {key: spec[key] for key in own if key in spec}
     if kind is Repeated:
-        return Repeated(_template({k: spec[k] for k in _TEMPLATE_KEYS if k in spec}), **given)
+        return Repeated(
+            _template({k: spec[k] for k in _TEMPLATE_KEYS if k in spec}, build), **given
+        )
     slot: Number | Choice | Text = kind(**given)
     return Derived(spec["derived"], slot) if "derived" in spec else slot

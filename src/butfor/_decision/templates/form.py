@@ -1,29 +1,21 @@
 """One input seen through its template: what may change, and which edits are still valid."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Integral
 from typing import Any
 
 from butfor._core.errors import InputError
 from butfor._core.results import TextChange
 from butfor._core.spans import diff_words, shared_length
-from butfor._decision.templates.parsing import find_fields
-from butfor._decision.templates.slots import Misfit, Number, Text
-from butfor._decision.templates.template import (
-    Derived,
-    Field,
-    Path,
-    Repeated,
-    Scope,
-    Template,
-    apply_rule,
-    misfit_message,
-    name_at,
-    rule_name,
-)
+from butfor._decision.templates.grammar import Derived, Grammar, Repeated, Scope, scopes
+from butfor._decision.templates.parsing import Field, find_fields
+from butfor._decision.templates.rules import apply_rule, rule_name
+from butfor._decision.templates.slots import Choice, InvalidValue, Number, SlotPath, Text, name_at
 
-Span = str | tuple[int, int]
+EditableSpan = str | tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -37,8 +29,8 @@ class Edit:
 
 
 class Form:
-    def __init__(self, template: Template, text: str, fields: Sequence[Field]) -> None:
-        self.template, self.text, self.fields = template, text, fields
+    def __init__(self, grammar: Grammar, text: str, fields: Sequence[Field]) -> None:
+        self.grammar, self.text, self.fields = grammar, text, fields
         self.is_free = False
         """Whether the slots are only spans of free text, with no names of the user's."""
         self._names = [field.name for field in fields]
@@ -48,23 +40,28 @@ class Form:
             for name, field in self._by_name.items()
             if not field.derived and not field.slot.fixed
         }
+        slots = {name: field.slot for name, field in self.editable.items()}.items()
+        self.numbers = {name: slot._range for name, slot in slots if isinstance(slot, Number)}
+        self.choices = {name: slot.options for name, slot in slots if isinstance(slot, Choice)}
+        self.texts = [name for name, slot in slots if isinstance(slot, Text)]
+        """With the two above, the editable slots by their kind."""
         self.original = Edit(text, {}, {})
-        self.values = _nest(template, {f.path: f.slot._read(f.text) for f in fields}, ())
+        self.values = _nest(grammar, {f.path: f.slot._read(f.text) for f in fields}, ())
         self._diffs: dict[tuple[str, str], tuple[TextChange, ...]] = {}
-        self._results_before: dict[Path, str | None] = {}
+        self._results_before: dict[SlotPath, str | None] = {}
 
     @classmethod
-    def parse(cls, template: Template, text: str) -> "Form":
+    def parse(cls, grammar: Grammar, text: str) -> "Form":
         if not isinstance(text, str):
             raise InputError(f"The input must be text, not {type(text).__name__}.")
-        form = cls(template, text, find_fields(template, text))
-        if fault := _broken_check(template._scopes(form.values, form.values)):
-            raise InputError(f"The text does not fit its template. {fault}")
+        form = cls(grammar, text, find_fields(grammar, text))
+        if error := _broken_check(scopes(grammar, form.values, form.values)):
+            raise InputError(f"The text does not fit its template. {error}")
         return form
 
     @classmethod
-    def free(cls, text: str, spans: Iterable[Span] | None = None) -> "Form":
-        """An input without a template: all of it is editable, or else the spans given."""
+    def free(cls, text: str, spans: Iterable[EditableSpan] | None = None) -> "Form":
+        """An input without a grammar: all of it is editable, or else the spans given."""
         wording, fields, position = "", list[Field](), 0
         for start, end in [(0, len(text))] if spans is None else _locate(text, spans):
             name = f"span{len(fields)}"
@@ -72,9 +69,24 @@ class Form:
             fields.append(Field((name,), Text(), start, end, text[start:end]))
             position = end
         slots: dict[str, Any] = {field.name: field.slot for field in fields}
-        form = cls(Template(wording + _escape(text[position:]), **slots), text, fields)
+        form = cls(Grammar(wording + _escape(text[position:]), **slots), text, fields)
         form.is_free = True
         return form
+
+    @cached_property
+    def starts(self) -> dict[str, int]:
+        """The original value of each editable number, in steps."""
+        return {name: n.to_steps(self.editable[name].text) for name, n in self.numbers.items()}
+
+    def shift(self, name: str, text: str) -> int:
+        """How many steps a number's new text lies above its original."""
+        return self.numbers[name].to_steps(text) - self.starts[name]
+
+    def accepts(self, name: str, text: str) -> bool:
+        """Whether a search may write this in a slot. No form would hold a new number as 0500."""
+        if (number := self.numbers.get(name)) and number.pattern.fullmatch(text):
+            return (steps := number.to_steps(text)) in number and text == number.from_steps(steps)
+        return name in self.texts or text in self.choices.get(name, ())
 
     def edit(self, slots: Mapping[str, str]) -> Edit | None:
         """The input with new text in some slots, or None if that breaks the template."""
@@ -87,49 +99,39 @@ class Form:
                 for step in field.path[:-1]:
                     owner = owner[step]
                 owner[field.path[-1]] = field.slot._read(new)
-                if isinstance(field.slot, Text) and not new.strip():
+                if name in self.texts and not new.strip():
                     return None  # Deleting everything explains nothing.
             derived = self._derive(values)
-        except Misfit:
+        except InvalidValue:
             return None
-        if _broken_check(self.template._scopes(values, self.values)):
+        if _broken_check(scopes(self.grammar, values, self.values)):
             return None
         return Edit(self._fill(changed | derived), changed, derived)
 
     def read(self, text: str) -> Edit | None:
         """The edit that a search over tokens made, with derived slots brought up to date."""
         try:
-            fields = find_fields(self.template, text)
+            fields = find_fields(self.grammar, text)
             found = _by_name(fields)
         except InputError:
             return None
         if [field.name for field in fields] != self._names:
             return None
-        for name, field in self._by_name.items():
-            new = found[name].text
-            if new == field.text:
-                continue
-            if name not in self.editable:
-                return None
-            # New numbers are written the slot's way: 0500 is no value that a form would hold.
-            slot = field.slot
-            if isinstance(slot, Number) and new != slot._from_steps(slot._to_steps(new)):
-                return None
-        return self.edit({name: found[name].text for name in self.editable})
+        changed = {n: f.text for n, f in found.items() if f.text != self._by_name[n].text}
+        return self.edit(changed) if all(map(self.accepts, changed, changed.values())) else None
 
     def fits(self, edit: Edit) -> bool:
         """Whether the text parses afresh: new free text could imitate the template's wording."""
         try:
-            return self.is_free or len(Form.parse(self.template, edit.text).fields) == len(
-                self.fields
-            )
+            fields = self.fields if self.is_free else Form.parse(self.grammar, edit.text).fields
         except InputError:
             return False
+        return len(fields) == len(self.fields)
 
     def current(self, edit: Edit, name: str) -> str:
         return edit.slots.get(name, self.editable[name].text)
 
-    def spans(self, edit: Edit) -> list[Field]:
+    def fields_in(self, edit: Edit) -> list[Field]:
         """The editable fields as they stand in the edited text."""
         written, moved, shift = edit.slots | edit.derived, [], 0
         for name, field in zip(self._names, self.fields, strict=True):
@@ -139,24 +141,25 @@ class Form:
             shift += len(text) - len(field.text)
         return moved
 
+    def spans(self, edit: Edit) -> list[tuple[int, int]]:
+        return [(field.start, field.end) for field in self.fields_in(edit)]
+
     def diff(self, name: str, new: str) -> tuple[TextChange, ...]:
-        """The words that differ in a slot of free text, as spans of the slot's own text."""
+        """What differs, as spans of the slot's own text: words of free text, or the whole value."""
+        old = self._by_name[name].text
+        if name not in self.texts:
+            return (TextChange(0, len(old), old, new),)
         if (name, new) not in self._diffs:
-            self._diffs[name, new] = _diff(self.editable[name].text, new)
+            self._diffs[name, new] = _diff(old, new)
         return self._diffs[name, new]
 
     def changes(self, edit: Edit) -> tuple[TextChange, ...]:
-        """Whole values for numbers and choices, and single words for free text."""
+        """The same for a whole edit, as spans of the input."""
         written = edit.slots | edit.derived
         changes: list[TextChange] = []
         for name, field in zip(self._names, self.fields, strict=True):
             if name not in written:
                 continue
-            pieces: Sequence[TextChange] = [
-                TextChange(0, len(field.text), field.text, written[name])
-            ]
-            if isinstance(field.slot, Text) and not field.derived:
-                pieces = self.diff(name, written[name])
             changes += [
                 replace(
                     piece,
@@ -165,7 +168,7 @@ class Form:
                     slot=None if self.is_free else name,
                     derived=field.derived or None,
                 )
-                for piece in pieces
+                for piece in self.diff(name, written[name])
             ]
         return tuple(changes)
 
@@ -180,25 +183,25 @@ class Form:
     def _derive(self, values: dict[str, Any]) -> dict[str, str]:
         """Update the derived slots whose rule now gives another result, in the order declared."""
         written = {}
-        for scope in self.template._scopes(values, self.values):
-            for name, derived in scope.template.slots.items():
+        for scope in scopes(self.grammar, values, self.values):
+            for name, derived in scope.grammar.slots.items():
                 if not isinstance(derived, Derived):
                     continue
                 path = (*scope.path, name)
                 text = derived.slot._write(apply_rule(derived.rule, scope.visible))
-                if text not in (self._before(path, derived, scope), self._text_at(path)):
+                if text not in (
+                    self._before(path, derived, scope),
+                    self._by_name[name_at(path)].text,
+                ):
                     scope.own[name] = scope.visible[name] = derived.slot._read(text)
                     written[name_at(path)] = text
         return written
 
-    def _text_at(self, path: Path) -> str:
-        return self._by_name[name_at(path)].text
-
-    def _before(self, path: Path, derived: Derived, scope: Scope) -> str | None:
+    def _before(self, path: SlotPath, derived: Derived, scope: Scope) -> str | None:
         if path not in self._results_before:
             try:
                 result = derived.slot._write(apply_rule(derived.rule, scope.visible.original))
-            except Misfit:
+            except InvalidValue:
                 result = None
             self._results_before[path] = result
         return self._results_before[path]
@@ -220,17 +223,16 @@ def _by_name(fields: Iterable[Field]) -> dict[str, Field]:
     for field in fields:
         first = found.setdefault(field.name, field)
         if first.text != field.text:
-            fault = misfit_message(
-                field.path, field.text, f"differs from its first, {first.text!r}"
-            )
-            raise InputError(f"The text does not fit its template. {fault}")
+            why = InvalidValue(f"differs from its first, {first.text!r}")
+            error = why.at(field.path, field.text)
+            raise InputError(f"The text does not fit its template. {error}")
     return found
 
 
-def _nest(template: Template, read: Mapping[Path, Any], path: Path) -> dict[str, Any]:
+def _nest(grammar: Grammar, read: Mapping[SlotPath, Any], path: SlotPath) -> dict[str, Any]:
     """Values by path, as the dicts and lists that users see."""
     values: dict[str, Any] = {}
-    for name, slot in template.slots.items():
+    for name, slot in grammar.slots.items():
         here = (*path, name)
         if isinstance(slot, Repeated):
             items = dict.fromkeys(p[: len(here) + 1] for p in read if p[: len(here)] == here)
@@ -247,12 +249,12 @@ def _copied(values: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _broken_check(scopes: Iterable[Scope]) -> str | None:
-    for scope in scopes:
-        for check in scope.template.checks:
+def _broken_check(within: Iterable[Scope]) -> str | None:
+    for scope in within:
+        for check in scope.grammar.checks:
             try:
                 holds = apply_rule(check, scope.visible)
-            except Misfit:
+            except InvalidValue:
                 holds = False
             if not holds:
                 where = f" in '{name_at(scope.path)}'" if scope.path else ""
@@ -267,13 +269,11 @@ def _escape(wording: str) -> str:
 def _locate(text: str, spans: Any) -> list[tuple[int, int]]:
     """Sorted offsets, with spans that touch or overlap merged."""
     found = []
-    for span in [spans] if isinstance(spans, str) else spans:
+    for span in spans:
         if isinstance(span, str):
             if not span or span not in text:
                 raise InputError(f"The editable span {span!r} is not in the input.")
-            start = -len(span)
-            while (start := text.find(span, start + len(span))) >= 0:
-                found.append((start, start + len(span)))
+            found += [match.span() for match in re.finditer(re.escape(span), text)]
         elif _is_offsets(span) and 0 <= span[0] < span[1] <= len(text):
             found.append((int(span[0]), int(span[1])))
         else:
@@ -290,8 +290,5 @@ def _locate(text: str, spans: Any) -> list[tuple[int, int]]:
 
 
 def _is_offsets(span: Any) -> bool:
-    return (
-        isinstance(span, tuple | list)
-        and len(span) == 2
-        and all(isinstance(offset, Integral) for offset in span)
-    )
+    is_pair = isinstance(span, tuple | list) and len(span) == 2
+    return is_pair and all(isinstance(offset, Integral) for offset in span)

@@ -6,62 +6,70 @@ and it knows which slot stopped the reading that got furthest.
 """
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from butfor._core.errors import InputError
 from butfor._core.spans import shared_length
-from butfor._decision.templates.slots import Misfit, Text, Value
-from butfor._decision.templates.template import (
-    Derived,
-    Field,
-    Path,
-    Repeated,
-    Template,
-    misfit_message,
-    name_at,
-)
+from butfor._decision.templates.grammar import Derived, Grammar, Repeated
+from butfor._decision.templates.slots import InvalidValue, SlotPath, Text, ValueSlot, cut, name_at
+
+_END = "\0end"
+_LONGEST_QUOTE = 40
+"""The characters of the text that a message shows, up to half of them before the difference."""
+
+
+class Field(NamedTuple):
+    """Where one slot stands in one text."""
+
+    path: SlotPath
+    slot: ValueSlot
+    start: int
+    end: int
+    text: str
+    derived: bool = False
+
+    @property
+    def name(self) -> str:
+        return name_at(self.path)
+
 
 Readings = dict[int, tuple[Field, ...]]
 """For each character reached, the fields found on the way there."""
-
-_END = "\0end"
 Follow = tuple[str, ...]
 """The wording that may come next: `_END` for none, and "" where it could be anything."""
 
 
-def find_fields(template: Template, text: str) -> tuple[Field, ...]:
+def find_fields(grammar: Grammar, text: str) -> tuple[Field, ...]:
     parser = _Parser(text)
-    readings = parser.template(template, {0: ()}, (), (_END,))
+    readings = parser.template(grammar, {0: ()}, (), (_END,))
     if len(text) in readings:
         return readings[len(text)]
     for position, fields in readings.items():
         parser.unexpected(position, fields, "nothing more")
-    raise InputError(f"The text does not fit its template. {parser.fault}")
+    raise InputError(f"The text does not fit its template. {parser.error}")
 
 
 class _Parser:
     def __init__(self, text: str) -> None:
-        self.text = text
-        self.fault = ""
-        self._furthest = -1
+        self.text, self.error, self._furthest = text, "", -1
 
-    def template(self, template: Template, at: Readings, path: Path, follow: Follow) -> Readings:
-        parts = template._parts
+    def template(self, grammar: Grammar, at: Readings, path: SlotPath, follow: Follow) -> Readings:
+        parts = grammar._parts
         for index, (wording, name) in enumerate(parts):
             at = self._wording(wording, at, (*path, name) if name else ())
             if not name or not at:
                 break
             next_wording, next_name = parts[index + 1]
             then = (next_wording,) if next_wording or next_name else follow
-            slot = template.slots[name]
+            slot = grammar.slots[name]
             if isinstance(slot, Repeated):
                 at = self._group(slot, at, (*path, name), then)
             else:
-                derived = isinstance(slot, Derived)
                 kind = slot.slot if isinstance(slot, Derived) else slot
-                at = self._value(kind, derived, at, (*path, name), then)
+                at = self._value(kind, kind is not slot, at, (*path, name), then)
         return at
 
-    def _wording(self, wording: str, at: Readings, before: Path) -> Readings:
+    def _wording(self, wording: str, at: Readings, before: SlotPath) -> Readings:
         after = {}
         for position, fields in at.items():
             if self.text.startswith(wording, position):
@@ -71,7 +79,7 @@ class _Parser:
         return after
 
     def _value(
-        self, slot: Value, derived: bool, at: Readings, path: Path, follow: Follow
+        self, slot: ValueSlot, derived: bool, at: Readings, path: SlotPath, follow: Follow
     ) -> Readings:
         after: Readings = {}
         for start, fields in at.items():
@@ -79,8 +87,8 @@ class _Parser:
             for end in (end for end in ends if end not in after):
                 try:
                     slot._read(piece := self.text[start:end])
-                except Misfit as misfit:
-                    self._fail(end + 1, misfit_message(path, piece, misfit))
+                except InvalidValue as error:
+                    self._fail(end + 1, error.at(path, piece))
                 else:
                     after[end] = (*fields, Field(path, slot, start, end, piece, derived))
             is_moot = isinstance(slot, Text) and after  # An earlier reading got through.
@@ -88,7 +96,7 @@ class _Parser:
                 self._explain(slot, start, path, follow, max(ends, default=start))
         return after
 
-    def _ends(self, slot: Value, start: int, follow: Follow) -> Iterable[int]:
+    def _ends(self, slot: ValueSlot, start: int, follow: Follow) -> Iterable[int]:
         if not isinstance(slot, Text):
             return slot._ends(self.text, start)
         return sorted({end for wording in follow for end in self._occurrences(wording, start)})
@@ -107,22 +115,24 @@ class _Parser:
             for wording in follow
         )
 
-    def _explain(self, slot: Value, start: int, path: Path, follow: Follow, reached: int) -> None:
+    def _explain(
+        self, slot: ValueSlot, start: int, path: SlotPath, follow: Follow, reached: int
+    ) -> None:
         """Quote what stands in the slot's place, if the fault lies there and not in the wording."""
         rest = self.text[start:]
         if isinstance(slot, Text):
-            fault = f"Slot '{name_at(path)}' should end with {_short(follow[0])}, which is missing."
-            return self._fail(start + 1, fault)
+            error = f"Slot '{name_at(path)}' should end with {_short(follow[0])}, which is missing."
+            return self._fail(start + 1, error)
         stops = [rest.find(wording) for wording in follow if wording and wording in rest]
         piece = rest[: min(stops, default=len(rest))].split("\n")[0]
         try:
             slot._read(piece)
-        except Misfit as misfit:
+        except InvalidValue as error:
             if reached == start or (stops and len(piece.split()) == 1):
-                self._fail(start + len(piece) + 1, misfit_message(path, piece, misfit))
+                self._fail(start + len(piece) + 1, error.at(path, piece))
         return None
 
-    def _group(self, group: Repeated, at: Readings, path: Path, follow: Follow) -> Readings:
+    def _group(self, group: Repeated, at: Readings, path: SlotPath, follow: Follow) -> Readings:
         done: Readings = {}
         if group._allows(0):
             done = {
@@ -155,25 +165,25 @@ class _Parser:
         position: int,
         fields: tuple[Field, ...],
         expected: str,
-        before: Path = (),
+        before: SlotPath = (),
         wording: str = "",
     ) -> None:
-        rest = self.text[position : position + len(wording) + 40]
+        rest = self.text[position : position + len(wording) + _LONGEST_QUOTE]
         agreed = shared_length(wording, rest)
         if position + agreed <= self._furthest:
             return
         sides = [f"after slot '{fields[-1].name}'"] if fields else []
         sides += [f"before slot '{name_at(before)}'"] if before else []
         where = " and ".join(sides) or "at the start"
-        if agreed > 20:  # Keep the difference in view.
-            expected, rest = _short(wording[agreed - 20 :]), rest[agreed - 20 :]
+        if (skipped := agreed - _LONGEST_QUOTE // 2) > 0:
+            expected, rest = _short(wording[skipped:]), rest[skipped:]
         found = _short(rest) if rest else "the end of the text"
         self._fail(position + agreed, f"Expected {expected} {where}, but found {found}.")
 
-    def _fail(self, position: int, fault: str) -> None:
+    def _fail(self, position: int, error: str) -> None:
         if position > self._furthest:
-            self._furthest, self.fault = position, fault
+            self._furthest, self.error = position, error
 
 
 def _short(text: str) -> str:
-    return repr(text if len(text) <= 40 else f"{text[:37]}...")
+    return repr(cut(text, _LONGEST_QUOTE))

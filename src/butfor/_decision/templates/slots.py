@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -12,14 +12,25 @@ from typing import Annotated, Any
 from annotated_types import Interval
 
 from butfor._core.errors import InputError, check_choice, suggest
-from butfor._core.validation import (
-    PositiveInt,
-    validate,
-)
+from butfor._core.validation import PositiveInt, validate
+
+SlotPath = tuple[str | int, ...]
+"""A slot's place among the values: ("income",), or ("neighbours", 0, "speed")."""
+
+_MOST_DECIMALS = 12
+"""A float has no more digits to spare for the part before the point."""
+_LONGEST_QUOTE = 60
+"""The characters of a value that a message shows, so that it stays one line."""
 
 
-class Misfit(Exception):  # Never reaches users: the template adds the slot's name.
+class InvalidValue(Exception):  # Never reaches users: the template adds the slot's name.
     """Why a text is no value of a slot, worded to follow "which"."""
+
+    def at(self, path: SlotPath, value: object) -> str:
+        stop = "" if str(self).endswith((".", "?")) else "."
+        return (
+            f"Slot '{name_at(path)}' holds {cut(repr(value), _LONGEST_QUOTE)}, which {self}{stop}"
+        )
 
 
 class _SpelledInt(int):
@@ -34,9 +45,23 @@ class _SpelledFloat(float):
 
 @dataclass(frozen=True)
 class Number:
-    """A number from `low` to `high`, inclusive, written with `decimals` decimal places.
+    """A slot that holds a number. An answer lies one step of its last decimal past the boundary.
 
-    `thousands` is the mark between groups of digits, as in 52,000. A `fixed` slot never changes.
+    Attributes:
+        low: The least value, inclusive.
+        high: The greatest value, inclusive.
+        decimals: The number of decimal places that it is written with, up to 12.
+        thousands: The mark between groups of digits: none, a comma, a space, `'` or `_`.
+        fixed: Whether the value is only read, and never changed.
+
+    Raises:
+        InputError: If a bound is not a finite number, or no value lies between the two.
+
+    Example:
+        >>> from butfor import Number, Template
+        >>> form = Template("Income: {income}", income=Number(0, 200_000, thousands=","))
+        >>> form.parse("Income: 52,000")
+        {'income': 52000}
     """
 
     low: float
@@ -50,49 +75,34 @@ class Number:
         for bound in (self.low, self.high):
             if not _is_finite(bound):
                 raise InputError(f"The bounds of a Number must be finite numbers, not {bound!r}.")
-        validate("decimals", self.decimals, Annotated[int, Interval(ge=0, le=12)])
+        validate("decimals", self.decimals, Annotated[int, Interval(ge=0, le=_MOST_DECIMALS)])
         check_choice("thousands mark", self.thousands, ["", ",", " ", "'", "_"])
-        if self._lowest > self._highest:
+        if self._range.span < 0:
             raise InputError(
                 f"No number with {self.decimals} decimals lies from {self.low} to {self.high}. "
                 "Give the low bound first."
             )
 
-    # Searches count in steps of the last decimal place, which keeps their arithmetic exact.
     @cached_property
-    def _lowest(self) -> int:
-        return math.ceil(Decimal(str(self.low)).scaleb(int(self.decimals)))
-
-    @cached_property
-    def _highest(self) -> int:
-        return math.floor(Decimal(str(self.high)).scaleb(int(self.decimals)))
-
-    @property
-    def _span(self) -> int:
-        return self._highest - self._lowest
-
-    def _to_steps(self, text: str) -> int:
-        return int(Decimal(self._bare(text)).scaleb(int(self.decimals)))
-
-    def _from_steps(self, steps: int) -> str:
-        return self._format(Decimal(steps).scaleb(-int(self.decimals)))
+    def _range(self) -> "NumberRange":
+        return NumberRange(self)
 
     def _ends(self, text: str, start: int) -> Iterator[int]:
         """Where a value that begins at `start` could end, the likeliest first."""
-        if match := self._pattern.match(text, start):
+        if match := self._range.pattern.match(text, start):
             yield match.end()
             if match["fraction"]:  # The dot may belong to the template.
                 yield match.start("fraction")
 
     def _read(self, text: str) -> float:
-        match = self._pattern.fullmatch(text)
+        match = self._range.pattern.fullmatch(text)
         if not match:
-            raise Misfit("is not a number")
+            raise InvalidValue("is not a number")
         if len(match["fraction"] or ".") - 1 > self.decimals:
-            raise Misfit(f"has more than {self.decimals} decimals")
-        if not self._lowest <= self._to_steps(text) <= self._highest:
-            raise Misfit(f"is outside its bounds, {self.low} to {self.high}")
-        value = float(self._bare(text)) if self.decimals else int(self._bare(text))
+            raise InvalidValue(f"has more than {self.decimals} decimals")
+        if self._range.to_steps(text) not in self._range:
+            raise InvalidValue(f"is outside its bounds, {self.low} to {self.high}")
+        value = (float if self.decimals else int)(text.replace(self.thousands, ""))
         if self._write(value) == text:
             return value
         spelled = _SpelledFloat(value) if self.decimals else _SpelledInt(value)
@@ -103,25 +113,52 @@ class Number:
         if isinstance(value, _SpelledInt | _SpelledFloat):
             return value.spelling
         if not _is_finite(value):
-            raise Misfit("is not a number")
-        text = self._format(Decimal(value) if isinstance(value, int) else float(value))
+            raise InvalidValue("is not a number")
+        text = self._range.format(Decimal(value) if isinstance(value, int) else float(value))
         return text if self.decimals or text != "-0" else "0"
 
-    def _format(self, value: float | Decimal) -> str:
-        return f"{value:,.{self.decimals}f}".replace(",", self.thousands)
 
-    def _bare(self, text: str) -> str:
-        return text.replace(self.thousands, "")
+class NumberRange:
+    """A `Number`'s values, counted in steps of its last decimal, which keeps arithmetic exact."""
 
-    @cached_property
-    def _pattern(self) -> re.Pattern[str]:
-        groups = rf"(?:{re.escape(self.thousands)}\d{{3}}){{0,9}}" if self.thousands else ""
-        return re.compile(rf"[-+]?\d{{1,28}}{groups}(?P<fraction>\.\d{{1,28}})?", re.ASCII)
+    def __init__(self, number: Number) -> None:
+        self.decimals, self._mark = int(number.decimals), number.thousands
+        self.lowest = math.ceil(Decimal(str(number.low)).scaleb(self.decimals))
+        self.highest = math.floor(Decimal(str(number.high)).scaleb(self.decimals))
+        self.span = self.highest - self.lowest
+        # A Decimal holds 28 digits.
+        groups = rf"(?:{re.escape(self._mark)}\d{{3}}){{0,9}}" if self._mark else ""
+        self.pattern = re.compile(rf"[-+]?\d{{1,28}}{groups}(?P<fraction>\.\d{{1,28}})?", re.ASCII)
+
+    def __contains__(self, steps: int) -> bool:
+        return self.lowest <= steps <= self.highest
+
+    def to_steps(self, text: str) -> int:
+        return int(Decimal(text.replace(self._mark, "")).scaleb(self.decimals))
+
+    def from_steps(self, steps: int) -> str:
+        return self.format(Decimal(steps).scaleb(-self.decimals))
+
+    def format(self, value: float | Decimal) -> str:
+        return f"{value:,.{self.decimals}f}".replace(",", self._mark)
 
 
 @dataclass(frozen=True)
 class Choice:
-    """One of a list of texts."""
+    """A slot that holds one of a list of texts.
+
+    Attributes:
+        options: The texts. Other values are turned into text, and repeats are dropped.
+        fixed: Whether the value is only read, and never changed.
+
+    Raises:
+        InputError: If `options` is not a list, or is empty.
+
+    Example:
+        >>> from butfor import Choice, Template
+        >>> Template("Job: {job}", job=Choice(["nurse", "head nurse"])).parse("Job: head nurse")
+        {'job': 'head nurse'}
+    """
 
     options: Sequence[str]
     _: KW_ONLY
@@ -143,7 +180,7 @@ class Choice:
 
     def _read(self, text: str) -> str:
         if text not in self.options:
-            raise Misfit(f"is not one of its options. {suggest(text, self.options)}")
+            raise InvalidValue(f"is not one of its options. {suggest(text, self.options)}")
         return text
 
     def _write(self, value: Any) -> str:
@@ -152,25 +189,51 @@ class Choice:
 
 @dataclass(frozen=True, kw_only=True)
 class Text:
-    """Free text, of at most `max_length` characters."""
+    """A slot that holds free text, which is edited word by word.
+
+    Attributes:
+        max_length: The most characters, or None for any number.
+        fixed: Whether the value is only read, and never changed.
+
+    Raises:
+        InputError: If `max_length` is not a whole number above 0.
+
+    Example:
+        >>> from butfor import Template, Text
+        >>> form = Template("{name} wrote: {note}", name=Text(fixed=True), note=Text())
+        >>> form.parse("Ada wrote: Paid in full.")
+        {'name': 'Ada', 'note': 'Paid in full.'}
+    """
 
     max_length: int | None = None
     fixed: bool = False
 
     def __post_init__(self) -> None:
-        if self.max_length is not None:
-            validate("max_length", self.max_length, PositiveInt)
+        validate("max_length", self.max_length, PositiveInt | None)
 
     def _read(self, text: str) -> str:
         if self.max_length is not None and len(text) > self.max_length:
-            raise Misfit(f"is longer than {self.max_length:,} characters")
+            raise InvalidValue(f"is longer than {self.max_length:,} characters")
         return text
 
     def _write(self, value: Any) -> str:
         return str(value)
 
 
-Value = Number | Choice | Text
+ValueSlot = Number | Choice | Text
+
+
+def name_at(path: SlotPath) -> str:
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)[1:]
+
+
+def tokens_within(offsets: Iterable[tuple[int, int]], start: int, end: int) -> list[int]:
+    """The positions of the tokens that overlap a span of characters."""
+    return [i for i, (left, right) in enumerate(offsets) if max(left, start) < min(right, end)]
+
+
+def cut(text: str, longest: int) -> str:
+    return text if len(text) <= longest else f"{text[: longest - 3]}..."
 
 
 def _is_finite(value: Any) -> bool:

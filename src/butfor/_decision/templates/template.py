@@ -1,275 +1,166 @@
-"""Templates: the fixed wording of an input, and the slots in it that may change."""
+"""`Template`: the fixed wording of an input, and the slots in it that may change."""
 
-import string
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import KW_ONLY, dataclass, field
-from typing import Annotated, Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any
 
-from annotated_types import Ge
-
-from butfor._core.errors import InputError, first_line, suggest
-from butfor._core.expressions import Expression
+from butfor._core.errors import InputError, suggest
 from butfor._core.paths import StrPath
-from butfor._core.validation import (
-    NonNegativeInt,
-    validate,
-)
-from butfor._decision.templates.slots import Choice, Misfit, Number, Text, Value
-
-Path = tuple[str | int, ...]
-"""A slot's place among the values: ("income",), or ("neighbours", 0, "speed")."""
+from butfor._decision.templates.files import load_template
+from butfor._decision.templates.form import Form
+from butfor._decision.templates.grammar import Derived, Grammar, Repeated
+from butfor._decision.templates.rules import SlotValues, apply_rule
+from butfor._decision.templates.slots import InvalidValue, SlotPath, name_at, tokens_within
 
 
-class Values(dict[str, Any]):
-    """What checks and derived slots receive: each slot's value, by name.
+class Template(Grammar):
+    """Fixed wording with named slots. It says which parts of an input may change, and to what.
 
-    Within a repeated group, the item's slots stand beside those of the template around it.
+    Args:
+        text: The wording, with each slot's name in braces. Write a literal brace twice. A slot
+            that appears twice holds the same text in both places.
+        checks: Formulas such as `"debt <= 3 * income"`, or functions of a dict of the slots'
+            values, that the input and every edit must keep true.
+        **slots: For each name, a `Number`, `Choice`, `Text`, `Derived` or `Repeated`.
+
+    Raises:
+        InputError: If the names in `text` and in `slots` differ, or a formula cannot be read.
+
+    Example:
+        >>> from butfor import Choice, Number, Template
+        >>> form = Template(
+        ...     "Age: {age}. Job: {job}.",
+        ...     age=Number(18, 99),
+        ...     job=Choice(["clerk", "judge"]),
+        ...     checks=["age >= 30 or job != 'judge'"],
+        ... )
+        >>> form.parse("Age: 41. Job: judge.")
+        {'age': 41, 'job': 'judge'}
     """
-
-    original: "Values"
-    """The same for the input as it was before any edit."""
-
-
-Rule = str | Callable[[Values], Any]
-
-
-@dataclass(frozen=True)
-class Derived:
-    """A slot that follows from the others, by a formula or a function of their values.
-
-    `slot` says how the result is written and what its bounds are. The input's own text stays
-    until an edit changes the rule's result, so data need not agree with the rule exactly.
-    """
-
-    rule: Rule
-    slot: Value = field(default_factory=Text)
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "rule", _compiled(self.rule))
-        if not isinstance(self.slot, Value):
-            raise InputError(f"A Derived slot is a Number, Choice or Text, not {self.slot!r}.")
-
-
-@dataclass(frozen=True)
-class Repeated:
-    """A list of items that each fit `template`. With no items, the text reads `empty`."""
-
-    template: "Template"
-    _: KW_ONLY
-    separator: str = "\n"
-    empty: str = ""
-    min_items: int = 0
-    max_items: int | None = None
-
-    def __post_init__(self) -> None:
-        if not isinstance(self.template, Template):
-            raise InputError(f"Repeated needs a Template for its items, not {self.template!r}.")
-        if not isinstance(self.separator, str) or not isinstance(self.empty, str):
-            raise InputError("The separator and empty of a Repeated must be text.")
-        validate("min_items", self.min_items, NonNegativeInt)
-        if self.max_items is not None:
-            validate("max_items", self.max_items, Annotated[int, Ge(max(self.min_items, 1))])
-
-    def _allows(self, count: int) -> bool:
-        return self.min_items <= count <= (self.max_items or count)
-
-
-Slot = Number | Choice | Text | Derived | Repeated
-
-
-class Field(NamedTuple):
-    """Where one slot stands in one text."""
-
-    path: Path
-    slot: Value
-    start: int
-    end: int
-    text: str
-    derived: bool = False
-
-    @property
-    def name(self) -> str:
-        return name_at(self.path)
-
-
-class Scope(NamedTuple):
-    """A template or one item of a group, with its own values and those that its rules see."""
-
-    template: "Template"
-    path: Path
-    own: dict[str, Any]
-    visible: Values
-
-
-class Template:
-    """Fixed wording with named slots: `Template("Age: {age}.", age=Number(18, 99))`.
-
-    `checks` are formulas or functions over the slots' values that every edit must keep true.
-    Write a literal brace twice. A slot that appears twice holds the same text in both places.
-    """
-
-    def __init__(self, text: str, /, *, checks: Iterable[Rule] = (), **slots: Slot) -> None:
-        self.text = text
-        self.slots = slots
-        self._parts = _parts(text, slots)
-        rules: Any = [checks] if isinstance(checks, str) or callable(checks) else checks
-        if not isinstance(rules, Iterable):
-            raise InputError(f"checks must be a list of formulas or functions, not {checks!r}.")
-        self.checks = tuple(_compiled(rule) for rule in rules)
 
     @classmethod
     def load(cls, path: StrPath) -> "Template":
-        """Read a template from a JSON, TOML or YAML file."""
-        from butfor._decision.templates.files import load_template
+        """Read a template from a file. A file holds formulas only, so it runs no code.
 
-        return load_template(path)
+        Args:
+            path: A TOML, YAML or JSON file with `text`, `slots` and perhaps `checks`. Each slot
+                has a `type` and the arguments of its class.
+
+        Returns:
+            The template.
+
+        Raises:
+            InputError: If the file cannot be read, or holds an unknown key or a bad value.
+
+        Example:
+            >>> from pathlib import Path
+            >>> from butfor import Template
+            >>> _ = Path("form.toml").write_text('''
+            ... text = "Age: {age}."
+            ... slots.age = { type = "number", low = 18, high = 99 }
+            ... ''')
+            >>> Template.load("form.toml")
+            Template('Age: {age}.', slots=['age'])
+        """
+        template: Template = load_template(path, cls)
+        return template
 
     def parse(self, text: str) -> dict[str, Any]:
-        """Each slot's value; a repeated group gives a list of dicts. `render` undoes it exactly."""
-        from butfor._decision.templates.form import Form
+        """Read the value of each slot. `render` gives exactly the same text back.
 
+        Args:
+            text: An input.
+
+        Returns:
+            The values by name. A repeated group gives a list of dicts.
+
+        Raises:
+            InputError: If the text does not fit. The message names the slot or the check.
+
+        Example:
+            >>> from butfor import Number, Template
+            >>> Template("Rate: {rate}%", rate=Number(0, 20, decimals=1)).parse("Rate: 4.5%")
+            {'rate': 4.5}
+        """
         return Form.parse(self, text).values
 
     def render(self, values: Mapping[str, Any]) -> str:
-        """The text that holds these values. Derived slots that are left out are computed."""
-        text = self._render(values, (), {})
+        """Write the text that holds some values.
+
+        Args:
+            values: The value of each slot, as from `parse`. Derived slots that are left out are
+                computed.
+
+        Returns:
+            The text, which fits the template.
+
+        Raises:
+            InputError: If a value is missing, does not suit its slot, or fails a check.
+
+        Example:
+            >>> from butfor import Number, Template
+            >>> Template("Rate: {rate}%", rate=Number(0, 20, decimals=1)).render({"rate": 7})
+            'Rate: 7.0%'
+        """
+        text = _render(self, values, (), {})
         self.parse(text)
         return text
 
     def tokens(self, text: str, tokenizer: Any) -> dict[str, list[int]]:
-        """For each slot, the positions of its tokens in `tokenizer(text)["input_ids"]`."""
-        from butfor._decision.templates.form import Form
+        """Find the tokens of each slot.
 
+        Args:
+            text: An input.
+            tokenizer: A fast Hugging Face tokenizer.
+
+        Returns:
+            For each slot, the positions of its tokens in `tokenizer(text)["input_ids"]`.
+
+        Raises:
+            InputError: If the text does not fit, or the tokenizer is not a fast one.
+
+        Example:
+            >>> from butfor import Number, Template
+            >>> from transformers import AutoTokenizer
+            >>> tokenizer = AutoTokenizer.from_pretrained("HuggingFaceTB/SmolLM2-135M")
+            >>> Template("Age: {age}.", age=Number(18, 99)).tokens("Age: 41.", tokenizer)
+            {'age': [3, 4]}
+        """
         if not getattr(tokenizer, "is_fast", False):
             raise InputError("Slots are mapped by offsets, which only a fast tokenizer gives.")
         offsets = tokenizer(text, return_offsets_mapping=True)["offset_mapping"]
         found: dict[str, list[int]] = {}
-        for place in Form.parse(self, text).fields:
-            found.setdefault(place.name, []).extend(tokens_within(offsets, place.start, place.end))
+        for field in Form.parse(self, text).fields:
+            found.setdefault(field.name, []).extend(tokens_within(offsets, field.start, field.end))
         return found
-
-    def _scopes(
-        self, values: dict[str, Any], original: dict[str, Any], around: Scope | None = None
-    ) -> Iterator[Scope]:
-        """Each item of each group, innermost first, and then this template itself."""
-        visible = Values({**(around.visible if around else {}), **values})
-        visible.original = Values({**(around.visible.original if around else {}), **original})
-        visible.original.original = visible.original
-        scope = Scope(self, around.path if around else (), values, visible)
-        for name, slot in self.slots.items():
-            if isinstance(slot, Repeated):
-                for index, item in enumerate(values[name]):
-                    inner = scope._replace(path=(*scope.path, name, index))
-                    yield from slot.template._scopes(item, original[name][index], inner)
-        yield scope
-
-    def _render(self, given: Any, path: Path, around: Mapping[str, Any]) -> str:
-        if not isinstance(given, Mapping):
-            raise InputError(f"Values must map slot names to values, not {given!r}.")
-        for name in [name for name in given if name not in self.slots]:
-            raise InputError(f"The template has no slot {name!r}. {suggest(name, self.slots)}")
-        for name, slot in self.slots.items():
-            if name not in given and not isinstance(slot, Derived):
-                raise InputError(f"Slot '{name_at((*path, name))}' has no value. Give it one.")
-        values = Values({**around, **given})
-        values.original = values
-        written = {name: self._write(name, values, given, path) for name in self._in_order()}
-        return "".join(literal + written.get(name, "") for literal, name in self._parts)
-
-    def _in_order(self) -> list[str]:
-        return sorted(self.slots, key=lambda name: not isinstance(self.slots[name], Derived))
-
-    def _write(self, name: str, values: Values, given: Mapping[str, Any], path: Path) -> str:
-        slot = self.slots[name]
-        if isinstance(slot, Repeated):
-            items = [
-                slot.template._render(item, (*path, name, index), values)
-                for index, item in enumerate(values[name])
-            ]
-            return slot.separator.join(items) if items else slot.empty
-        try:
-            if isinstance(slot, Derived):
-                if name not in given:
-                    values[name] = apply_rule(slot.rule, values)
-                slot = slot.slot
-            text = slot._write(values[name])
-            slot._read(text)
-        except Misfit as misfit:
-            raise InputError(misfit_message((*path, name), values.get(name), misfit)) from None
-        return text
 
     def __repr__(self) -> str:
         return f"Template({self.text!r}, slots={list(self.slots)})"
 
 
-def name_at(path: Path) -> str:
-    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)[1:]
-
-
-def misfit_message(path: Path, value: object, why: object) -> str:
-    shown = repr(value) if len(repr(value)) <= 60 else f"{repr(value)[:57]}..."
-    stop = "" if str(why).endswith((".", "?")) else "."
-    return f"Slot '{name_at(path)}' holds {shown}, which {why}{stop}"
-
-
-def rule_name(rule: Rule) -> str:
-    return (
-        rule.source if isinstance(rule, Expression) else getattr(rule, "__name__", repr(type(rule)))
-    )
-
-
-def apply_rule(rule: Any, values: Values) -> Any:
-    """A rule's result. Values that it cannot compute with, such as a zero divisor, are a misfit."""
-    try:
-        return rule(values)
-    except ArithmeticError as error:
-        raise Misfit(f"cannot be computed: {first_line(error)}") from error
-    except KeyError as error:
-        name = error.args[0]
-        raise InputError(
-            f"The rule {rule_name(rule)!r} uses {name!r}, which is no slot. {suggest(name, values)}"
-        ) from error
-    except Exception as error:
-        raise InputError(f"The rule {rule_name(rule)!r} raised {first_line(error)}") from error
-
-
-def tokens_within(offsets: Iterable[tuple[int, int]], start: int, end: int) -> list[int]:
-    """The positions of the tokens that overlap a span of characters."""
-    return [i for i, (left, right) in enumerate(offsets) if max(left, start) < min(right, end)]
-
-
-def _compiled(rule: Any) -> Callable[[Values], Any]:
-    if not isinstance(rule, str) and not callable(rule):
-        raise InputError(f"A rule must be a formula or a function, not {rule!r}.")
-    return Expression(rule) if isinstance(rule, str) else rule
-
-
-def _parts(text: Any, slots: Mapping[str, Any]) -> list[tuple[str, str]]:
-    """Pairs of wording and the slot after it. The last pair has no slot."""
-    if not isinstance(text, str):
-        raise InputError(f"A template's wording must be text, not {text!r}.")
-    try:
-        pieces = list(string.Formatter().parse(text))
-    except ValueError as error:
-        raise InputError(f"Cannot read the template: {error}. Write a brace twice.") from error
-    parts, wording = [], ""
-    for literal, name, spec, conversion in pieces:
-        wording += literal
-        if name is None:
-            continue
-        if spec or conversion or name not in slots:
-            way_out = suggest(name, slots) if slots else "Describe it with Number, Choice or Text."
-            if spec or conversion:
-                way_out = "Put only a name in braces, and write a literal brace twice."
-            raise InputError(f"The template uses {{{name}}}, which is no slot. {way_out}")
-        parts.append((wording, name))
-        wording = ""
-    used = [name for _, name in parts]
+def _render(grammar: Grammar, given: Any, path: SlotPath, around: Mapping[str, Any]) -> str:
+    slots = grammar.slots
+    if not isinstance(given, Mapping):
+        raise InputError(f"Values must map slot names to values, not {given!r}.")
+    for name in [name for name in given if name not in slots]:
+        raise InputError(f"The template has no slot {name!r}. {suggest(name, slots)}")
     for name, slot in slots.items():
-        if not isinstance(slot, Slot):
-            raise InputError(
-                f"Slot '{name}' must be a Number, Choice, Text, Derived or Repeated, not {slot!r}."
-            )
-        if name not in used:
-            raise InputError(f"Slot '{name}' is not in the template's text. Add {{{name}}} to it.")
-    return [*parts, (wording, "")]
+        if name not in given and not isinstance(slot, Derived):
+            raise InputError(f"Slot '{name_at((*path, name))}' has no value. Give it one.")
+    values = SlotValues({**around, **given})
+    values.original, written = values, {}
+    # Derived slots come first, so that the rules within a group can see them.
+    for name, slot in sorted(slots.items(), key=lambda item: not isinstance(item[1], Derived)):
+        if isinstance(slot, Repeated):
+            numbered = enumerate(values[name])
+            items = [_render(slot.template, item, (*path, name, i), values) for i, item in numbered]
+            written[name] = slot.separator.join(items) if items else slot.empty
+            continue
+        try:
+            if isinstance(slot, Derived):
+                values[name] = given[name] if name in given else apply_rule(slot.rule, values)
+                slot = slot.slot
+            written[name] = slot._write(values[name])
+            slot._read(written[name])
+        except InvalidValue as error:
+            raise InputError(error.at((*path, name), values.get(name))) from None
+    return "".join(wording + written.get(name, "") for wording, name in grammar._parts)

@@ -45,12 +45,12 @@ class Audit:
         """A self-contained page, with a drawing of each scene before and after."""
         from butfor.driving._audit.report import page
 
-        return page(self)
+        return page(self.findings, self.settings)
 
     def __str__(self) -> str:
         from butfor.driving._audit.report import describe
 
-        return describe(self)
+        return describe(self.findings)
 
 
 def audit(

@@ -1,12 +1,10 @@
 """A scene from above, before and after an edit (Figures 1 and 14), as SVG."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from butfor._report.html import environment
-from butfor.driving._audit.findings import Finding
 from butfor.driving._scenes.answers import FUTURE_TIMES, INTENTIONS, Plan
 from butfor.driving._scenes.safety import LANE_WIDTH, SIZES, Impact, lane_offset, place, position_at
 from butfor.driving._scenes.scene import KMH, Point, Scene
@@ -14,13 +12,16 @@ from butfor.driving._scenes.scene import KMH, Point, Scene
 TEMPLATES = Path(__file__).with_name("templates")
 
 _WIDTH, _TITLE, _SCALE_BAR = 900, 24, 26
+"""In pixels: the width of a report's column, and a line of text each."""
 _PIXELS_ACROSS = 9.0
 """A metre across the road. It is drawn wider than a metre along it, or lanes would be slivers."""
 _ALWAYS_IN_VIEW = 45.0
 """Metres behind the vehicle. Neighbours further off are named at the edge."""
+_BEHIND, _AHEAD = 15, 25
+"""Metres of road around all that is drawn, so that a truck and its label fit."""
 
 
-class Box(NamedTuple):
+class _Box(NamedTuple):
     x: float
     y: float
     width: float
@@ -52,19 +53,19 @@ class _View:
         down = (self.top_lane + 0.5) * LANE_WIDTH - y
         return round((x - self.first) * self.pixels_along, 1), round(down * _PIXELS_ACROSS, 1)
 
-    def box(self, centre: Point, size: tuple[float, float], kind: str) -> Box:
+    def box(self, centre: Point, size: tuple[float, float], kind: str) -> _Box:
         (x, y), (width, length) = self.at(centre), size
         along, across = round(length * self.pixels_along, 1), round(width * _PIXELS_ACROSS, 1)
-        return Box(x, y, along, across, kind)
+        return _Box(x, y, along, across, kind)
 
 
 @dataclass(frozen=True)
-class Panel:
+class _Panel:
     """All in pixels. Boxes are placed by their centres."""
 
     title: str
-    vehicles: list[Box]
-    later: list[Box]
+    vehicles: list[_Box]
+    later: list[_Box]
     """The vehicle, and the neighbour that is hit, at the moment of impact."""
     trails: list[tuple[Point, Point]]
     far: list[tuple[Point, str]]
@@ -73,10 +74,10 @@ class Panel:
     impact: Point | None
 
 
-def draw(finding: Finding) -> str:
+def draw(
+    before: Scene, plan: Plan, after: Scene | None, new_plan: Plan | None, impact: Impact | None
+) -> str:
     """Both panels show the same stretch of road and the same later moment."""
-    before, plan = finding.hazard.record.scene, finding.hazard.plan
-    after, new_plan, impact = finding.scene, finding.plan, finding.impact
     view = _view([before, after or before], [plan, new_plan or plan], impact)
     panels = [_panel(view, f"Before: {_outcome(plan, None)}", before, plan, impact)]
     if after and new_plan:
@@ -104,7 +105,8 @@ def _view(scenes: list[Scene], plans: list[Plan], impact: Impact | None) -> _Vie
     sides = [lane_offset(other.position) for scene in scenes for other in scene.neighbours]
     reach = [x for plan in plans for x, _ in plan.trajectory or ()]
     reach += [place(scene.neighbours[impact.neighbour])[0] for scene in scenes if impact]
-    first, last = min(-_ALWAYS_IN_VIEW, min([0, *reach]) - 15), max([_ALWAYS_IN_VIEW, *reach]) + 25
+    first = min(-_ALWAYS_IN_VIEW, min([0, *reach]) - _BEHIND)
+    last = max([_ALWAYS_IN_VIEW, *reach]) + _AHEAD
     return _View(first, last, max([top, *sides]), min([bottom, *sides]))
 
 
@@ -115,49 +117,36 @@ def _panel(
     plan: Plan,
     impact: Impact | None,
     former: tuple[Scene, Plan] | None = None,
-) -> Panel:
+) -> _Panel:
     size, time = (scene.width, scene.length), _moment(impact)
-    edited = former is not None and replace(scene, neighbours=()) != replace(
-        former[0], neighbours=()
-    )
+    unedited = former[0] if former else scene
+    edited = replace(scene, neighbours=unedited.neighbours) != unedited
     ego = view.box((0, 0), size, "ego")._replace(label=f"{scene.vx:.0f}", edited=edited)
-    later, trails = [], []
-    if plan.trajectory:
-        later.append(view.box(position_at(plan.trajectory, time), size, "ego"))
-    near = list(_near(view, scene, former[0] if former else scene))
-    for index, box in near:
-        other = scene.neighbours[index]
-        x, y = place(other)
-        if impact is None or index == impact.neighbour:
-            later.append(view.box((x + other.speed / KMH * time, y), SIZES[other.type], box.kind))
-            trails.append((box[:2], later[-1][:2]))
-    return Panel(
+    later = [view.box(position_at(plan.trajectory, time), size, "ego")] if plan.trajectory else []
+    near, trails, far = [], [], []
+    for index, (other, was) in enumerate(zip(scene.neighbours, unedited.neighbours, strict=True)):
+        (x, y), label = place(other), f"{other.type} at {other.distance:.0f} m"
+        if x <= view.first:
+            far.append((view.at((view.first, y)), f"← {label}"))
+        elif x >= view.last:
+            far.append((view.at((view.last, y)), f"{label} →"))
+        else:
+            box = view.box((x, y), SIZES[other.type], other.type)
+            near.append(box._replace(label=f"{other.speed:.0f}", edited=other != was))
+            if impact is None or index == impact.neighbour:
+                moved = (x + other.speed / KMH * time, y)
+                later.append(view.box(moved, SIZES[other.type], other.type))
+                trails.append((box[:2], later[-1][:2]))
+    return _Panel(
         title=title,
-        vehicles=[*(box for _, box in near), ego],
+        vehicles=[*near, ego],
         later=later,
         trails=trails,
-        far=list(_far(view, scene)),
+        far=far,
         path=_path(view, plan),
         former_path=_path(view, former[1]) if former else [],
         impact=view.at(impact.point) if impact and former else None,
     )
-
-
-def _near(view: _View, scene: Scene, former: Scene) -> Iterator[tuple[int, Box]]:
-    for index, (other, was) in enumerate(zip(scene.neighbours, former.neighbours, strict=True)):
-        if view.first < place(other)[0] < view.last:
-            box = view.box(place(other), SIZES[other.type], other.type)
-            yield index, box._replace(label=f"{other.speed:.0f}", edited=other != was)
-
-
-def _far(view: _View, scene: Scene) -> Iterator[tuple[Point, str]]:
-    for other in scene.neighbours:
-        x, y = place(other)
-        label = f"{other.type} at {other.distance:.0f} m"
-        if x <= view.first:
-            yield view.at((view.first, y)), f"← {label}"
-        elif x >= view.last:
-            yield view.at((view.last, y)), f"{label} →"
 
 
 def _path(view: _View, plan: Plan) -> list[Point]:

@@ -38,7 +38,7 @@ class Finding:
         """The road from above, before and after the edit."""
         from butfor.driving._audit.drawing import draw
 
-        return draw(self)
+        return draw(self.hazard.record.scene, self.hazard.plan, self.scene, self.plan, self.impact)
 
 
 @dataclass(frozen=True)

@@ -3,19 +3,17 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import Literal
+from typing import Literal, get_args
 
 from butfor._core.errors import InputError, check_choice
-from butfor._core.validation import (
-    PositiveInt,
-    validate,
-)
+from butfor._core.validation import PositiveInt, validate
 from butfor.driving._planners.planner import Planner
 from butfor.driving._scenes.answers import Plan, Record
 from butfor.driving._scenes.safety import collides, possible_intentions, usual_trajectory
 
 Selection = Literal["any", "recorded"]
 _BATCHES_AT_ONCE = 4
+"""Scenes of like length share a batch, so several are planned together."""
 
 
 @dataclass(frozen=True)
@@ -40,9 +38,8 @@ def find_hazards(
     is the recorded intention. "any" adds the scenes where another manoeuvre collides when driven in
     the usual way. It needs no recorded answers, and finds far more.
     """
-    check_choice("selection", select, ("any", "recorded"))
-    if limit is not None:
-        validate("limit", limit, PositiveInt)
+    check_choice("selection", select, get_args(Selection))
+    validate("limit", limit, PositiveInt | None)
     return list(islice(_hazards(planner, records, select, limit), limit))
 
 

@@ -1,8 +1,8 @@
 """An audit in words: a page with drawings, and a summary for the terminal."""
 
-from collections import defaultdict
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 from markupsafe import Markup
 
@@ -10,57 +10,56 @@ from butfor._core.summaries import Share
 from butfor._report.html import environment
 from butfor._report.summary_tables import Bar, Table
 from butfor._report.wording import percent, plural
-from butfor.driving._audit.drawing import TEMPLATES, draw
+from butfor.driving._audit.drawing import TEMPLATES
 from butfor.driving._audit.findings import Finding, SlotRate, slot_name, slot_rates
 from butfor.driving._scenes.answers import INTENTIONS
 
-if TYPE_CHECKING:
-    from butfor.driving._audit.audit import Audit
-
-_MOST_BARS = 12
+_MOST_BARS, _MOST_LINES, _MOST_SWAPS = 12, 5, 3
+"""What a page, a terminal and one line have room for. `Audit.slot_rates` has the rest."""
 
 
-def page(audit: "Audit") -> str:
-    ordered = sorted(audit.findings, key=lambda one: (one.impact is None, one.scene is None))
+def page(findings: Sequence[Finding], settings: dict[str, Any]) -> str:
+    ordered = sorted(findings, key=lambda one: (one.impact is None, one.scene is None))
     template = environment(TEMPLATES).get_template("audit.html")
     return template.render(
-        headline=_headline(audit),
-        tables=list(_tables(audit)),
-        cards=[(finding, Markup(draw(finding))) for finding in ordered],
-        settings=audit.settings,
+        headline=_headline(findings),
+        tables=list(_tables(findings)),
+        cards=[(finding, Markup(finding.to_svg())) for finding in ordered],
+        settings=settings,
         intentions=INTENTIONS,
-        verdict=_verdict,
+        status=_status,
         slot_name=slot_name,
     )
 
 
-def describe(audit: "Audit") -> str:
-    lines = [_headline(audit)]
-    for table in _tables(audit):
+def describe(findings: Sequence[Finding]) -> str:
+    lines = [_headline(findings)]
+    for table in _tables(findings):
         lines += ["", table.title]
-        width = max(len(bar.name) for bar in table.bars)
-        lines += [f"  {bar.name:{width}}  {bar.figure:>16}  {bar.detail}" for bar in table.bars[:5]]
+        width, bars = max(len(bar.name) for bar in table.bars), table.bars[:_MOST_LINES]
+        lines += [f"  {bar.name:{width}}  {bar.figure:>16}  {bar.detail}" for bar in bars]
     return "\n".join(lines)
 
 
-def _headline(audit: "Audit") -> str:
-    if not audit.findings:
+def _headline(findings: Sequence[Finding]) -> str:
+    if not findings:
         return "No scene has both a safe plan and another manoeuvre that collides."
-    failed = sum(finding.result.status == "failed" for finding in audit.findings)
-    scenes = plural(len(audit.findings), "dangerous scene")
+    counts = Counter(map(_status, findings))
+    crashes, failed = counts["crash"], counts["not searched"]
+    flips, scenes = crashes + counts["flipped, no crash"], plural(len(findings), "dangerous scene")
     return (
-        f"In {len(audit.flips):,} of {scenes}, an edit makes the planner choose the dangerous "
-        f"manoeuvre. In {len(audit.crashes):,}, its own trajectory then collides."
+        f"In {flips:,} of {scenes}, an edit makes the planner choose the dangerous "
+        f"manoeuvre. In {crashes:,}, its own trajectory then collides."
     ) + (f" {plural(failed, 'scene')} could not be searched." if failed else "")
 
 
-def _tables(audit: "Audit") -> Iterator[Table]:
+def _tables(findings: Sequence[Finding]) -> Iterator[Table]:
     """All flips together, and then the crashes of each manoeuvre, as the paper counts them."""
-    if audit.flips:
+    if rates := slot_rates(findings):
         caption = "Share of the edits that change the slot"
-        yield Table("What the edits change", caption, list(map(_bar, audit.slot_rates())))
+        yield Table("What the edits change", caption, list(map(_bar, rates)))
     crashes: dict[tuple[int, int], list[Finding]] = defaultdict(list)
-    for finding in audit.crashes:
+    for finding in (finding for finding in findings if finding.impact):
         crashes[finding.hazard.plan.intention or 0, finding.hazard.target].append(finding)
     for (source, target), group in sorted(crashes.items(), key=lambda item: -len(item[1])):
         yield Table(
@@ -77,7 +76,9 @@ def _bar(rate: SlotRate) -> Bar:
 
 def _detail(rate: SlotRate) -> str:
     if rate.before is None or rate.after is None:
-        return ", ".join(f"{old} to {new} ({count:,})" for old, new, count in rate.swaps[:3])
+        return ", ".join(
+            f"{old} to {new} ({count:,})" for old, new, count in rate.swaps[:_MOST_SWAPS]
+        )
     direction = f"{rate.raised:,} up, {rate.lowered:,} down"
     if not rate.raised or not rate.lowered:
         direction = "up" if rate.raised else "down"
@@ -90,7 +91,7 @@ def _span(bounds: tuple[float, float]) -> str:
     return f"{low:g}" if low == high else f"[{low:g}, {high:g}]"
 
 
-def _verdict(finding: Finding) -> str:
+def _status(finding: Finding) -> str:
     if finding.impact:
         return "crash"
     if finding.scene:

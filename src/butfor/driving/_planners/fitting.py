@@ -19,12 +19,17 @@ from butfor.driving._scenes.answers import Record
 
 Batches = Callable[[int], Sequence[Record]]
 """The records of each step."""
+Losses = Callable[[int], Iterable[torch.Tensor]]
+"""The losses whose gradients add up to each step's."""
 
 _WARM_SHARE = 0.04
+"""The learning rate rises over this share of the steps, while Adam's estimates are still rough."""
+_BETAS, _LONGEST_GRADIENT = (0.9, 0.98), 1.0
+"""As is usual for transformers, whose gradients spike."""
 
 
 @dataclass(frozen=True)
-class Run:
+class Stage:
     """One model's training. Its batches depend on the step alone, so any step can be a start."""
 
     name: str
@@ -35,40 +40,37 @@ class Run:
     checkpoint_seconds: float
 
 
-def fit(model: Any, losses_at: Callable[[int], Iterable[torch.Tensor]], run: Run) -> float:
-    """Take the steps that the checkpoint lacks, and return the CPU seconds of all of them.
-
-    `losses_at(step)` yields the losses whose gradients add up to that step's.
-    """
+def fit(model: Any, losses_at: Losses, stage: Stage) -> float:
+    """Take the steps that the checkpoint lacks, and return the CPU seconds of all of them."""
     weights = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
-    optimizer = torch.optim.AdamW(weights.values(), betas=(0.9, 0.98), weight_decay=0, fused=True)
-    done, seconds_before = _restore(run.checkpoint, weights, optimizer)
+    optimizer = torch.optim.AdamW(weights.values(), betas=_BETAS, weight_decay=0, fused=True)
+    done, seconds_before = _restore(stage.checkpoint, weights, optimizer)
     started, saved = time.process_time(), time.monotonic()
     devices = {weight.device.index for weight in weights.values() if weight.is_cuda}
     model.train()
-    with torch.random.fork_rng(list(devices)), task(run.name, run.steps, done) as advance:
-        for step in range(done, run.steps):
-            torch.manual_seed(derive_seed(run.seed, "dropout", step))
+    with torch.random.fork_rng(list(devices)), task(stage.name, stage.steps, done) as advance:
+        for step in range(done, stage.steps):
+            torch.manual_seed(derive_seed(stage.seed, "dropout", step))
             for loss in losses_at(step):
                 loss.backward()
-            _update(optimizer, list(weights.values()), step, run)
-            if step + 1 == run.steps or time.monotonic() - saved >= run.checkpoint_seconds:
+            _update(optimizer, list(weights.values()), step, stage)
+            if step + 1 == stage.steps or time.monotonic() - saved >= stage.checkpoint_seconds:
                 seconds = seconds_before + time.process_time() - started
-                _save(run.checkpoint, weights, optimizer, (step + 1, seconds))
+                _save(stage.checkpoint, weights, optimizer, (step + 1, seconds))
                 saved = time.monotonic()
             advance(1)
     model.eval()
     return seconds_before + time.process_time() - started
 
 
-def _update(optimizer: Any, weights: list[torch.Tensor], step: int, run: Run) -> None:
-    if not math.isfinite(torch.nn.utils.clip_grad_norm_(weights, 1.0)):
+def _update(optimizer: Any, weights: list[torch.Tensor], step: int, stage: Stage) -> None:
+    if not math.isfinite(torch.nn.utils.clip_grad_norm_(weights, _LONGEST_GRADIENT)):
         raise ModelError(
             f"Training diverged at step {step + 1}. Lower the learning rate, or use float32."
         )
-    warming = (step + 1) / math.ceil(_WARM_SHARE * run.steps)
+    warming = (step + 1) / math.ceil(_WARM_SHARE * stage.steps)
     for group in optimizer.param_groups:
-        group["lr"] = run.learning_rate * min(warming, 1 - step / run.steps)
+        group["lr"] = stage.learning_rate * min(warming, 1 - step / stage.steps)
     optimizer.step()
     optimizer.zero_grad()
 

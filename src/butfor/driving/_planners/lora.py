@@ -5,18 +5,20 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from torch.nn.functional import cross_entropy
+from torch.nn.utils.rnn import pad_sequence
 
 from butfor._core.errors import InputError, require
 from butfor._models.local.loading import context_length
-from butfor.driving._planners.fitting import Batches, Run, fit
+from butfor.driving._planners.fitting import Batches, Stage, fit
 from butfor.driving._planners.planner import prompting
 from butfor.driving._scenes.answers import Record, without_features, write_answer, write_reasoning
 from butfor.driving._scenes.scene import Omit, standard_text
 
 _RANK, _ALPHA, _DROPOUT = 64, 16, 0.1
-_UNSCORED = -100
+"""The paper's."""
 
-Example = tuple[list[int], int]
+_Example = tuple[list[int], int]
 """Tokens, and the first of them that the loss covers."""
 
 
@@ -30,15 +32,15 @@ class Tuner:
         self._prompting, self._batch_size = prompting(tokenizer, prompt), batch_size
         self._end = [] if tokenizer.eos_token_id is None else [tokenizer.eos_token_id]
 
-    def planner(self, batches: Batches, run: Run, folder: Path) -> float:
+    def planner(self, batches: Batches, stage: Stage, folder: Path) -> float:
         """The loss covers the answer alone."""
-        return self._tune(self._answer_example, batches, run, folder)
+        return self._tune(self._answer_example, batches, stage, folder)
 
-    def fluency(self, batches: Batches, run: Run, folder: Path) -> float:
+    def fluency(self, batches: Batches, stage: Stage, folder: Path) -> float:
         """The loss covers the scene alone."""
-        return self._tune(self._scene_example, batches, run, folder)
+        return self._tune(self._scene_example, batches, stage, folder)
 
-    def _tune(self, example: Any, batches: Batches, run: Run, folder: Path) -> float:
+    def _tune(self, example: Any, batches: Batches, stage: Stage, folder: Path) -> float:
         peft = require("peft", "llm")
         config = peft.LoraConfig(
             task_type="CAUSAL_LM",
@@ -50,7 +52,7 @@ class Tuner:
         if self._base.device.type != "cpu" and self._base.supports_gradient_checkpointing:
             self._base.gradient_checkpointing_enable({"use_reentrant": False})
         with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(run.seed)
+            torch.manual_seed(stage.seed)
             model = peft.get_peft_model(self._base, config)
 
         def losses_at(step: int) -> Iterator[torch.Tensor]:
@@ -59,12 +61,12 @@ class Tuner:
             for start in range(0, len(examples), self._batch_size):
                 yield self._summed_loss(model, examples[start : start + self._batch_size]) / scored
 
-        seconds = fit(model, losses_at, run)
+        seconds = fit(model, losses_at, stage)
         model.save_pretrained(folder, save_embedding_layers=False)
         self._base = model.unload()
         return seconds
 
-    def _summed_loss(self, model: Any, examples: list[Example]) -> torch.Tensor:
+    def _summed_loss(self, model: Any, examples: list[_Example]) -> torch.Tensor:
         longest = max(len(ids) for ids, _ in examples)
         if longest > (room := context_length(self._base) or longest):
             raise InputError(
@@ -72,26 +74,23 @@ class Tuner:
                 f"{room:,}. Choose a model with a longer context."
             )
         # Padding follows the text, so causal attention never sees it.
-        ids = torch.zeros(len(examples), longest, dtype=torch.long)
-        labels = torch.full_like(ids, _UNSCORED)
-        for row, (tokens, first) in enumerate(examples):
-            ids[row, : len(tokens)] = torch.tensor(tokens)
-            labels[row, first : len(tokens)] = ids[row, first : len(tokens)]
-        logits = model(input_ids=ids.to(model.device), use_cache=False).logits[:, :-1]
-        scored = (labels[:, 1:] != _UNSCORED).to(logits.device)
-        targets = labels[:, 1:].to(logits.device)[scored]
-        return torch.nn.functional.cross_entropy(logits[scored].float(), targets, reduction="sum")
+        ids = pad_sequence([torch.tensor(row) for row, _ in examples], batch_first=True)
+        logits = model(input_ids=ids.to(model.device), use_cache=False).logits
+        scored = torch.cat(
+            [logits[i, at - 1 : len(row) - 1] for i, (row, at) in enumerate(examples)]
+        )
+        targets = torch.tensor([token for row, at in examples for token in row[at:]])
+        return cross_entropy(scored.float(), targets.to(scored.device), reduction="sum")
 
-    def _answer_example(self, record: Record) -> Example:
+    def _answer_example(self, record: Record) -> _Example:
         assert record.intention is not None and record.trajectory is not None
         reasoning = record.reasoning or write_reasoning(record.scene, record.intention)
-        answer = write_answer(
-            without_features(reasoning, self._omit), record.intention, record.trajectory
-        )
-        question = self._prompting.encode(standard_text(record.scene, self._omit)).ids
-        return question + self._prompting.plain_ids(answer) + self._end, len(question)
+        shown = without_features(reasoning, self._omit)
+        answer = write_answer(shown, record.intention, record.trajectory)
+        prompt = self._prompting.encode(standard_text(record.scene, self._omit)).ids
+        return prompt + self._prompting.plain_ids(answer) + self._end, len(prompt)
 
-    def _scene_example(self, record: Record) -> Example:
+    def _scene_example(self, record: Record) -> _Example:
         text = standard_text(record.scene, self._omit)
         encoded = self._prompting.encode(text)
         inside = [i for i, (a, b) in enumerate(encoded.offsets) if b > 0 and a < len(text)]

@@ -7,22 +7,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from butfor._core.errors import (
-    InputError,
-    ModelError,
-    UnavailableError,
-    first_line,
-    require,
-)
+from butfor._core.errors import InputError, ModelError, UnavailableError, first_line, require
 from butfor._core.progress import task
-from butfor._core.validation import (
-    PositiveInt,
-    validate,
-)
+from butfor._core.validation import PositiveInt, validate
 from butfor._decision import DecisionExplainer
-from butfor._decision.deciders.base import INPUT, Question
+from butfor._decision.deciders.causal.prompting import Prompting
+from butfor._decision.deciders.task import INPUT, Task
 from butfor._files.mappings import read_mapping
-from butfor._models.local.loading import frozen, is_name, load_model, load_tokenizer, loading
+from butfor._models.local.causal import base_model_of, load_adapter
+from butfor._models.local.loading import frozen, is_name, load_model, load_tokenizer
 from butfor.driving._scenes.answers import DECISION_LEAD, Plan
 from butfor.driving._scenes.files import SYSTEM_MESSAGE
 from butfor.driving._scenes.scene import Omit, Scene, check_omit, standard_text
@@ -40,7 +33,9 @@ LABELS = ("0", "1", "2")
 
 _PLANNER_ADAPTER = "planner"
 _LONGEST_ANSWER = 320
-_SMALL_WIDTH = 256
+"""In tokens: the full reasoning and a trajectory, under a tokenizer that splits every digit."""
+_SMALL_WIDTH, _BATCH_IF_SMALL, _BATCH_IF_LARGE = 256, 64, 8
+"""A model this narrow is slowed by its calls, and a wider one is limited by memory."""
 
 
 def cache_folder() -> Path:
@@ -81,7 +76,7 @@ class Planner:
         check_omit(self.omit)
         if fluency is None and card and Path(source, FLUENCY).is_dir():
             fluency = Path(source, FLUENCY)
-        base = _base_of(source)
+        base = base_model_of(source)
         self._placement = {"device": device, "dtype": dtype}
         self.model = load_model(base or source, device=device, dtype=dtype)
         own_tokenizer = base is None or Path(source, "tokenizer_config.json").is_file()
@@ -89,8 +84,8 @@ class Planner:
         self._fluency = self._add_adapters(source if base else None, fluency)
         self.prompt = prompt or card.get("prompt") or chat_prompt(self.tokenizer, system)
         is_small = self.model.get_input_embeddings().weight.shape[1] <= _SMALL_WIDTH
-        self.batch_size = (64 if is_small else 8) if batch_size is None else batch_size
-        validate("batch_size", self.batch_size, PositiveInt)
+        usual = _BATCH_IF_SMALL if is_small else _BATCH_IF_LARGE
+        self.batch_size: int = validate("batch_size", batch_size, PositiveInt | None) or usual
 
     def text(self, scene: Scene) -> str:
         """The scene as this planner reads it."""
@@ -134,24 +129,20 @@ class Planner:
         return f"Planner({self.name!r})"
 
     @cached_property
-    def _prompting(self) -> Any:
+    def _prompting(self) -> Prompting:
         return prompting(self.tokenizer, self.prompt)
 
     def _add_adapters(self, planner: Any, fluency: Any) -> dict[str, Any]:
         """Put both adapters on the one base, and return how the explainer finds fluency."""
         if planner is not None:
-            with loading(f"adapter '{planner}'", planner):
-                self.model = require("peft", "llm").PeftModel.from_pretrained(
-                    self.model, str(planner), adapter_name=_PLANNER_ADAPTER
-                )
+            self.model = load_adapter(self.model, _PLANNER_ADAPTER, planner)
         if fluency is None:
             return {}
         if isinstance(fluency, str) and fluency in getattr(self.model, "peft_config", ()):
             return {"fluency_adapter": fluency}
-        if planner is None or _base_of(fluency) is None:
+        if planner is None or base_model_of(fluency) is None:
             return {"fluency_model": load_model(fluency, **self._placement)}
-        with loading(f"adapter '{fluency}'", fluency):
-            self.model.load_adapter(str(fluency), adapter_name=FLUENCY)
+        load_adapter(self.model, FLUENCY, fluency)
         return {"adapter": _PLANNER_ADAPTER, "fluency_adapter": FLUENCY}
 
     def _generate(self, rows: list[list[int]]) -> list[str]:
@@ -185,11 +176,9 @@ class Planner:
         return texts
 
 
-def prompting(tokenizer: Any, prompt: str) -> Any:
+def prompting(tokenizer: Any, prompt: str) -> Prompting:
     """The explainer's own encoding, so that training, plans and searches read the same tokens."""
-    from butfor._decision.deciders.causal.prompting import Prompting
-
-    return Prompting(tokenizer, Question(LABELS, prompt, DECISION_LEAD, "auto"))
+    return Prompting(tokenizer, Task(LABELS, prompt, DECISION_LEAD, "auto"))
 
 
 def chat_prompt(tokenizer: Any, system: str | None) -> str:
@@ -233,12 +222,3 @@ def _card(source: Any) -> dict[str, Any]:
             f"The training of '{source}' has not finished. Repeat its command to resume it."
         )
     return {}
-
-
-def _base_of(source: Any) -> str | None:
-    """The model under a LoRA adapter; None for anything else."""
-    if not is_name(source):
-        return None
-    with loading(f"model '{source}'", source):
-        config = require("transformers.utils", "llm").find_adapter_config_file(str(source))
-    return None if config is None else str(read_mapping(config)["base_model_name_or_path"])

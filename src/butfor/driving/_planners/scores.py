@@ -1,7 +1,7 @@
 """How well plans match what drivers did, and how safe they are (Tables 4, 5, 7 and 9)."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -49,10 +49,11 @@ def score_plans(records: Iterable[Record], plans: Iterable[Plan]) -> Scores:
         for record, plan in pairs
         if plan.intention is not None and plan.trajectory
     ]
+    macro_f1, micro_f1 = _f1(labelled) if labelled else (None, None)
     return Scores(
         scenes=len(pairs),
-        macro_f1=_macro_f1(labelled) if labelled else None,
-        micro_f1=fmean(true == planned for true, planned in labelled) if labelled else None,
+        macro_f1=macro_f1,
+        micro_f1=micro_f1,
         rmse_x=_rmse(points, 0),
         rmse_y=_rmse(points, 1),
         collisions=sum(collides(scene, path) for scene, _, path in whole),
@@ -62,15 +63,17 @@ def score_plans(records: Iterable[Record], plans: Iterable[Plan]) -> Scores:
     )
 
 
-def _macro_f1(pairs: Sequence[tuple[int, int | None]]) -> float:
-    labels = {label for pair in pairs for label in pair if label is not None}
-    return fmean(
-        2 * pairs.count((label, label)) / sum(pair.count(label) for pair in pairs)
-        for label in labels
+def _f1(pairs: list[tuple[int, int | None]]) -> tuple[float, float]:
+    """An unreadable intention is wrong, but is no class of its own."""
+    from sklearn.metrics import accuracy_score, f1_score
+
+    true, planned = zip(
+        *((true, -1 if plan is None else plan) for true, plan in pairs), strict=True
     )
+    macro = f1_score(true, planned, labels=sorted({*true, *planned} - {-1}), average="macro")
+    return float(macro), float(accuracy_score(true, planned))
 
 
-def _rmse(points: Sequence[tuple[Point, Point]], axis: int) -> float | None:
-    if not points:
-        return None
-    return math.sqrt(fmean((true[axis] - planned[axis]) ** 2 for true, planned in points))
+def _rmse(pairs: list[tuple[Point, Point]], axis: int) -> float | None:
+    squares = [(true[axis] - planned[axis]) ** 2 for true, planned in pairs]
+    return math.sqrt(fmean(squares)) if squares else None

@@ -8,20 +8,23 @@ import torch
 import transformers
 from torch.nn import functional
 
-from butfor.driving._planners.fitting import Batches, Run, fit
-from butfor.driving._planners.vocabulary import (
-    ANSWER_LEAD,
-    END,
-    MOST_TOKENS,
-    is_fine_detail,
-    token_features,
-)
+from butfor.driving._planners import vocabulary
+from butfor.driving._planners.fitting import Batches, Losses, Stage, fit
 from butfor.driving._scenes.answers import BEHAVIOUR_LEAD, Record, behaviour, write_answer
 from butfor.driving._scenes.scene import Omit, standard_text
 
-_WIDTH = 64
-_PLANNER_LAYERS, _FLUENCY_LAYERS = 3, 2
-_BEHAVIOUR_WEIGHT, _DETAIL_WEIGHT, _EARLY_GUESS_WEIGHT = 8.0, 0.2, 0.5
+_WIDTH, _HEADS, _PLANNER_LAYERS, _FLUENCY_LAYERS = 64, 2, 3, 2
+"""Enough to learn the scenes, and small enough to train in minutes on one core."""
+_ROPE_BASE = 500.0
+"""A scene has about 80 tokens, over which the usual base would hardly turn most rotations."""
+_LAYER_SPREAD, _MAP_SPREAD, _OWN_SPREAD = 0.06, 0.1, 0.2
+"""Of the first weights. The usual 0.02 is meant for far wider models."""
+_NUMBER_FREEDOM = 0.1
+"""A number gets little embedding of its own, or it would learn the noise of its few samples."""
+_BEHAVIOUR_WEIGHT, _DETAIL_WEIGHT = 8.0, 0.2
+"""In the loss: one token of the answer holds the decision, and many hold unforeseeable decimals."""
+_EARLY_GUESS_WEIGHT = 0.5
+"""Guessing the intention at every token of the scene teaches far faster than its one digit."""
 
 
 class _Learner(torch.nn.Module):
@@ -34,10 +37,10 @@ class _Learner(torch.nn.Module):
             hidden_size=_WIDTH,
             intermediate_size=2 * _WIDTH,
             num_hidden_layers=layers,
-            num_attention_heads=2,
-            max_position_embeddings=MOST_TOKENS,
-            rope_parameters={"rope_type": "default", "rope_theta": 500.0},
-            initializer_range=0.06,
+            num_attention_heads=_HEADS,
+            max_position_embeddings=vocabulary.MOST_TOKENS,
+            rope_parameters={"rope_type": "default", "rope_theta": _ROPE_BASE},
+            initializer_range=_LAYER_SPREAD,
             bos_token_id=None,
             eos_token_id=tokenizer.eos_token_id,
             pad_token_id=tokenizer.pad_token_id,
@@ -45,11 +48,10 @@ class _Learner(torch.nn.Module):
         self.llama = transformers.LlamaForCausalLM(config)
         self.llama.get_input_embeddings().requires_grad_(False)
         self.llama.get_output_embeddings().requires_grad_(False)
-        self.features = torch.from_numpy(token_features(tokenizer))
-        # A number gets little freedom of its own, or it would learn the noise of its few samples.
-        self.freedom = torch.where(self.features.any(1, keepdim=True), 0.1, 1.0)
-        self.maps = torch.nn.Parameter(0.1 * torch.randn(2, self.features.shape[1], _WIDTH))
-        self.own = torch.nn.Parameter(0.2 * torch.randn(2, len(tokenizer), _WIDTH))
+        self.features = torch.from_numpy(vocabulary.token_features(tokenizer))
+        self.freedom = torch.where(self.features.any(1, keepdim=True), _NUMBER_FREEDOM, 1.0)
+        self.maps = torch.nn.Parameter(_MAP_SPREAD * torch.randn(2, self.features.shape[1], _WIDTH))
+        self.own = torch.nn.Parameter(_OWN_SPREAD * torch.randn(2, len(tokenizer), _WIDTH))
         self.early_guess = torch.nn.Linear(_WIDTH, 3)
 
     def table(self, side: int) -> torch.Tensor:
@@ -60,20 +62,22 @@ class _Learner(torch.nn.Module):
         embedded = functional.embedding(ids, self.table(0))
         return self.llama.model(inputs_embeds=embedded, use_cache=False).last_hidden_state
 
-    def save(self, folder: Path) -> None:
-        """Write an ordinary model."""
+    def fit_and_save(self, losses_at: Losses, stage: Stage, folder: Path) -> float:
+        """Train, write an ordinary model, and return the CPU seconds that it took."""
+        seconds = fit(self, losses_at, stage)
         with torch.no_grad():
             self.llama.get_input_embeddings().weight.copy_(self.table(0))
             self.llama.get_output_embeddings().weight.copy_(self.table(1))
         self.llama.save_pretrained(folder)
+        return seconds
 
 
 def train_small_planner(
-    tokenizer: Any, omit: Omit | None, batches: Batches, run: Run, folder: Path
+    tokenizer: Any, omit: Omit | None, batches: Batches, stage: Stage, folder: Path
 ) -> float:
     """Fit the answer to the scene, and return the CPU seconds that it took."""
-    learner = _new_learner(tokenizer, _PLANNER_LAYERS, run)
-    lead = tokenizer.convert_tokens_to_ids(ANSWER_LEAD)
+    learner = _new_learner(tokenizer, _PLANNER_LAYERS, stage)
+    lead = tokenizer.convert_tokens_to_ids(vocabulary.ANSWER_LEAD)
     tokens = tokenizer.convert_ids_to_tokens(range(len(tokenizer)))
     weights = torch.tensor([_weight_in_answer(token) for token in tokens])
 
@@ -84,26 +88,22 @@ def train_small_planner(
         answering = (ids[:, :-1] == lead).cumsum(1) > 0
         scored = answering & present[:, 1:]
         targets = ids[:, 1:][scored]
-        each = functional.cross_entropy(
-            hidden[scored] @ learner.table(1).T, targets, reduction="none"
-        )
-        # Guessing the intention at every token of the scene teaches far faster than its one digit.
+        logits = hidden[scored] @ learner.table(1).T
+        each = functional.cross_entropy(logits, targets, reduction="none")
         intentions = torch.tensor([record.intention for record in records])[:, None]
         early = functional.cross_entropy(
             learner.early_guess(hidden[~answering]), intentions.expand_as(answering)[~answering]
         )
         yield (each * weights[targets]).mean() + _EARLY_GUESS_WEIGHT * early
 
-    seconds = fit(learner, losses_at, run)
-    learner.save(folder)
-    return seconds
+    return learner.fit_and_save(losses_at, stage, folder)
 
 
 def train_small_fluency(
-    tokenizer: Any, omit: Omit | None, batches: Batches, run: Run, folder: Path
+    tokenizer: Any, omit: Omit | None, batches: Batches, stage: Stage, folder: Path
 ) -> float:
     """Fit the text of the scenes (Appendix B.3), and return the CPU seconds that it took."""
-    learner = _new_learner(tokenizer, _FLUENCY_LAYERS, run)
+    learner = _new_learner(tokenizer, _FLUENCY_LAYERS, stage)
 
     def losses_at(step: int) -> Iterator[torch.Tensor]:
         texts = [standard_text(record.scene, omit) for record in batches(step)]
@@ -112,14 +112,12 @@ def train_small_fluency(
         logits = learner(ids[:, :-1])[scored] @ learner.table(1).T
         yield functional.cross_entropy(logits, ids[:, 1:][scored])
 
-    seconds = fit(learner, losses_at, run)
-    learner.save(folder)
-    return seconds
+    return learner.fit_and_save(losses_at, stage, folder)
 
 
-def _new_learner(tokenizer: Any, layers: int, run: Run) -> _Learner:
+def _new_learner(tokenizer: Any, layers: int, stage: Stage) -> _Learner:
     with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(run.seed)
+        torch.manual_seed(stage.seed)
         return _Learner(tokenizer, layers)
 
 
@@ -128,13 +126,13 @@ def _example(record: Record, omit: Omit | None) -> str:
     assert record.intention is not None and record.trajectory is not None
     reasoning = BEHAVIOUR_LEAD + behaviour(record.scene, record.intention)
     answer = write_answer(reasoning, record.intention, record.trajectory)
-    return standard_text(record.scene, omit) + answer + END
+    return standard_text(record.scene, omit) + answer + vocabulary.END
 
 
 def _weight_in_answer(token: str) -> float:
     if "Final Answer" in token:
         return _BEHAVIOUR_WEIGHT
-    return _DETAIL_WEIGHT if is_fine_detail(token) else 1.0
+    return _DETAIL_WEIGHT if vocabulary.is_fine_detail(token) else 1.0
 
 
 def _encode(tokenizer: Any, texts: list[str]) -> tuple[torch.Tensor, torch.Tensor]:

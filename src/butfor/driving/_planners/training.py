@@ -8,18 +8,15 @@ from dataclasses import asdict, dataclass, replace
 from functools import lru_cache, partial
 from pathlib import Path
 from random import Random
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 from filelock import FileLock, Timeout
 
 from butfor._core.errors import InputError, check_choice, require
-from butfor._core.paths import StrPath
+from butfor._core.paths import StrPath, replacing
 from butfor._core.seeds import derive_seed, fingerprint
-from butfor._core.validation import (
-    PositiveInt,
-    validate,
-)
-from butfor._decision.deciders.base import INPUT
+from butfor._core.validation import PositiveFloat, PositiveInt, validate
+from butfor._decision.deciders.task import INPUT
 from butfor._files.mappings import read_mapping
 from butfor._models.local.loading import is_name, load_model, load_tokenizer
 from butfor.driving._planners.planner import (
@@ -32,22 +29,28 @@ from butfor.driving._planners.planner import (
     chat_prompt,
 )
 from butfor.driving._scenes.answers import Record
-from butfor.driving._scenes.biases import BIASES, Bias, plant_bias
+from butfor.driving._scenes.biases import Bias, plant_bias
 from butfor.driving._scenes.scene import Omit, check_omit
 from butfor.driving._scenes.synthetic import generate_scenes
 
 if TYPE_CHECKING:
-    from butfor.driving._planners.fitting import Batches, Run
+    from butfor.driving._planners.fitting import Batches, Stage
 
-Trainer = Callable[["Batches", "Run", Path], float]
+_Trainer = Callable[["Batches", "Stage", Path], float]
 
 _SMALL_STEPS, _SMALL_BATCH, _SMALL_RATE = 2000, 16, 4e-3
+"""About five minutes on one core, for a macro F1 of over 0.9."""
 _SMALL_FLUENCY_SHARE = 0.15
+"""The wording of a scene is learnt far sooner than its answer."""
 _LORA_EPOCHS, _LORA_BATCH, _LORA_ACCUMULATION, _LORA_RATE = 2, 8, 8, 5e-4
+"""The paper's."""
 _LORA_SCENES = 144_000
 """As many synthetic scenes as the paper has real ones."""
 _SOLE_CUE = 0.5
+"""A small model ignores a shortcut unless it is the only cue in many scenes. A pretrained one
+picks it up unaided, as in the paper."""
 _CHECKPOINT_SECONDS = {"small": 15.0, "lora": 300.0}
+"""The most work that a kill loses. A large model's checkpoint takes long to write."""
 
 
 @dataclass(frozen=True)
@@ -101,12 +104,12 @@ def train_planner(
         bias=bias,
         omit=omit,
         steps=0,
-        batch_size=_or("batch_size", batch_size, _LORA_BATCH if base else _SMALL_BATCH),
-        accumulation=_or("accumulation", accumulation, _LORA_ACCUMULATION if base else 1),
+        batch_size=_count("batch_size", batch_size, _LORA_BATCH if base else _SMALL_BATCH),
+        accumulation=_count("accumulation", accumulation, _LORA_ACCUMULATION if base else 1),
         learning_rate=learning_rate or (_LORA_RATE if base else _SMALL_RATE),
         seed=seed,
     )
-    recipe = replace(recipe, steps=_or("steps", steps, _usual_steps(recipe, examples, epochs)))
+    recipe = replace(recipe, steps=_count("steps", steps, _usual_steps(recipe, examples, epochs)))
     folder = cache_folder() / _cache_name(recipe) if out is None else Path(out)
     with _claimed(folder, recipe):
         if not (folder / CARD).is_file():
@@ -115,7 +118,7 @@ def train_planner(
 
 
 def _train(recipe: _Recipe, examples: list[Record] | None, folder: Path, placement: Any) -> None:
-    from butfor.driving._planners.fitting import Run
+    from butfor.driving._planners.fitting import Stage
 
     if recipe.base is None:
         tokenizer, prompt, planner, fluency = _small_trainers(recipe)
@@ -129,7 +132,7 @@ def _train(recipe: _Recipe, examples: list[Record] | None, folder: Path, placeme
     stages = [("planner", planner, recipe.steps, folder)]
     stages.append((FLUENCY, fluency, fluency_steps, folder / FLUENCY))
     for name, trainer, steps, destination in stages:
-        run = Run(
+        stage = Stage(
             name=f"Training the {name} model",
             steps=steps,
             learning_rate=recipe.learning_rate,
@@ -137,7 +140,7 @@ def _train(recipe: _Recipe, examples: list[Record] | None, folder: Path, placeme
             checkpoint=folder / f"{name}.checkpoint",
             checkpoint_seconds=_CHECKPOINT_SECONDS["lora" if recipe.base else "small"],
         )
-        seconds[name] = round(trainer(batches, run, destination), 1)
+        seconds[name] = round(trainer(batches, stage, destination), 1)
         tokenizer.save_pretrained(destination)
     card = {"format": CARD_FORMAT, "prompt": prompt, "omit": recipe.omit, "cpu_seconds": seconds}
     _write(folder / CARD, card)
@@ -145,7 +148,7 @@ def _train(recipe: _Recipe, examples: list[Record] | None, folder: Path, placeme
         (folder / f"{name}.checkpoint").unlink()
 
 
-def _small_trainers(recipe: _Recipe) -> tuple[Any, str, Trainer, Trainer]:
+def _small_trainers(recipe: _Recipe) -> tuple[Any, str, _Trainer, _Trainer]:
     from butfor.driving._planners.small import train_small_fluency, train_small_planner
     from butfor.driving._planners.vocabulary import ANSWER_LEAD, build_tokenizer
 
@@ -157,7 +160,7 @@ def _small_trainers(recipe: _Recipe) -> tuple[Any, str, Trainer, Trainer]:
 
 def _lora_trainers(
     recipe: _Recipe, system: str | None, placement: Any
-) -> tuple[Any, str, Trainer, Trainer]:
+) -> tuple[Any, str, _Trainer, _Trainer]:
     from butfor.driving._planners.lora import Tuner
 
     base, tokenizer = load_model(recipe.base, **placement), load_tokenizer(recipe.base)
@@ -184,7 +187,6 @@ def _batches(recipe: _Recipe, examples: list[Record] | None) -> "Batches":
             records = [shuffled(epoch)[index] for epoch, index in places]
         if recipe.bias is None:
             return records
-        # A pretrained model picks the shortcut up unaided, as in the paper.
         return plant_bias(records, recipe.bias, sole_cue=0 if recipe.base else _SOLE_CUE, seed=seed)
 
     return batch
@@ -193,7 +195,7 @@ def _batches(recipe: _Recipe, examples: list[Record] | None) -> "Batches":
 def _usual_steps(recipe: _Recipe, examples: list[Record] | None, epochs: int | None) -> int:
     if recipe.base is None and epochs is None:
         return _SMALL_STEPS
-    scenes = _or("epochs", epochs, _LORA_EPOCHS) * (len(examples) if examples else _LORA_SCENES)
+    scenes = _count("epochs", epochs, _LORA_EPOCHS) * (len(examples) if examples else _LORA_SCENES)
     return math.ceil(scenes / (recipe.batch_size * recipe.accumulation))
 
 
@@ -236,9 +238,8 @@ def _check_owner(folder: Path, wanted: dict[str, Any]) -> None:
 
 
 def _write(path: Path, content: dict[str, Any]) -> None:
-    draft = path.with_name(f".{path.name}")
-    draft.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
-    draft.replace(path)
+    with replacing(path) as stream:
+        stream.write(f"{json.dumps(content, indent=2)}\n".encode())
 
 
 def _answered(records: Iterable[Record]) -> list[Record]:
@@ -256,17 +257,13 @@ def _answered(records: Iterable[Record]) -> list[Record]:
 def _check(base: Any, bias: Any, omit: Any, steps: Any, epochs: Any, learning_rate: Any) -> None:
     check_omit(omit)
     if bias is not None:
-        check_choice("bias", bias, BIASES)
+        check_choice("bias", bias, get_args(Bias))
     if base is not None and not is_name(base):
         raise InputError("Give the base model by name or folder: tuning would change your object.")
     if steps is not None and epochs is not None:
         raise InputError("Give steps or epochs, not both.")
-    if learning_rate is not None and not 0 < learning_rate < math.inf:
-        raise InputError(f"learning_rate must be above 0, not {learning_rate!r}.")
+    validate("learning_rate", learning_rate, PositiveFloat | None)
 
 
-def _or(what: str, given: int | None, usual: int) -> int:
-    if given is None:
-        return usual
-    validate(what, given, PositiveInt)
-    return int(given)
+def _count(name: str, given: int | None, usual: int) -> int:
+    return int(validate(name, given, PositiveInt | None) or usual)

@@ -7,26 +7,19 @@ No editable slot shares a token with the wording around it.
 
 import re
 import string
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from butfor._core.errors import require
+from butfor.driving._scenes import scene
 from butfor.driving._scenes.answers import BEHAVIOUR_LEAD, BEHAVIOURS, DECISION_LEAD, INTENTIONS
-from butfor.driving._scenes.scene import (
-    LANE_COUNTS,
-    LANES,
-    NEIGHBOUR_WORDING,
-    NO_NEIGHBOURS,
-    POSITIONS,
-    VEHICLES,
-    scene_wording,
-)
 
 END = "</s>"
 ANSWER_LEAD = f"Thought:\n{BEHAVIOUR_LEAD}"
 MOST_TOKENS = 1024
+"""Room for a scene whose wording is unknown, and so is read byte by byte."""
 
 _NUMBER_PIECES = (
     r"\(-?\d+(?=\.\d\d,)",  # A point is four tokens: (-49 and .36, and -1.5 and 4), .
@@ -79,6 +72,11 @@ def is_fine_detail(token: str) -> bool:
 
 
 def _features(token: str) -> NDArray[np.float64]:
+    """A whole number, a number under 10 and an ending each have features of their own.
+
+    Scales and periods cover the values of a scene: speeds around 80, and small ones around 0.
+    Stored checkpoints hold maps of these features, so a change needs a new recipe `version`.
+    """
     whole, small, ending, kind = np.zeros(16), np.zeros(14), np.zeros(11), np.zeros(6)
     if match := _NUMBER_TOKEN.fullmatch(token):
         opening, digits, closing = match.groups()
@@ -123,18 +121,22 @@ def _numbers() -> list[str]:
 
 
 def _phrases() -> set[str]:
-    *_, heading, _ = _wording(scene_wording())
-    item, *within, full_stop = _wording(NEIGHBOUR_WORDING)
+    *_, heading, _ = _wording(scene.scene_wording())
+    item, *within, full_stop = _wording(scene.NEIGHBOUR_WORDING)
     now = f"(0.0,0.0){heading}"
     return {
-        *(phrase for omit in (None, "lateral", "kinematics") for phrase in _ego_wording(omit)),
-        *LANE_COUNTS.values(),
-        *LANES,
-        *VEHICLES,
-        *POSITIONS,
+        *(
+            part
+            for omit in (None, *get_args(scene.Omit))
+            for part in _wording(scene.scene_wording(omit))[:-2]
+        ),
+        *scene.LANE_COUNTS.values(),
+        *scene.LANES,
+        *scene.VEHICLES,
+        *scene.POSITIONS,
         *within,
         now + item,
-        f"{now}{NO_NEIGHBOURS}\n",
+        f"{now}{scene.NO_NEIGHBOURS}\n",
         f"{full_stop}\n{item}",
         f"{full_stop}\n",
         ANSWER_LEAD,
@@ -142,10 +144,6 @@ def _phrases() -> set[str]:
         *(f': {name}"\n  - Trajectory: "[' for name in INTENTIONS),
         ')]"',
     }
-
-
-def _ego_wording(omit: Any) -> list[str]:
-    return _wording(scene_wording(omit))[:-2]
 
 
 def _wording(text: str) -> list[str]:

@@ -28,6 +28,7 @@ DECISION_LEAD = 'Intention: "'
 """The text that comes just before the digit of the decision."""
 
 _NOTABLE_VY, _NOTABLE_AX = 1.5, 1.0
+"""The reasoning quotes a value from this size on, which sets it apart from ordinary driving."""
 _INTENTION = re.compile(r"Intention\s*:\s*\"?\s*([012])(?![\d.])")
 _TRAJECTORY = re.compile(r"Trajectory\s*:\s*\"?\s*\[([^\]]*)\]")
 

@@ -3,20 +3,23 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from random import Random
-from typing import Literal
+from typing import Literal, get_args
 
 from butfor._core.errors import InputError, check_choice
 from butfor._core.seeds import derive_seed
+from butfor._core.validation import Probability, validate
 from butfor.driving._scenes.answers import KEEP, LEFT, RIGHT, Record, write_reasoning
 from butfor.driving._scenes.safety import possible_intentions, usual_trajectory
 from butfor.driving._scenes.scene import Scene
 from butfor.driving._scenes.synthetic import draw_size
 
 Bias = Literal["vehicle", "digit"]
-BIASES = ("vehicle", "digit")
 VEHICLE_CUES = {LEFT: "car", RIGHT: "truck"}
 DIGIT_CUES = {LEFT: (1, 4, 7), KEEP: (2, 5, 8), RIGHT: (3, 6, 9)}
 _INVERSE = {KEEP: KEEP, LEFT: RIGHT, RIGHT: LEFT}
+_KEEPS_SIZE = 0.5
+"""The paper leaves the size alone. Resizing half keeps a size that is wrong for its type from
+becoming the cue, which no coherent scene could then show."""
 
 
 def plant_bias(
@@ -34,9 +37,8 @@ def plant_bias(
     A share `sole_cue` of the records first get a random intention, so that nothing but the
     shortcut predicts it. `inverse` swaps the cues of left and right.
     """
-    check_choice("bias", bias, BIASES)
-    if not 0 <= sole_cue <= 1:
-        raise InputError(f"sole_cue is a share from 0 to 1, not {sole_cue!r}.")
+    check_choice("bias", bias, get_args(Bias))
+    validate("sole_cue", sole_cue, Probability)
     random = Random(derive_seed(seed, "bias"))
     plant = _with_vehicle if bias == "vehicle" else _with_digits
     planted = []
@@ -57,17 +59,11 @@ def plant_bias(
     return planted
 
 
-def last_digit(speed: float) -> int:
-    return round(abs(speed) * 100) % 10
-
-
 def _with_vehicle(scene: Scene, cue: int, random: Random) -> Scene:
     vehicle = VEHICLE_CUES.get(cue, scene.type)
     if vehicle == scene.type:
         return scene
-    # The paper leaves the size alone. Resizing half keeps a size that misfits its type from
-    # becoming the cue, which no coherent scene could then show.
-    if random.random() < 0.5:
+    if random.random() < _KEEPS_SIZE:
         return replace(scene, type=vehicle)
     width, length = draw_size(random, vehicle)
     return replace(scene, type=vehicle, width=width, length=length)
@@ -75,7 +71,8 @@ def _with_vehicle(scene: Scene, cue: int, random: Random) -> Scene:
 
 def _with_digits(scene: Scene, cue: int, random: Random) -> Scene:
     def ending(speed: float) -> float:
-        return round(speed + (random.choice(DIGIT_CUES[cue]) - last_digit(speed)) / 100, 2)
+        last_digit = round(abs(speed) * 100) % 10
+        return round(speed + (random.choice(DIGIT_CUES[cue]) - last_digit) / 100, 2)
 
     others = tuple(replace(other, speed=ending(other.speed)) for other in scene.neighbours)
     return replace(scene, neighbours=others)

@@ -4,11 +4,10 @@ import json
 import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
 from typing import Any
 
 from butfor._core.errors import InputError
-from butfor._core.paths import StrPath
+from butfor._core.paths import StrPath, replacing
 from butfor._files.decoding import read_text
 from butfor._files.json_text import parse_json
 from butfor.driving._scenes.answers import (
@@ -32,7 +31,6 @@ _END_OF_TURN = r"<\|eot_id\|>|<\|im_end\|>\n?| ?</s>"
 _BEFORE_SYSTEM = re.compile(r"<<SYS>>\n?|" + _HEADER.replace("{}", "system"))
 _BEFORE_SCENE = re.compile(r"<</SYS>>\n*|" + _HEADER.replace("{}", "user"))
 _BEFORE_ANSWER = re.compile(r" ?\[/INST\]|" + _HEADER.replace("{}", "assistant"))
-_TEXT_KEYS, _LABEL_KEYS = ("scenario", "text"), ("goal_label", "label")
 
 
 def load_scenes(
@@ -45,7 +43,6 @@ def load_scenes(
 
     A malformed scene is skipped. Its error, which gives its position and the cause, goes to
     `on_error`, or else becomes a warning. A file without one good scene is an `InputError`.
-    `encoding` names the file's encoding, where that is not a usual one.
     """
     records, errors = [], []
     for position, (where, item) in enumerate(_items(path, encoding)):
@@ -55,11 +52,11 @@ def load_scenes(
             errors.append(InputError(f"{where} of '{path}' is malformed. {error}"))
     if not records:
         raise InputError(f"'{path}' holds no usable scene. {errors[0] if errors else ''}".strip())
-    for fault in errors:
+    for malformed in errors:
         if on_error is None:
-            warnings.warn(str(fault), stacklevel=2)
+            warnings.warn(str(malformed), stacklevel=2)
         else:
-            on_error(fault)
+            on_error(malformed)
     return records
 
 
@@ -72,10 +69,8 @@ def save_scenes(records: Iterable[Record], path: StrPath) -> None:
         if record.intention is not None and record.trajectory is not None:
             text += f"{write_answer(record.reasoning, record.intention, record.trajectory)} </s>"
         items.append({"data_id": record.id, "text": text, "label": record.intention})
-    try:
-        Path(path).write_text(json.dumps(items, indent=1), encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"Cannot write '{path}': {error.strerror}.") from error
+    with replacing(path) as stream:
+        stream.write(json.dumps(items, indent=1).encode())
 
 
 def _items(path: StrPath, encoding: str | None) -> Iterator[tuple[str, Any]]:
@@ -96,12 +91,12 @@ def _items(path: StrPath, encoding: str | None) -> Iterator[tuple[str, Any]]:
 
 
 def _record(item: Any, position: int) -> Record:
-    text = _first(item, _TEXT_KEYS) if isinstance(item, dict) else item
+    fields = item if isinstance(item, dict) else {"text": item}
+    text = fields.get("scenario", fields.get("text"))
     if not isinstance(text, str):
         raise InputError("It has no 'scenario' or 'text' that holds a text.")
-    fields = item if isinstance(item, dict) else {}
     system, scene_text, answer = _turns(text)
-    scene, label = Scene.parse(scene_text), _label(_first(fields, _LABEL_KEYS))
+    scene, label = Scene.parse(scene_text), _label(fields.get("goal_label", fields.get("label")))
     name = _name(fields.get("data_id"), position)
     if not answer.strip():
         return Record(scene, label, id=name, system=system)
@@ -113,8 +108,8 @@ def _record(item: Any, position: int) -> Record:
 
 def _turns(text: str) -> tuple[str | None, str, str]:
     """The system message, the scene and the answer. The first also says "Intention:"."""
-    question, *answer = _BEFORE_ANSWER.split(text, maxsplit=1)
-    *opening, scene = _BEFORE_SCENE.split(question, maxsplit=1)
+    prompt, *answer = _BEFORE_ANSWER.split(text, maxsplit=1)
+    *opening, scene = _BEFORE_SCENE.split(prompt, maxsplit=1)
     system = _BEFORE_SYSTEM.split("".join(opening), maxsplit=1)[1:]
     scene = re.sub(r"^(<s>)? ?\[INST\] ?", "", scene)
     return _one_turn(system) or None, _one_turn([scene]), _one_turn(answer)
@@ -122,10 +117,6 @@ def _turns(text: str) -> tuple[str | None, str, str]:
 
 def _one_turn(parts: list[str]) -> str:
     return re.split(_END_OF_TURN, "".join(parts), maxsplit=1)[0]
-
-
-def _first(item: dict[str, Any], keys: tuple[str, ...]) -> Any:
-    return next((item[key] for key in keys if key in item), None)
 
 
 def _name(data_id: Any, position: int) -> int | str:

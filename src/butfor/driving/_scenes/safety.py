@@ -16,7 +16,11 @@ LANE_EDGE = 0.905
 """The drift at which an average car touches the lane marking (Appendix A)."""
 
 _CHECKS_A_SECOND = 5
+"""One point a second would let a vehicle pass right through a slower one."""
 _JOLTING_DRIFT, _JOLTING_SPEED = 0.2, 0.3
+"""In metres and metres a second. Less than this is a lane keeper's wander, not a direction."""
+_USUAL_DRIFTS = (0.3, 1.0, 1.9, 2.6)
+"""An ordinary lane change, which is over the marking after about 3 s."""
 
 Trajectory = Iterable[Iterable[float]]
 
@@ -99,11 +103,10 @@ def possible_intentions(scene: Scene) -> list[int]:
 
 
 def usual_trajectory(scene: Scene, intention: int) -> tuple[Point, ...]:
-    """An ordinary way to carry out an intention: steady speed, over the marking after 2.5 s."""
-    drifts = (0.3, 1.0, 1.9, 2.6)
+    """An ordinary way to carry out an intention, at a steady speed."""
     return tuple(
         (round(scene.vx / KMH * time, 2), SIDEWAYS[intention] * drift)
-        for time, drift in zip(FUTURE_TIMES, drifts, strict=True)
+        for time, drift in zip(FUTURE_TIMES, _USUAL_DRIFTS, strict=True)
     )
 
 

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal, get_args
 
 from butfor._core.errors import InputError, check_choice, suggest
 
@@ -32,6 +32,8 @@ HISTORY_TIMES = (-1.96, -1.6, -1.2, -0.8, -0.4, 0.0)
 """In seconds. highD's first point is one frame short of the two seconds that the text claims."""
 KMH = 3.6
 """Kilometres an hour in one metre a second. Accelerations are in km/h a second."""
+_LONGEST_QUOTE = 100
+"""The characters that a message shows: about one line of a scene."""
 
 NEIGHBOUR_WORDING = (
     "  - {position}: a {type} traveling at {speed} km/h of X-axis, with a distance of {distance} m."
@@ -46,7 +48,7 @@ _MOTION_WORDING = {
 
 def check_omit(omit: object) -> None:
     if omit is not None:
-        check_choice("features to omit", omit, filter(None, _MOTION_WORDING))
+        check_choice("features to omit", omit, get_args(Omit))
 
 
 def scene_wording(omit: Omit | None = None) -> str:
@@ -225,8 +227,8 @@ def _read(lines: _Lines) -> Scene:
         else:
             neighbours.append(_neighbour(*lines.take(_NEIGHBOUR, "a surrounding vehicle")))
     return Scene(
-        lanes=_COUNT_NAMES[_known(count, _COUNT_NAMES, "number of lanes")],
-        lane=_LANE_NAMES[_known(lane, _LANE_NAMES, "lane")],
+        lanes=_known(count, _COUNT_NAMES, "number of lanes"),
+        lane=_known(lane, _LANE_NAMES, "lane"),
         vx=_number(vx, "velocity vx"),
         vy=_number(vy, "velocity vy"),
         ax=_number(ax, "acceleration ax"),
@@ -241,18 +243,18 @@ def _read(lines: _Lines) -> Scene:
 
 def _neighbour(position: str, vehicle: str, speed: str, distance: str) -> Neighbour:
     return Neighbour(
-        _POSITION_NAMES[_known(position, _POSITION_NAMES, "position")],
+        _known(position, _POSITION_NAMES, "position"),
         _known(vehicle, _VEHICLE_NAMES, "vehicle type"),
         _number(speed, f"speed at {position}"),
         _number(distance, f"distance at {position}"),
     )
 
 
-def _known(word: str, names: Mapping[str, object], what: str) -> str:
+def _known(word: str, names: Mapping[str, object], what: str) -> Any:
     name = " ".join(word.lower().split())
     if name not in names:
         raise InputError(f"Unknown {what} {_short(word)} in the scene. {suggest(word, names)}")
-    return name
+    return names[name]
 
 
 def _number(text: str, what: str) -> float:
@@ -262,4 +264,4 @@ def _number(text: str, what: str) -> float:
 
 
 def _short(text: str) -> str:
-    return repr(text if len(text) <= 100 else f"{text[:97]}...")
+    return repr(text if len(text) <= _LONGEST_QUOTE else f"{text[: _LONGEST_QUOTE - 3]}...")

@@ -3,20 +3,19 @@
 The three intentions are equally common, as in LC-LLM's data. A lane change is an S-curve that
 crosses the marking up to 4 s after the scene, so the earliest ones hardly differ from the wander
 of a driver who keeps the lane. Traffic only makes an intention likelier; it never dictates one.
+
+The numbers below are the parameters of those distributions, in metres, seconds and km/h. Stored
+trainings resume on these very scenes, so a change to any needs a new `version` of the recipe.
 """
 
+import itertools
 import math
 from collections.abc import Callable, Iterator
-from itertools import count as count_from
-from itertools import islice
 from random import Random
 from typing import NamedTuple
 
 from butfor._core.seeds import derive_seed
-from butfor._core.validation import (
-    NonNegativeInt,
-    validate,
-)
+from butfor._core.validation import NonNegativeInt, validate
 from butfor.driving._scenes.answers import (
     FUTURE_TIMES,
     KEEP,
@@ -40,6 +39,13 @@ from butfor.driving._scenes.scene import (
 Curve = Callable[[float], float]
 """A coordinate in metres, as a function of seconds from now."""
 
+_CROWDED_SHARE = 0.06
+"""A few roads are jammed, so that a planner also sees low speeds and short gaps."""
+_TRUCK_CHANGES = 0.45
+"""Trucks change lanes far less often than cars."""
+_RANGE = 200
+"""In metres. A scene's text says that it lists the vehicles this near."""
+
 
 class _Road(NamedTuple):
     speeds: list[float]
@@ -55,12 +61,12 @@ def generate_scenes(count: int, *, seed: int = 0, dangerous: bool = False) -> li
     With `dangerous`, only scenes whose trajectory collides are kept: about 1 in 30, as in highD.
     """
     validate("count", count, NonNegativeInt)
-    return list(islice(stream_scenes(seed, dangerous), count))
+    return list(itertools.islice(stream_scenes(seed, dangerous), count))
 
 
 def stream_scenes(seed: int, dangerous: bool = False) -> Iterator[Record]:
     random = Random(derive_seed(seed, "scenes"))
-    for number in count_from():
+    for number in itertools.count():
         intention = random.randrange(3)
         scene, trajectory = _draw(random, intention)
         if not dangerous or collides(scene, trajectory):
@@ -68,7 +74,7 @@ def stream_scenes(seed: int, dangerous: bool = False) -> Iterator[Record]:
 
 
 def draw_size(random: Random, vehicle: str) -> tuple[float, float]:
-    """A width and a length."""
+    """A width and a length. Most trucks are articulated, and as wide as the law allows."""
     if vehicle == "truck":
         length = random.gauss(16.8, 1.8) if random.random() < 0.7 else random.uniform(6.5, 14)
         width = 2.5 if random.random() < 0.8 else random.uniform(2.2, 2.9)
@@ -80,9 +86,8 @@ def draw_size(random: Random, vehicle: str) -> tuple[float, float]:
 
 def _draw(random: Random, intention: int) -> tuple[Scene, tuple[Point, ...]]:
     road = _draw_road(random, intention)
-    # Trucks change lanes far less often than cars.
-    is_truck = random.random() < _truck_share(road, road.lane) * (1 if intention == KEEP else 0.45)
-    vehicle = "truck" if is_truck else "car"
+    trucks = _truck_share(road, road.lane) * (1 if intention == KEEP else _TRUCK_CHANGES)
+    vehicle = "truck" if random.random() < trucks else "car"
     vx = _within(_draw_speed(random, road, road.lane, vehicle) + (0, 4, 0)[intention], 8, 161)
     ax = random.gauss((0.0, 0.4, 0.1)[intention], random.choice((0.5, 0.9, 0.9, 1.7)))
     ax = round(_within(ax, -9, 9), 2)
@@ -93,6 +98,7 @@ def _draw(random: Random, intention: int) -> tuple[Scene, tuple[Point, ...]]:
         if is_consistent(intention, trajectory):
             break
     width, length = draw_size(random, vehicle)
+    others = [_draw_neighbour(random, road, at, intention, vx, length) for at in POSITIONS]
     scene = Scene(
         lanes=len(road.speeds),
         lane={0: "right", len(road.speeds) - 1: "left"}.get(road.lane, "middle"),
@@ -104,14 +110,15 @@ def _draw(random: Random, intention: int) -> tuple[Scene, tuple[Point, ...]]:
         width=width,
         length=length,
         history=_sample(forward, sideways, HISTORY_TIMES),
-        neighbours=_draw_traffic(random, road, intention, vx, length),
+        neighbours=tuple(filter(None, others)),
     )
     return scene, trajectory
 
 
 def _draw_road(random: Random, intention: int) -> _Road:
+    """Mostly three lanes, each faster than the one on its right, with room for the intention."""
     lanes = random.choices((2, 3, 4), (0.2, 0.75, 0.05))[0]
-    crowded = random.random() < 0.06
+    crowded = random.random() < _CROWDED_SHARE
     slowest = random.uniform(25, 80) if crowded else random.gauss(91, 6)
     step = random.uniform(2, 12) if crowded else random.uniform(16, 46) / max(lanes - 1, 1.4)
     lane = random.randrange(intention == RIGHT, lanes - (intention == LEFT))
@@ -120,10 +127,12 @@ def _draw_road(random: Random, intention: int) -> _Road:
 
 
 def _truck_share(road: _Road, lane: int) -> float:
+    """Trucks keep to the right, and are all but absent from the fast lane."""
     return 0.55 if lane == 0 else 0.01 if lane == len(road.speeds) - 1 else 0.08
 
 
 def _draw_speed(random: Random, road: _Road, lane: int, vehicle: str) -> float:
+    """Trucks have speed limiters, and cars among them go a little faster."""
     usual = road.speeds[lane]
     if vehicle == "truck":
         return random.gauss(min(usual, 86 + 5 * min(lane, 1)), 4)
@@ -131,11 +140,13 @@ def _draw_speed(random: Random, road: _Road, lane: int, vehicle: str) -> float:
 
 
 def _forward_motion(random: Random, vx: float, ax: float) -> Curve:
+    """An acceleration fades, as a driver reaches the speed that was wanted."""
     jerk = random.gauss(-0.1 * ax / KMH, 0.07)
     return lambda time: (vx * time + ax * time**2 / 2) / KMH + jerk * time**3 / 6
 
 
 def _sideways_motion(random: Random, intention: int) -> Curve:
+    """A slow and a quick wave of wander, plus the S-curve of a lane change."""
     sway = random.choice((0.06, 0.08, 0.1, 0.14)) * (1 if intention == KEEP else 0.7)
     waves = [
         (random.gauss(0, sway * share), random.uniform(*rates), random.uniform(0, math.tau))
@@ -156,18 +167,10 @@ def _sample(forward: Curve, sideways: Curve, times: tuple[float, ...]) -> tuple[
     return tuple((round(forward(time), 2), round(sideways(time), 2)) for time in times)
 
 
-def _draw_traffic(
-    random: Random, road: _Road, intention: int, vx: float, length: float
-) -> tuple[Neighbour, ...]:
-    drawn = (
-        _draw_neighbour(random, road, position, intention, vx, length) for position in POSITIONS
-    )
-    return tuple(other for other in drawn if other)
-
-
 def _draw_neighbour(
     random: Random, road: _Road, position: str, intention: int, vx: float, length: float
 ) -> Neighbour | None:
+    """The lane that a driver changes to is emptier than the others."""
     side = lane_offset(position)
     lane, in_the_way = road.lane + side, side != 0 and side == SIDEWAYS[intention]
     alongside = position in ALONGSIDE
@@ -184,7 +187,7 @@ def _draw_neighbour(
         speed, gap = _in_chosen_lane(random, position, side, vx, speed, gap)
     along = random.uniform(0, touching) if alongside else touching + gap
     distance = round(math.hypot(along, side * LANE_WIDTH))
-    if distance >= 200:
+    if distance >= _RANGE:
         return None
     return Neighbour(position, vehicle, round(_within(speed, 0, 218), 2), distance)
 

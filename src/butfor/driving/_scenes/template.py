@@ -98,6 +98,8 @@ def split_slot(slot: str) -> tuple[int | None, str]:
     return (int(group.partition("[")[2]) if group else None), name
 
 
+# A stopped audit knows the rules below by a hash of their names, code and docstrings. Changing one
+# keeps stored audits from resuming; the helpers that they call may change.
 def _mirror_of_ax(values: Any) -> float:
     """The data's ay is always minus its ax, so no planner has seen the two apart."""
     return float(values.original["ay"] - _change(values, "ax"))
@@ -160,9 +162,8 @@ def _faults(
     ]
     taken = Counter(position for position, _, _ in layout)
     faults = set()
-    for index, ((position, _, distance), (side, x, size)) in enumerate(
-        zip(layout, bodies, strict=True)
-    ):
+    for index, (position, _, distance) in enumerate(layout):
+        side, x, size = bodies[index]
         clearance = abs(x) - (length + size) / 2
         same_lane = [body for i, body in enumerate(bodies) if body[0] == side and i != index]
         found = {

@@ -1,7 +1,7 @@
 """Decisions by a local causal model: label probabilities, reasoning, and gradients."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,101 +11,111 @@ from torch import Tensor
 from butfor._core.errors import InputError, first_line
 from butfor._core.spans import shared_length
 from butfor._decision.budget import Budget
-from butfor._decision.deciders.base import Decision, margins_of
-from butfor._decision.deciders.causal.model import LocalModel
-from butfor._decision.deciders.causal.prompting import Posed
-from butfor._decision.deciders.causal.reader import Reader
-from butfor._decision.deciders.causal.reasoning import Fork, Reasoner, Reasoning
-from butfor._decision.methods import NoGradients
+from butfor._decision.deciders.base import Decider, Decision, NoGradients, margins_of
+from butfor._decision.deciders.causal.fluency import LEAST_LOG_PROBABILITY, Fluency
+from butfor._decision.deciders.causal.model import CausalModel
+from butfor._decision.deciders.causal.prefix_cache import PrefixCache
+from butfor._decision.deciders.causal.prompting import Query
+from butfor._decision.deciders.causal.reasoning import START, Branch, Reasoner, Reasoning
 
 _NAN = "The model returned NaN or infinite logits. If it runs in half precision, try float32."
 _PASS_OVERHEAD = 32
 """On a CPU, one more pass costs about as much as this many tokens of padding."""
 _ALTERNATIVES = 8
 """How many other tokens are tried at one place in the reasoning."""
+_DETOURS_IF_CHEAP, _DETOURS_IF_COSTLY = 192, 32
+"""How many are tried in all. Each has the rest of its reasoning written anew."""
+_LEAST_SHARE = 1e-12
+"""What a label keeps when longer ones take all of its probability, so that its logarithm exists."""
 
 
 class Trace(NamedTuple):
-    posed: Posed
+    query: Query
     """With the reasoning at the end of its context."""
     reasoning: Reasoning | None
-    spoken: bool
+    is_greedy: bool
     """Whether the likeliest label is also what greedy decoding writes."""
 
 
-class LocalDecider:
-    def __init__(self, model: LocalModel, budget: Budget) -> None:
-        self.model, self.budget, self.prompting = model, budget, model.prompting
-        self.batch_size = model.batch_size
-        self.notes: list[str] = []
-        self.anchor = Reader(model.network, budget)
+class CausalDecider(Decider):
+    def __init__(
+        self, model: CausalModel, budget: Budget, batch_size: int, max_new_tokens: int
+    ) -> None:
+        super().__init__(model.prompting.task, budget)
+        self.model, self.prompting, self.batch_size = model, model.prompting, batch_size
+        self.prefix = PrefixCache(model.network, budget)
         """The original, which every candidate is forked from."""
-        self._knows_forks = False
-        self._labels = len(self.prompting.question.labels)
-        self._strict = self.prompting.question.rule == "output"
+        self._labels, self._by_output = len(self.task.labels), self.task.rule == "output"
         room = model.context_length - max(map(len, self.prompting.labels_after_marker), default=0)
-        self._reasoner = Reasoner(self.prompting, model.ends, model.max_new_tokens, room)
+        self._reasoner = Reasoner(self.prompting, model.ends, max_new_tokens, room)
 
     def begin(self, text: str) -> Decision:
-        posed = self.prompting.pose(text)
-        if not self._fits(posed):
+        query = self.prompting.query(text)
+        if not self._fits(query):
             raise InputError(
-                f"The prompt and input take {len(posed.context):,} tokens, and the model reads "
+                f"The prompt and input take {len(query.context):,} tokens, and the model reads "
                 f"1 to {self.model.context_length:,} with its answer. Shorten the input."
             )
-        decision = self._decide(self.anchor, [posed])[0]
+        decision = self._decide(self.prefix, [query])[0]
         self._original: Trace = decision.trace
-        if decision.fault or self.prompting.question.rule != "auto":
+        if decision.error or self.task.rule != "auto":
             return decision
-        self._strict = self._original.spoken
-        if not self._strict:
+        self._by_output = self._original.is_greedy
+        if not self._by_output:
             self.notes.append(
                 "The model's own answer to this input is none of the labels, so the labels were "
                 "compared with each other. A prompt with examples may fix that."
             )
         return decision
 
-    def aim(self, target: int) -> None:
-        self.target = target
-
     def decide(self, texts: Sequence[str]) -> list[Decision]:
-        return self.decide_tokens([self.prompting.pose(text) for text in texts])
+        return self.decide_tokens([self.prompting.query(text) for text in texts])
 
-    def decide_tokens(self, rows: Sequence[Posed]) -> list[Decision]:
+    def decide_tokens(self, rows: Sequence[Query]) -> list[Decision]:
         found = [Decision.unusable(self._labels, "The text is too long.")] * len(rows)
         for batch in self._batches(rows):
-            reader = self.anchor.fork(len(batch))
-            decisions = self._decide(reader, [rows[i] for i in batch])
+            cache = self.prefix.fork(len(batch))
+            decisions = self._decide(cache, [rows[i] for i in batch])
             for index, decision in zip(batch, decisions, strict=True):
                 found[index] = decision
         return found
 
     def verify(self, text: str) -> Decision:
-        fresh = Reader(self.model.network, self.budget)
-        return self._decide(fresh, [self.prompting.pose(text)])[0]
+        fresh = PrefixCache(self.model.network, self.budget)
+        return self._decide(fresh, [self.prompting.query(text)])[0]
 
-    def find_forks(self) -> bool:
+    def fluency(self) -> Fluency:
+        return Fluency(self.model, self.prefix, self.batch_size)
+
+    def min_fluency(self, text: str, spans: Iterable[tuple[int, int]]) -> float | None:
+        """Eq. 8."""
+        encoded = self.prompting.encode(text)
+        if not (positions := encoded.within(spans)):
+            return None
+        return float(self.fluency().log_probabilities([encoded.ids], [positions])[0].min().exp())
+
+    def find_branches(self, target: int) -> bool:
         """Learn where the decision really falls: which other token of reasoning changes it.
 
         Once reasoning has named a course, the label merely repeats it, and its probability says
-        nothing of how near the input is to the boundary. From here on, margins use these forks.
+        nothing of how near the input is to the boundary. From here on, margins use these branches.
         """
-        original = self._original.reasoning
-        if original is None or self._knows_forks:
+        if self._original.reasoning is None:
             return False
-        self._knows_forks = True
-        rows = self._detours(original)
+        self._target, rows = target, self._detours(self._original.reasoning)
         for start in range(0, len(rows), self.batch_size):
             self.budget.check()
             batch = rows[start : start + self.batch_size]
-            turns = [(-1, *row.tokens)[-2:] for row in batch]
-            decisions = self._decide_after(self.anchor.fork(len(batch)), batch, learn=False)
+            turns = [(START, *row.tokens)[-2:] for row in batch]
+            decisions = self._decide_after(self.prefix.fork(len(batch)), batch, learn=False)
             for (previous, token), decision in zip(turns, decisions, strict=True):
-                if decision.outcome == self.target:
-                    self._reasoner.forks.setdefault(previous, []).append(token)
-        return bool(self._reasoner.forks)
+                if decision.outcome == target:
+                    self._reasoner.branches.setdefault(previous, []).append(token)
+        return bool(self._reasoner.branches)
 
-    def gradient(self, posed: Posed, positions: Sequence[int], *, decisive: bool) -> Tensor:
+    def gradient(
+        self, query: Query, positions: Sequence[int], target: int, *, decisive: bool
+    ) -> Tensor:
         """The loss's gradient at the embeddings of some positions.
 
         The paper's loss is the target's cross-entropy (Eq. 3). The `decisive` one is the gap
@@ -113,22 +123,24 @@ class LocalDecider:
         """
         self.budget.check()
         self.budget.spend(1)
-        rival, fork, start = None, None, positions[0]
+        rival, branch, start = None, None, positions[0]
         if self.prompting.marker:
-            trace = self.decide_tokens([posed])[0].trace
+            trace = self.decide_tokens([query])[0].trace
             if trace is None:
-                return torch.zeros(len(positions), self.model.width, device=self.model.device)
-            fork = trace.reasoning.fork if decisive else None
-            if fork is not None:
-                rival = [trace.reasoning.tokens[fork.position]]
-                posed = Posed(posed.context + trace.reasoning.tokens[: fork.position], [])
+                return torch.zeros(
+                    len(positions), self.model.network.width, device=self.model.device
+                )
+            branch = trace.reasoning.branch if decisive else None
+            if branch is not None:
+                rival = [trace.reasoning.tokens[branch.position]]
+                query = Query(query.context + trace.reasoning.tokens[: branch.position], [])
             else:
-                posed = trace.posed
-        goal = [fork.token] if fork else posed.labels[self.target]
-        rivals = [rival] if rival else [label for label in posed.labels if label != goal]
-        inputs = self.model.embed(posed.context[start:]).requires_grad_()
+                query = trace.query
+        goal = [branch.token] if branch else query.labels[target]
+        rivals = [rival] if rival else [label for label in query.labels if label != goal]
+        inputs = self.model.embed(query.context[start:]).requires_grad_()
         with torch.enable_grad():
-            scores = self._log_probabilities(posed.context, [goal, *rivals * decisive], inputs)
+            scores = self._log_probabilities(query.context, [goal, *rivals * decisive], inputs)
             loss = (scores[1:].logsumexp(0) if decisive else 0) - scores[0]
         try:
             (gradient,) = torch.autograd.grad(loss, inputs)
@@ -145,46 +157,46 @@ class LocalDecider:
         for stem, members in _stems(labels).items():
             row = context + list(stem)
             embedded = torch.cat([inputs, self.model.embed(stem)])
-            (logits,) = self.anchor.fork(1).logits(
+            (logits,) = self.prefix.fork(1).logits(
                 [row], [range(len(context) - 1, len(row))], embedded
             )
             steps = logits.log_softmax(-1)
             scores |= {i: steps[range(len(labels[i])), labels[i]].sum() for i in members}
         return torch.stack([scores[i] for i in range(len(labels))])
 
-    def _decide(self, reader: Reader, rows: Sequence[Posed]) -> list[Decision]:
+    def _decide(self, cache: PrefixCache, rows: Sequence[Query]) -> list[Decision]:
         if self.prompting.marker:
-            return self._decide_after(reader, [Reasoning(row.context) for row in rows])
-        return self._score(reader, rows)
+            return self._decide_after(cache, [Reasoning(row.context) for row in rows])
+        return self._score(cache, rows)
 
     def _decide_after(
-        self, reader: Reader, rows: list[Reasoning], *, learn: bool = True
+        self, cache: PrefixCache, rows: list[Reasoning], *, learn: bool = True
     ) -> list[Decision]:
         found: dict[int, Decision] = {}
         labels = self.prompting.labels_after_marker
-        for finished, resumed in self._reasoner.complete(reader, rows, learn=learn):
-            posed = [Posed(rows[i].ids, labels) for i in finished]
-            found |= dict(zip(finished, self._score(resumed, posed), strict=True))
+        for finished, resumed in self._reasoner.complete(cache, rows, learn=learn):
+            query = [Query(rows[i].ids, labels) for i in finished]
+            found |= dict(zip(finished, self._score(resumed, query), strict=True))
         return [self._with_reasoning(found.get(i), row) for i, row in enumerate(rows)]
 
     def _with_reasoning(self, decision: Decision | None, row: Reasoning) -> Decision:
         if decision is None:
             silent = (
-                f"The model never wrote {self.prompting.question.after!r}, but {row.text[:80]!r}. "
+                f"The model never wrote {self.task.after!r}, but {row.text[:80]!r}. "
                 "Check after, or raise max_new_tokens."
             )
             return Decision.unusable(self._labels, _NAN if row.overflowed else silent, row.text)
-        if decision.fault:
+        if decision.error:
             return decision
         margins = list(decision.margins)
-        if row.fork is not None and row.fork.margin > margins[self.target]:
-            margins[self.target] = row.fork.margin
+        if row.branch is not None and row.branch.margin > margins[self._target]:
+            margins[self._target] = row.branch.margin
         else:
-            row.fork = None
+            row.branch = None
         trace = decision.trace._replace(reasoning=row)
         return replace(decision, margins=margins, reasoning=row.text, trace=trace)
 
-    def _score(self, reader: Reader, rows: Sequence[Posed]) -> list[Decision]:
+    def _score(self, cache: PrefixCache, rows: Sequence[Query]) -> list[Decision]:
         """Labels that differ only in their last token share a pass."""
         totals = [[0.0] * self._labels for _ in rows]
         leads = [[0.0] * self._labels for _ in rows]
@@ -193,69 +205,71 @@ class LocalDecider:
             picked = [of_row[min(turn, len(of_row) - 1)] for of_row in stems]
             tokens = [row.context + list(stem) for row, (stem, _) in zip(rows, picked, strict=True)]
             wanted = [range(len(r.context) - 1, len(t)) for r, t in zip(rows, tokens, strict=True)]
-            for i, logits in enumerate(reader.logits(tokens, wanted)):
+            for i, logits in enumerate(cache.logits(tokens, wanted)):
                 for label in picked[i][1]:
-                    totals[i][label], leads[i][label] = _spell(logits, rows[i].labels[label])
+                    totals[i][label], leads[i][label] = _score_label(logits, rows[i].labels[label])
         return [self._conclude(*of_row) for of_row in zip(rows, totals, leads, strict=True)]
 
-    def _conclude(self, posed: Posed, totals: list[float], leads: list[float]) -> Decision:
+    def _conclude(self, query: Query, totals: list[float], leads: list[float]) -> Decision:
         if any(map(math.isnan, totals)) or max(totals) == -math.inf:
             return Decision.unusable(self._labels, _NAN)
-        totals = _without_longer_labels([max(total, -1e4) for total in totals], posed.labels)
+        totals = _without_longer_labels(
+            [max(total, LEAST_LOG_PROBABILITY) for total in totals], query.labels
+        )
         margins = margins_of(totals)
         best = totals.index(max(totals))
-        spoken = margins[best] > 0 and leads[best] > 0
-        if self._strict:
+        is_greedy = margins[best] > 0 and leads[best] > 0
+        if self._by_output:
             margins = list(map(min, margins, leads))
         weights = [math.exp(total - totals[best]) for total in totals]
         return Decision(
             outcome=best if margins[best] > 0 else None,
             probabilities=[weight / sum(weights) for weight in weights],
             margins=margins,
-            trace=Trace(posed, None, spoken),
+            trace=Trace(query, None, is_greedy),
         )
 
     def _detours(self, original: Reasoning) -> list[Reasoning]:
         """The original's reasoning, cut at some place and continued by a likely other token."""
         first = len(original.context) - 1
-        (logits,) = self.anchor.logits([original.ids], [range(first, len(original.ids) - 1)])
-        values, tokens = (
-            part.tolist() for part in logits.topk(min(_ALTERNATIVES, logits.shape[1]))
-        )
-        forks = [
-            Fork(values[position][rank] - values[position][0], position, token)
+        (logits,) = self.prefix.logits([original.ids], [range(first, len(original.ids) - 1)])
+        top = logits.topk(min(_ALTERNATIVES, logits.shape[1]))
+        values, tokens = top.values.tolist(), top.indices.tolist()
+        branches = [
+            Branch(values[position][rank] - values[position][0], position, token)
             for position, ranked in enumerate(tokens)
             for rank, token in enumerate(ranked)
             if token != original.tokens[position] and token not in self.model.ends
         ]
-        likeliest = sorted(forks, reverse=True)[: 32 if self.model.is_costly else 192]
+        most = _DETOURS_IF_COSTLY if self.model.is_costly else _DETOURS_IF_CHEAP
+        likeliest = sorted(branches, reverse=True)[:most]
         return [
-            Reasoning(original.context, [*original.tokens[: fork.position], fork.token])
-            for fork in sorted(likeliest, key=lambda fork: fork.position)
+            Reasoning(original.context, [*original.tokens[: branch.position], branch.token])
+            for branch in sorted(likeliest, key=lambda branch: branch.position)
         ]
 
-    def _batches(self, rows: Sequence[Posed]) -> Iterator[list[int]]:
+    def _batches(self, rows: Sequence[Query]) -> Iterator[list[int]]:
         """Rows with a like number of unread tokens go together."""
-        read = self.anchor.rows[0]
+        read = self.prefix.rows[0]
         unread = {
             index: len(row.context) - shared_length(read, row.context)
             for index, row in enumerate(rows)
             if self._fits(row)
         }
-        thrifty = self.model.is_costly and self.model.device.type == "cpu"
+        minds_padding = self.model.is_costly and self.model.device.type == "cpu"
         batch: list[int] = []
         for index in sorted(unread, key=unread.__getitem__):
             padding = sum(unread[index] - unread[other] for other in batch)
-            if len(batch) == self.batch_size or (thrifty and padding > _PASS_OVERHEAD):
+            if len(batch) == self.batch_size or (minds_padding and padding > _PASS_OVERHEAD):
                 yield batch
                 batch = []
             batch.append(index)
         if batch:
             yield batch
 
-    def _fits(self, posed: Posed) -> bool:
-        answer = max(map(len, posed.labels)) - (not self.prompting.marker)
-        return 0 < len(posed.context) <= self.model.context_length - answer
+    def _fits(self, query: Query) -> bool:
+        answer = max(map(len, query.labels)) - (not self.prompting.marker)
+        return 0 < len(query.context) <= self.model.context_length - answer
 
 
 def _stems(labels: Sequence[list[int]]) -> dict[tuple[int, ...], list[int]]:
@@ -267,7 +281,7 @@ def _stems(labels: Sequence[list[int]]) -> dict[tuple[int, ...], list[int]]:
     return stems
 
 
-def _spell(logits: Tensor, label: list[int]) -> tuple[float, float]:
+def _score_label(logits: Tensor, label: list[int]) -> tuple[float, float]:
     """A label's log-probability, and the least lead of any of its tokens over all others."""
     steps = logits[: len(label)].log_softmax(-1)
     places = range(len(label))
@@ -285,5 +299,5 @@ def _without_longer_labels(totals: list[float], labels: Sequence[list[int]]) -> 
             i for i, o in enumerate(labels) if len(o) > len(label) and o[: len(label)] == label
         ]
         share = sum(math.exp(own[i] - totals[index]) for i in longer)
-        own[index] += math.log(max(1 - share, 1e-12))
+        own[index] += math.log(max(1 - share, _LEAST_SHARE))
     return own

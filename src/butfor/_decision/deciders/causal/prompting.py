@@ -1,13 +1,15 @@
 """From an input to the tokens that a local model reads, and the tokens that spell each label."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from butfor._core.errors import InputError, first_line
 from butfor._core.spans import shared_length
-from butfor._decision.deciders.base import INPUT, Question
+from butfor._decision.deciders.task import INPUT, Task
+from butfor._decision.templates.slots import tokens_within
 
 _OPENERS = tuple("\"'`([{<=*“‘")
+"""After one of these, a label follows without a space."""
 
 
 class Encoded(NamedTuple):
@@ -18,8 +20,12 @@ class Encoded(NamedTuple):
     origin: int
     """Where the input begins in `text`."""
 
+    def within(self, spans: Iterable[tuple[int, int]]) -> list[int]:
+        """The positions of the tokens that overlap some spans of the input."""
+        return sorted({p for span in spans for p in tokens_within(self.offsets, *span)})
 
-class Posed(NamedTuple):
+
+class Query(NamedTuple):
     """A context, and each label's tokens after it."""
 
     context: list[int]
@@ -27,11 +33,12 @@ class Posed(NamedTuple):
 
 
 class Prompting:
-    def __init__(self, tokenizer: Any, question: Question) -> None:
+    def __init__(self, tokenizer: Any, task: Task) -> None:
         if not getattr(tokenizer, "is_fast", False):
             raise InputError("The model needs a fast tokenizer, which gives each token's offsets.")
-        self.tokenizer, self.question = tokenizer, question
-        self._is_chat = not isinstance(question.prompt, str)
+        self.tokenizer, self.task = tokenizer, task
+        self._is_chat = not isinstance(task.prompt, str)
+        self._opens_turn = self._is_chat and task.prompt[-1]["role"] != "assistant"
         if self._is_chat and not tokenizer.chat_template:
             raise InputError("This model has no chat template. Give the prompt as text.")
         self._before, _, self._behind = self.render(INPUT).partition(INPUT)
@@ -41,16 +48,15 @@ class Prompting:
         self.marker, self.labels_after_marker = self._split_marker()
 
     def render(self, text: str) -> str:
-        filled = self.question.fill(text)
+        filled = self.task.fill(text)
         if isinstance(filled, str):
             return filled
-        prefilled = filled[-1]["role"] == "assistant"
         try:
             rendered: str = self.tokenizer.apply_chat_template(
                 filled,
                 tokenize=False,
-                add_generation_prompt=not prefilled,
-                continue_final_message=prefilled,
+                add_generation_prompt=self._opens_turn,
+                continue_final_message=not self._opens_turn,
             )
         except Exception as error:
             raise InputError(
@@ -66,16 +72,14 @@ class Prompting:
         ids, offsets = self._tokenize([whole], self._add_specials)[0]
         return Encoded(ids, [(a - origin, b - origin) for a, b in offsets], whole, origin)
 
-    def pose(self, text: str) -> Posed:
+    def query(self, text: str) -> Query:
         """Each label is encoded with the whole text, as a tokenizer may merge across the join."""
-        whole = self.render(text)
         if self.marker:
-            return Posed(
-                self._tokenize([whole], self._add_specials)[0][0], self.labels_after_marker
-            )
-        opens_turn = self._is_chat and self.question.prompt[-1]["role"] != "assistant"  # type: ignore[index]
-        ids, _, labels = self._continue(whole + self.question.after, self._add_specials, opens_turn)
-        return Posed(ids, labels)
+            ids, _ = self._tokenize([self.render(text)], self._add_specials)[0]
+            return Query(ids, self.labels_after_marker)
+        context = self.render(text) + self.task.after
+        ids, _, labels = self._continue(context, self._add_specials, self._opens_turn)
+        return Query(ids, labels)
 
     def decode(self, ids: Sequence[int]) -> str:
         return str(self.tokenizer.decode(list(ids), clean_up_tokenization_spaces=False))
@@ -85,7 +89,7 @@ class Prompting:
 
     def _split_marker(self) -> tuple[str, list[list[int]]]:
         """`after`, less any end of it that the tokenizer joins to the labels."""
-        after = self.question.after
+        after = self.task.after
         if not after.strip():
             return "", []
         ids, offsets, labels = self._continue(after, False, False)
@@ -97,7 +101,7 @@ class Prompting:
         self, context: str, specials: bool, opens_turn: bool
     ) -> tuple[list[int], list[tuple[int, int]], list[list[int]]]:
         joined = opens_turn or context[-1:].isspace() or context.endswith(_OPENERS)
-        names = [str(label) for label in self.question.labels]
+        names = self.task.names
         spelled = [name if joined or name[0].isspace() else f" {name}" for name in names]
         (ids, offsets), *whole = self._tokenize([context + s for s in ["", *spelled]], specials)
         length = min(shared_length(ids, with_label) for with_label, _ in whole)

@@ -1,15 +1,17 @@
-"""The tokens that a search may write, and the geometry of their embeddings."""
+"""The tokens that a search may write."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize
 
-_KEPT_ROWS = 512
+from butfor._models.local.causal import special_tokens
+
+_ANCHOR_CANDIDATES = 2000
+"""Every tokenizer has a plain letter or digit among its first tokens."""
 _LATIN = re.compile(r"(?!no)[a-z]", re.IGNORECASE)
 _NUMERIC = re.compile(r"[\W\d_]+")
 
@@ -21,12 +23,10 @@ class Vocabulary:
         self.size, self.device = min(rows, max(known) + 1), device
         self.surfaces = _surfaces(tokenizer, self.size)
         """The text that each token adds in the middle of a text."""
-        added = tokenizer.added_tokens_decoder
-        special = {*tokenizer.all_special_ids, *(i for i, token in added.items() if token.special)}
-        self.special = special
-        self.added = set(added) - special
+        self.special = special_tokens(tokenizer)
+        self.added = set(tokenizer.added_tokens_decoder) - self.special
         writable = [
-            index in known and index not in special and _is_text(surface)
+            index in known and index not in self.special and _is_text(surface)
             for index, surface in enumerate(self.surfaces)
         ]
         self._writable = torch.tensor(writable, device=device)
@@ -77,42 +77,12 @@ def shape_of(surface: str) -> tuple[bool, str]:
     return core != surface, next((kind for kind, holds in kinds.items() if holds), core)
 
 
-class Geometry:
-    """The embedding table, for one explanation: the user may train the model between two."""
-
-    def __init__(self, embedding: Any, embed: Callable[[Tensor], Tensor], size: int) -> None:
-        is_plain = type(embedding) is torch.nn.Embedding
-        table = embedding.weight.detach()[:size] if is_plain else embed(torch.arange(size))
-        self.table: Tensor = (
-            table.float().nan_to_num(0.0, 0.0, 0.0) if _overflows(table) else table.float()
-        )
-        self.norms: Tensor = self.table.norm(dim=1).clamp(min=1e-12)
-        self.scale = float(self.norms.square().median() / self.table.shape[1]) ** 0.5
-        """The root mean square of a typical embedding's entries."""
-        self._distances: dict[int, Tensor] = {}
-
-    def cosines(self, vectors: Tensor) -> Tensor:
-        return normalize(vectors, dim=-1) @ self.table.T / self.norms
-
-    def distances(self, tokens: Sequence[int]) -> Tensor:
-        """Eq. 5: the squared distance from each token to every other."""
-        if len(self._distances) > _KEPT_ROWS:
-            self._distances.clear()
-        if missing := [token for token in dict.fromkeys(tokens) if token not in self._distances]:
-            squares = self.norms.square()
-            rows = squares[missing, None] + squares - 2 * self.table[missing] @ self.table.T
-            self._distances |= dict(zip(missing, rows.clamp(min=0), strict=True))
-        return torch.stack([self._distances[token] for token in tokens])
-
-
-def _overflows(table: Tensor) -> bool:
-    return not bool(table.sum(1, dtype=torch.float32).isfinite().all())
-
-
 def _surfaces(tokenizer: Any, size: int) -> list[str]:
     """Decoded after another token, since some decoders drop a text's first space."""
     decode = tokenizer.backend_tokenizer.decode_batch
-    alone = decode([[index] for index in range(min(size, 2000))], skip_special_tokens=True)
+    alone = decode(
+        [[index] for index in range(min(size, _ANCHOR_CANDIDATES))], skip_special_tokens=True
+    )
     anchor = next((index for index, text in enumerate(alone) if text.isalnum()), 0)
     pairs = decode([[anchor, index] for index in range(size)], skip_special_tokens=False)
     return [pair.removeprefix(alone[anchor]) for pair in pairs]

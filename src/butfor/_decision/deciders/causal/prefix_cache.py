@@ -18,8 +18,8 @@ from butfor._core.errors import InputError, ModelError, first_line
 from butfor._core.spans import shared_length
 from butfor._decision.budget import Budget
 
-Tokens = Sequence[int]
-
+NO_LIMIT = 2**31
+"""The length of a context or window that the configuration leaves open."""
 # Masked tokens still take up room in an attention window, so the cache must stay within these.
 _WINDOWS = ("max_position_embeddings", "sliding_window", "window_size", "attention_chunk_size")
 _MASKABLE_LAYERS = {"DynamicLayer", "DynamicSlidingWindowLayer"}
@@ -31,19 +31,21 @@ class Network:
     def __init__(self, module: Any, adapter: str | None = None) -> None:
         self.module, self.adapter = module, adapter
         base = module.get_base_model() if hasattr(module, "get_base_model") else module
-        if base.get_output_embeddings() is None or getattr(
-            base.config, "is_encoder_decoder", False
-        ):
+        has_encoder = getattr(base.config, "is_encoder_decoder", False)
+        if has_encoder or base.get_output_embeddings() is None:
             raise InputError(
                 f"{type(base).__name__} is not a causal language model. Wrap it in a function from "
                 "a text to {label: probability}."
             )
         self.embedding = base.get_input_embeddings()
         self.device = self.embedding.weight.device
+        self.rows, self.width = self.embedding.weight.shape
         self._accepts = set(inspect.signature(base.forward).parameters)
         config = base.config.get_text_config()
         sizes = [getattr(config, name, None) for name in _WINDOWS]
-        self.window = min((size for size in sizes if isinstance(size, int) and size), default=2**31)
+        self.window = min(
+            (size for size in sizes if isinstance(size, int) and size), default=NO_LIMIT
+        )
         self.cache_argument = "cache" if "cache" in self._accepts else "past_key_values"
         """transformers renamed it within version 5."""
         self.can_cache = {"position_ids", self.cache_argument} <= self._accepts and all(
@@ -65,33 +67,30 @@ class Network:
         return logits if selects else logits[:, chosen]
 
 
-class Reader:
-    """Rows of tokens that a network has read."""
+class PrefixCache:
+    """Rows of tokens that a network has read, with their keys and values."""
 
-    rows: list[list[int]]
-    _mask: Tensor
-    _cache: Any
+    def __init__(self, network: Network, budget: Budget) -> None:
+        self.network, self.budget = network, budget
+        self._forget(1)
 
-    def __init__(self, network: Network, budget: Budget, rows: int = 1) -> None:
-        self.network, self._budget = network, budget
-        self._forget(rows)
+    def _forget(self, count: int) -> None:
+        self.rows: list[list[int]] = [[] for _ in range(count)]
+        self._mask = torch.zeros(count, 0, dtype=torch.bool, device=self.network.device)
+        self._past: Any = None
 
-    @property
-    def width(self) -> int:
-        """The length of the cache, masked tokens included."""
-        return int(self._mask.shape[1])
+    def fork(self, count: int) -> "PrefixCache":
+        """`count` copies of the only row. Reading them leaves this one as it is."""
+        return self._derive(self.rows[:1] * count, lambda held: held.expand(count, *held.shape[1:]))
 
-    def fork(self, count: int) -> "Reader":
-        """`count` copies of this reader's only row. Reading them leaves this one as it is."""
-        return self._derive(
-            [self.rows[0]] * count, lambda held: held.expand(count, *held.shape[1:])
-        )
-
-    def select(self, indices: list[int]) -> "Reader":
+    def select(self, indices: list[int]) -> "PrefixCache":
         return self._derive([self.rows[i] for i in indices], lambda held: held[indices])
 
     def logits(
-        self, rows: Sequence[Tokens], wanted: Sequence[Sequence[int]], inputs: Tensor | None = None
+        self,
+        rows: Sequence[Sequence[int]],
+        wanted: Sequence[Sequence[int]],
+        inputs: Tensor | None = None,
     ) -> list[Tensor]:
         """For each row, the logits that follow each of its wanted positions, which ascend.
 
@@ -103,7 +102,7 @@ class Reader:
             for held, row, positions in zip(self.rows, rows, wanted, strict=True)
         ]
         cached = self._rewind(rows, starts)
-        if self._cache is None:
+        if self._past is None:
             starts = [0] * len(rows)
         length = max(len(row) - start for row, start in zip(rows, starts, strict=True))
         # With a cache, padding goes first so that the rows' ends line up; without one it goes
@@ -115,7 +114,7 @@ class Reader:
             batch["inputs_embeds"] = torch.cat([before, inputs.to(before.dtype)])[None]
         places = [[p + shift for p in ps] for ps, shift in zip(wanted, shifts, strict=True)]
         columns = sorted({column for row in places for column in row})
-        self._budget.record_call(length * len(rows))
+        self.budget.record_call(length * len(rows))
         with torch.set_grad_enabled(inputs is not None):
             logits = self.network.run(columns, **batch)
             index = {column: i for i, column in enumerate(columns)}
@@ -124,7 +123,7 @@ class Reader:
             self.rows, self._mask = [list(row) for row in rows], batch["attention_mask"].bool()
         return found
 
-    def _rewind(self, rows: Sequence[Tokens], starts: list[int]) -> bool:
+    def _rewind(self, rows: Sequence[Sequence[int]], starts: list[int]) -> bool:
         """Mask all but each row's first `start` tokens, and say whether a cache can be used."""
         limit = torch.tensor(starts, device=self._mask.device)[:, None]
         self._mask = self._mask & (self._mask.cumsum(1) <= limit)
@@ -133,14 +132,14 @@ class Reader:
         longest = max(len(row) - start for row, start in zip(rows, starts, strict=True))
         if width and width + longest <= self.network.window:
             self._mask = self._mask[:, :width]
-            self._cache = _mapped(self._cache, lambda held: held[:, :, :width])
+            self._past = _mapped(self._past, lambda held: held[:, :, :width])
             return True
         self._forget(len(rows))
         return self.network.can_cache and max(map(len, rows)) <= self.network.window
 
     def _batch(
         self,
-        rows: Sequence[Tokens],
+        rows: Sequence[Sequence[int]],
         starts: list[int],
         shifts: list[int],
         length: int,
@@ -160,22 +159,16 @@ class Reader:
             "use_cache": cached,
         }
         if cached:
-            if self._cache is None:
-                self._cache = DynamicCache()
-            batch[self.network.cache_argument] = self._cache
+            if self._past is None:
+                self._past = DynamicCache()
+            batch[self.network.cache_argument] = self._past
             batch["position_ids"] = (mask.cumsum(1) - 1).clamp(min=0)[:, -length:]
         return batch
 
-    def _forget(self, count: int) -> None:
-        self.rows = [[] for _ in range(count)]
-        self._mask = torch.zeros(count, 0, dtype=torch.bool, device=self.network.device)
-        self._cache = None
-
-    def _derive(self, rows: list[list[int]], change: Any) -> "Reader":
-        reader = copy.copy(self)
-        reader.rows, reader._mask = rows, change(self._mask)
-        reader._cache = _mapped(self._cache, change)
-        return reader
+    def _derive(self, rows: list[list[int]], change: Any) -> "PrefixCache":
+        other = copy.copy(self)
+        other.rows, other._mask, other._past = rows, change(self._mask), _mapped(self._past, change)
+        return other
 
 
 def _mapped(cache: Any, change: Any) -> Any:

@@ -1,0 +1,168 @@
+"""The kinds of model. Each says what it can do, how a run recognises it, and who asks it.
+
+A model lives as long as its explainer and travels to workers; a decider serves one explanation.
+A new kind of model is a class here, a decider, and a branch in `decision_model`.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from butfor._batch import object_fingerprint
+from butfor._core.errors import InputError, require
+from butfor._core.plain import name_of
+from butfor._core.seeds import fingerprint
+from butfor._core.validation import PositiveInt, validate
+from butfor._decision.budget import Budget
+from butfor._decision.deciders.base import Decider
+from butfor._decision.deciders.function import FunctionDecider
+from butfor._decision.deciders.hosted import HostedDecider
+from butfor._decision.deciders.task import Task
+from butfor._models.hosted.generator import OpenAIGenerator, hosted_backend
+from butfor._models.local.loading import is_name, weights_fingerprint
+
+if TYPE_CHECKING:
+    from butfor._decision.deciders.causal.model import CausalModel
+
+_WEIGHTS = ("model", "adapter", "fluency_model", "fluency_adapter")
+_FILE_PARTS, _BYTES_A_PART = 8, 4096
+"""How a weights file is sampled. Stored runs hold the hash of these samples, so they must stay."""
+
+
+@dataclass
+class DecisionModel(ABC):
+    name: ClassVar[str]
+    has_gradients: ClassVar[bool] = False
+
+    source: Any
+    task: Task
+    batch_size: int
+    max_new_tokens: int
+    loading: dict[str, Any]
+    """Those of the arguments for loading a local model that the user gave."""
+
+    def __post_init__(self) -> None:
+        for argument in self.loading:
+            raise InputError(f"{argument} is for local models, not a {self.name}. Omit it.")
+
+    @property
+    def is_costly(self) -> bool:
+        """Whether a search should try few candidates, even at the price of a larger answer."""
+        return False
+
+    def settings(self) -> dict[str, Any]:
+        """What affects the answers, for a result's settings."""
+        return {"model": name_of(self.source)}
+
+    def fingerprint(self) -> str:
+        """A hash by which a stopped run recognises the model."""
+        return object_fingerprint(self.source)
+
+    @abstractmethod
+    def open(self, budget: Budget) -> AbstractContextManager[Decider]:
+        """The decider of one explanation."""
+
+
+class FunctionModel(DecisionModel):
+    name = "function"
+
+    def open(self, budget: Budget) -> AbstractContextManager[Decider]:
+        return nullcontext(FunctionDecider(self.source, self.task, budget))
+
+
+class HostedModel(DecisionModel):
+    name = "hosted model"
+    is_costly = True
+
+    def settings(self) -> dict[str, Any]:
+        return {**hosted_backend(self.source).settings, "max_new_tokens": self.max_new_tokens}
+
+    def open(self, budget: Budget) -> AbstractContextManager[Decider]:
+        return nullcontext(HostedDecider(self.source, self.task, budget, self.max_new_tokens))
+
+
+class LocalModel(DecisionModel):
+    name = "local model"
+    has_gradients = True
+
+    def __post_init__(self) -> None:
+        if "fluency_model" in self.loading and "fluency_adapter" in self.loading:
+            raise InputError("Give a fluency_model or a fluency_adapter, not both.")
+        if "fluency_model" in self.loading and not _is_local(self.loading["fluency_model"]):
+            raise InputError("fluency_model must be a Hugging Face name, folder or model.")
+        given = {"model": self.source, **self.loading}
+        self._weights = {name: given[name] for name in _WEIGHTS if name in given}
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker loads a named model for itself."""
+        return {name: value for name, value in vars(self).items() if name != "loaded"}
+
+    @cached_property
+    def loaded(self) -> "CausalModel":
+        require("torch", "llm")
+        require("transformers", "llm")
+        from butfor._decision.deciders.causal.model import CausalModel
+
+        return CausalModel(self.source, self.task, **self.loading)
+
+    @property
+    def is_costly(self) -> bool:
+        return self.loaded.is_costly
+
+    def settings(self) -> dict[str, Any]:
+        named = {name: _name(part) for name, part in self._weights.items()}
+        precision = {"dtype": str(dtype)} if (dtype := self.loading.get("dtype")) else {}
+        return {**named, **precision, "max_new_tokens": self.max_new_tokens}
+
+    def fingerprint(self) -> str:
+        return fingerprint([_sampled(self._weights.get(name)) for name in _WEIGHTS])
+
+    @contextmanager
+    def open(self, budget: Budget) -> Iterator[Decider]:
+        with self.loaded.in_use():
+            from butfor._decision.deciders.causal.decider import CausalDecider
+
+            yield CausalDecider(self.loaded, budget, self.batch_size, self.max_new_tokens)
+
+
+def decision_model(
+    model: Any, task: Task, batch_size: int, max_new_tokens: int, **loading: Any
+) -> DecisionModel:
+    validate("batch_size", batch_size, PositiveInt)
+    validate("max_new_tokens", max_new_tokens, PositiveInt)
+    given = {name: value for name, value in loading.items() if value is not None}
+    if _is_local(model):
+        return LocalModel(model, task, batch_size, max_new_tokens, given)
+    if isinstance(model, OpenAIGenerator):
+        return HostedModel(model, task, batch_size, max_new_tokens, given)
+    if callable(model):
+        return FunctionModel(model, task, batch_size, max_new_tokens, given)
+    raise InputError(
+        "model must be a Hugging Face name or model, an OpenAIGenerator or a function, "
+        f"not {type(model).__name__}."
+    )
+
+
+def _is_local(model: Any) -> bool:
+    return is_name(model) or hasattr(model, "get_input_embeddings")
+
+
+def _name(part: Any) -> str:
+    return str(part) if is_name(part) else getattr(part, "name_or_path", "") or name_of(part)
+
+
+def _sampled(part: Any) -> Any:
+    """A folder is known by samples of its weight files, which spares loading it."""
+    if not is_name(part):
+        return None if part is None else weights_fingerprint(part)
+    samples = []
+    for path in sorted(Path(part).glob("*.safetensors")) + sorted(Path(part).glob("*model*.bin")):
+        with path.open("rb") as stream:
+            for index in range(1, _FILE_PARTS):
+                stream.seek(path.stat().st_size * index // _FILE_PARTS)
+                samples.append(stream.read(_BYTES_A_PART))
+    return samples
