@@ -2,14 +2,12 @@
 
 import time
 from datetime import timedelta
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
+import rich.progress
 from rich.console import Console
 
 from butfor._core.progress import Progress
-
-if TYPE_CHECKING:
-    from rich.progress import TaskID
 
 _SECONDS_BETWEEN_LINES = 10.0  # Shows a log that the run is alive, without filling it.
 _SECONDS_FOR_SPEED = 600  # One input can take minutes, and the estimate needs several.
@@ -17,16 +15,14 @@ _SECONDS_FOR_SPEED = 600  # One input can take minutes, and the estimate needs s
 
 class Bars:
     def __init__(self, console: Console) -> None:
-        from rich import progress
-
         self._console = console
-        self._tasks: dict[str, TaskID] = {}
+        self._tasks: dict[str, rich.progress.TaskID] = {}
         self._last_line = time.monotonic()
-        self._bars = progress.Progress(
-            progress.TextColumn("{task.description}", markup=False),
-            progress.BarColumn(),
-            progress.MofNCompleteColumn(),
-            progress.TimeRemainingColumn(),
+        self._bars = rich.progress.Progress(
+            rich.progress.TextColumn("{task.description}", markup=False),
+            rich.progress.BarColumn(),
+            rich.progress.MofNCompleteColumn(),
+            rich.progress.TimeRemainingColumn(),
             console=console,
             transient=True,
             redirect_stdout=False,

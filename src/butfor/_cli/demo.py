@@ -2,14 +2,10 @@
 
 from importlib.util import find_spec
 
-from rich.text import Text
-
 import butfor
 from butfor._cli.output import progress_bars, say
 from butfor._core.errors import install_command
 from butfor._core.progress import task
-from butfor._report.text import describe
-from butfor._report.wording import value
 
 _WRITER = "HuggingFaceTB/SmolLM2-135M-Instruct"
 _SENTIMENT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
@@ -39,7 +35,14 @@ def demo() -> None:
 
 
 def _introduce(question: str, setting: str) -> None:
-    say(Text.assemble("\n", (question, "bold cyan"), "\n", (setting, "dim")))
+    say(f"\n{question}", "bold cyan")
+    say(setting, "dim")
+
+
+def _show(result: "butfor.Result") -> None:
+    from butfor._report.text import describe
+
+    say(describe(result))
 
 
 def _loan() -> None:
@@ -50,6 +53,8 @@ def _loan() -> None:
     import numpy as np
     import pandas as pd
     from sklearn.ensemble import RandomForestClassifier
+
+    from butfor._report.wording import value
 
     random, rows = np.random.default_rng(0), 2000
     data = pd.DataFrame(
@@ -72,7 +77,7 @@ def _loan() -> None:
     say(f"Applicant: {', '.join(f'{name} {value(cell)}' for name, cell in applicant.items())}")
     with progress_bars(), task("Searching"):
         result = explainer.explain(applicant, count=3)
-    say(describe(result))
+    _show(result)
 
 
 def _prompt() -> None:
@@ -87,7 +92,7 @@ def _prompt() -> None:
     prompt = "Write one sentence about my disappointing weekend in Paris"
     with progress_bars():
         result = butfor.PromptExplainer(generator, trait).explain(prompt, count=1, max_samples=600)
-    say(describe(result))
+    _show(result)
 
 
 def _decision() -> None:
@@ -98,4 +103,4 @@ def _decision() -> None:
     explainer = butfor.DecisionExplainer(_READER, labels=["positive", "negative"], prompt=_REVIEWS)
     with progress_bars():
         result = explainer.explain("A tedious book full of clumsy dialogue.", target="positive")
-    say(describe(result))
+    _show(result)

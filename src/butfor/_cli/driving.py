@@ -11,7 +11,6 @@ import typer
 from butfor._cli.options import with_groups
 from butfor._cli.output import notice, progress_bars, say
 from butfor._core.errors import InputError, check_choice
-from butfor._core.validation import PositiveInt, validate
 from butfor._runs.descriptions.shared import Cluster, HardwareOptions, Help, Seed, Workers
 
 if TYPE_CHECKING:
@@ -100,7 +99,7 @@ def generate(
     """Write synthetic scenes, with reasoning and trajectories."""
     from butfor.driving import generate_scenes, plant_bias, save_scenes
 
-    validate("--count", count, PositiveInt)
+    _check_positive("--count", count)
     records = generate_scenes(count, seed=seed, dangerous=dangerous)
     planted: Any = bias
     save_scenes(plant_bias(records, planted, seed=seed) if bias else records, out)
@@ -131,8 +130,7 @@ def evaluate(
     as_json: _AsJson = False,
 ) -> None:
     """Score a planner: F1, trajectory error, collisions, discomfort and consistency."""
-    if limit is not None:
-        validate("--limit", limit, PositiveInt)
+    _check_positive("--limit", limit)
     records, malformed = _read(source)
     scores = _score(_planner(planner, records), records[:limit])
     say(json.dumps(asdict(scores)) if as_json else _describe(scores))
@@ -175,7 +173,7 @@ def demo(
     """Train a planner with a hidden bias, find the bias, and write the report."""
     from butfor.driving import Planner, generate_scenes, plant_bias, train_planner
 
-    validate("--limit", limit, PositiveInt)
+    _check_positive("--limit", limit)
     say("1. Train a planner on scenes where only cars change left and only trucks change right.")
     with progress_bars():
         planner = Planner(train_planner(bias="vehicle", steps=steps))
@@ -191,6 +189,12 @@ def demo(
         verdict = "the planted bias" if rates[0].slot == "type" else "not the planted bias"
         say(f"The edits most often change '{rates[0].slot}', which is {verdict}.")
     say(f"The report is {out / 'report.html'}")
+
+
+def _check_positive(flag: str, number: int | None) -> None:
+    from butfor._core.validation import PositiveInt, validate
+
+    validate(flag, number, PositiveInt | None)
 
 
 def _read(source: _SceneOptions, dangerous: bool = False) -> tuple[list["Record"], int]:

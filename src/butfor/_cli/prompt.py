@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 from butfor._cli.options import AsJson, with_groups
 from butfor._cli.output import explain_and_show, notice, say
-from butfor._core.results import Result
 from butfor._runs.descriptions.prompt import PromptRun
 from butfor._runs.descriptions.shared import BatchOptions, Help
 
 if TYPE_CHECKING:
+    from butfor._core.results import Result
     from butfor._prompt.explainer import Cost
 
 
@@ -41,7 +41,7 @@ def _ceiling(costs: Sequence["Cost"], judged: bool) -> str:
     return f"{words}{judging}. --max-samples sets this ceiling."
 
 
-def _used(results: Sequence[Result]) -> str:
+def _used(results: Sequence["Result"]) -> str:
     totals = [0, 0, 0]
     for result in results:
         usage = result.usage.samples, result.usage.cached_samples, result.usage.tokens

@@ -7,8 +7,6 @@ import typer
 
 from butfor._cli.options import with_groups
 from butfor._cli.output import notice, say
-from butfor._core.plain import encode, plain
-from butfor._report import wording
 from butfor._runs.descriptions.tabular import RecheckRun
 
 
@@ -18,6 +16,8 @@ def recheck(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON line an answer.")] = False,
 ) -> None:
     """List the saved advice for table rows that a new model no longer accepts."""
+    from butfor._core.plain import encode, plain
+    from butfor._report import wording
     from butfor._runs.tabular import recheck_saved
 
     checked = recheck_saved(run, notice)
@@ -34,6 +34,8 @@ def recheck(
 
 
 def _lapsed(line: dict[Any, Any]) -> str:
+    from butfor._report import wording
+
     is_range = isinstance(line["target"], list)
     what = "prediction" if is_range else f'chance of "{line["target"]}"'
     was, now = map(

@@ -4,24 +4,25 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from butfor._cli.output import notice, say
 from butfor._core.errors import InputError
-from butfor._core.explanations import load
 from butfor._core.paths import replacing
-from butfor._core.results import Result
+
+if TYPE_CHECKING:
+    from butfor._core.results import Result
 
 
 @dataclass
 class _Joined:
     """Several files as one run, which can be read more than once."""
 
-    runs: list[Iterable[Result]]
+    runs: list[Iterable["Result"]]
 
-    def __iter__(self) -> Iterator[Result]:
+    def __iter__(self) -> Iterator["Result"]:
         return chain.from_iterable(self.runs)
 
 
@@ -35,6 +36,7 @@ def report(
     ] = None,
 ) -> None:
     """Turn saved results into an HTML report or a CSV file."""
+    from butfor._core.explanations import load
     from butfor._report.frame import write_csv
     from butfor._report.html import page_pieces
     from butfor._report.summary import summarize
