@@ -30,7 +30,6 @@ class _PlainGroup(TyperGroup):
 app = typer.Typer(
     cls=_PlainGroup,
     help="Counterfactual explanations: the smallest change to an input that changes the outcome.",
-    no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
@@ -49,13 +48,17 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
+@app.callback(invoke_without_command=True)
 def _options(
+    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
-    pass
+    # Under `no_args_is_help`, some versions of typer print nothing for a plain group.
+    if context.invoked_subcommand is None:
+        typer.echo(context.get_help(), err=True)
+        raise typer.Exit(2)
 
 
 def main(arguments: list[str] | None = None) -> None:
