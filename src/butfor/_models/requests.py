@@ -1,7 +1,8 @@
 """What a generative model is asked and what it replies, whichever library or server runs it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
 _LIMIT_NAMES = ("max_completion_tokens", "max_tokens")
@@ -12,6 +13,11 @@ class Draw(NamedTuple):
 
     prompt: Any
     seed: int
+
+
+def by_prompt(draws: Sequence[Draw]) -> list[list[int]]:
+    """The positions of each prompt's draws."""
+    return [list(run) for _, run in groupby(range(len(draws)), lambda at: id(draws[at].prompt))]
 
 
 @dataclass(frozen=True)

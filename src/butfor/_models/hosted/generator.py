@@ -7,7 +7,6 @@ from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import replace
-from itertools import groupby
 from typing import Any, cast
 
 from butfor._core.errors import InputError
@@ -15,7 +14,7 @@ from butfor._core.validation import NonNegativeFloat, PositiveInt, Probability, 
 from butfor._models.generator import Generator, GeneratorBackend
 from butfor._models.hosted.client import Client, RejectedError
 from butfor._models.hosted.completions import Completions
-from butfor._models.requests import Draw, Output, Reply, Request
+from butfor._models.requests import Draw, Output, Reply, Request, by_prompt
 
 _MOST_CHOICES = 32
 """One request reads its prompt once for all its choices, but a failure also loses them all."""
@@ -119,7 +118,8 @@ class HostedBackend(GeneratorBackend):
 
     def sample(self, draws: Sequence[Draw]) -> Iterator[Reply]:
         """After a failure no new request starts, and those under way are still handed over."""
-        waiting = deque(_by_prompt(draws))
+        size = _MOST_CHOICES
+        waiting = deque(p[i : i + size] for p in by_prompt(draws) for i in range(0, len(p), size))
         running: dict[Future[Reply], list[int]] = {}
         failure: BaseException | None = None
         pool = ThreadPoolExecutor(self.concurrency)
@@ -168,10 +168,3 @@ class HostedBackend(GeneratorBackend):
 
 def hosted_backend(generator: OpenAIGenerator) -> HostedBackend:
     return cast(HostedBackend, generator._backend)
-
-
-def _by_prompt(draws: Sequence[Draw]) -> Iterator[list[int]]:
-    for _, run in groupby(range(len(draws)), key=lambda at: id(draws[at].prompt)):
-        positions = list(run)
-        for start in range(0, len(positions), _MOST_CHOICES):
-            yield positions[start : start + _MOST_CHOICES]

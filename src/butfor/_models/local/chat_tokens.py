@@ -1,9 +1,11 @@
 """A request as the token ids that a local model reads."""
 
 import re
+from functools import partial
 from typing import Any
 
-from butfor._core.errors import InputError, first_line
+from butfor._core.errors import InputError
+from butfor._models.errors import reported_as
 from butfor._models.requests import Request
 
 # Unicode reserves these two for internal use, so no template or honest text holds them.
@@ -15,7 +17,8 @@ def encode(tokenizer: Any, request: Request) -> tuple[int, ...]:
     if request.messages is not None:
         return _encode_chat(tokenizer, request)
     text, start = request.text, tokenizer.bos_token
-    ids = _ids(tokenizer, text, add_special_tokens=not (start and text.startswith(start)))
+    adds_start = not (start and text.startswith(start))
+    ids = tokenizer.encode(text, add_special_tokens=adds_start, verbose=False)
     # Deleting every part leaves no text, and a model needs one token to go on from.
     return tuple(ids) or (tokenizer.bos_token_id if start else tokenizer.eos_token_id,)
 
@@ -29,18 +32,16 @@ def _encode_chat(tokenizer: Any, request: Request) -> tuple[int, ...]:
         {**message, "content": _hide(_text_of(message.get("content")), controls)}
         for message in request.messages or ()
     ]
-    try:
+    with reported_as(InputError, "The chat template"):
         text = tokenizer.apply_chat_template(
             messages, tools=request.tools, add_generation_prompt=True, tokenize=False
         )
-    except Exception as error:  # A template raises whatever its author chose.
-        raise InputError(f"The chat template refused the messages: {first_line(error)}") from error
-    ids = []
+    ids, ids_of = [], partial(tokenizer.encode, add_special_tokens=False, verbose=False)
     for position, piece in enumerate(re.split(f"{_OPEN}(\\d+){_CLOSE}", text)):
         if position % 2:
-            ids += _ids(tokenizer, controls[int(piece)], split_special_tokens=True)
+            ids += ids_of(controls[int(piece)], split_special_tokens=True)
         else:
-            ids += _ids(tokenizer, piece)
+            ids += ids_of(piece)
     return tuple(ids)
 
 
@@ -57,10 +58,3 @@ def _text_of(content: Any) -> str:
     if other := [part.get("type") for part in content if "text" not in part]:
         raise InputError(f"A local model reads only text, and a message holds {other[0]!r}.")
     return "\n".join(part["text"] for part in content)
-
-
-def _ids(
-    tokenizer: Any, text: str, *, add_special_tokens: bool = False, **options: Any
-) -> list[int]:
-    encoded = tokenizer(text, add_special_tokens=add_special_tokens, verbose=False, **options)
-    return list(encoded["input_ids"])

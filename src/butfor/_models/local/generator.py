@@ -1,31 +1,19 @@
 """Samples from a Hugging Face model on this machine."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import groupby
 from typing import Any
 
 from butfor._core.errors import InputError, ModelError
-from butfor._core.validation import (
-    NonNegativeFloat,
-    NonNegativeInt,
-    PositiveInt,
-    Probability,
-    validate,
-)
+from butfor._core.validation import PositiveInt, validate
 from butfor._models.errors import reported_as
 from butfor._models.generator import Generator, GeneratorBackend
 from butfor._models.local import chat_tokens
 from butfor._models.local.loading import context_length, frozen, weights_fingerprint
 from butfor._models.local.pretrained import Pretrained
 from butfor._models.local.sampling.decoding import Decoding, EncodedDraw, TokenIds
-from butfor._models.requests import Draw, Output, Reply, Request
+from butfor._models.requests import Draw, Output, Reply, Request, by_prompt
 
-_OPTIONS: dict[str, Any] = {
-    "max_new_tokens": PositiveInt,
-    "temperature": NonNegativeFloat,
-    "top_k": NonNegativeInt,
-    "top_p": Probability,
-}
+_OPTIONS = {name: kind for name, kind in Decoding.__annotations__.items() if name != "end_tokens"}
 
 
 class HuggingFaceGenerator(Generator):
@@ -80,10 +68,10 @@ class HuggingFaceGenerator(Generator):
         dtype: Any = None,
     ) -> None:
         validate("batch_size", batch_size, PositiveInt)
-        values = max_new_tokens, temperature, top_k, top_p
-        given = _checked(dict(zip(_OPTIONS, values, strict=True), system=system, chat=chat))
+        filters = {"temperature": temperature, "top_k": top_k, "top_p": top_p}
+        given = {"max_new_tokens": max_new_tokens, **filters, "system": system, "chat": chat}
         pretrained = Pretrained(name_or_model, tokenizer, None, device, dtype)
-        super().__init__(LocalBackend(pretrained, given, batch_size), system)
+        super().__init__(LocalBackend(pretrained, _checked(given), batch_size), system)
 
 
 class LocalBackend(GeneratorBackend):
@@ -129,8 +117,7 @@ class LocalBackend(GeneratorBackend):
         model, tokenizer = self._pretrained.loaded
         chat = self.settings.get("chat", bool(getattr(tokenizer, "chat_template", None)))
         system, limit = self.settings.get("system"), context_length(model)
-        for _, run in groupby(range(len(draws)), key=lambda at: id(draws[at].prompt)):
-            positions = list(run)
+        for positions in by_prompt(draws):
             request = Request.of(draws[positions[0]].prompt, {}, chat=chat, system=system)
             tokens, decoding = chat_tokens.encode(tokenizer, request), self._decoding(request)
             length, new = len(tokens), decoding.max_new_tokens
@@ -151,7 +138,7 @@ class LocalBackend(GeneratorBackend):
         chosen = {
             name: source[name]
             for source in (vars(config), _checked({**request.options, **typed}), self.settings)
-            for name in (*_OPTIONS, "min_p", "repetition_penalty")
+            for name in _OPTIONS
             if source.get(name) is not None
         }
         ends = tokenizer.eos_token_id if config.eos_token_id is None else config.eos_token_id

@@ -34,11 +34,13 @@ def load_model(
     """
     torch = require("torch", "llm")
     transformers = require("transformers", "llm")
+    if isinstance(dtype, str):
+        check_choice("dtype", dtype, DTYPES)
     if not is_name(model):
         _check_placed(model, device, dtype)
         return model
     place = _device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
-    precision = _dtype(dtype or ("float32" if place.type == "cpu" else "auto"))
+    precision = dtype or ("float32" if place.type == "cpu" else "auto")
     with loading(f"model '{model}'", model):
         loaded, report = getattr(transformers, auto_class).from_pretrained(
             model, dtype=precision, trust_remote_code=False, output_loading_info=True, **options
@@ -88,38 +90,26 @@ def _device(name: Any) -> Any:
         raise UnavailableError(f"Device '{name}' cannot be used: {first_line(error)}") from error
 
 
-def _dtype(dtype: Any) -> Any:
-    if not isinstance(dtype, str):
-        return dtype
-    check_choice("dtype", dtype, DTYPES)
-    return dtype if dtype == "auto" else getattr(require("torch", "llm"), dtype)
-
-
 def _check_placed(model: Any, device: str | None, dtype: Any) -> None:
     if device is not None and _device(device) != model.device:
         raise InputError(f"The model is on {model.device}, not {device}. Move it, or omit device.")
-    if dtype not in (None, "auto") and _dtype(dtype) != model.dtype:
+    if dtype not in (None, "auto", model.dtype, str(model.dtype).removeprefix("torch.")):
         raise InputError(f"The model is in {model.dtype}, not {dtype}. Cast it, or omit dtype.")
 
 
 @contextmanager
 def frozen(*models: Any) -> Iterator[None]:
     """Switch dropout and weight gradients off, and put every flag back afterwards."""
-    modes = [(module, module.training) for model in models for module in model.modules()]
-    trainable = [
-        weight for model in models for weight in model.parameters() if weight.requires_grad
-    ]
-    for module, _ in modes:
-        module.training = False
-    for weight in trainable:
-        weight.requires_grad_(False)
+    flags = [(module, "training") for model in models for module in model.modules()]
+    flags += [(weight, "requires_grad") for model in models for weight in model.parameters()]
+    switched_on = [flag for flag in flags if getattr(*flag)]
+    for owner, name in switched_on:
+        setattr(owner, name, False)
     try:
         yield
     finally:
-        for module, training in modes:
-            module.training = training
-        for weight in trainable:
-            weight.requires_grad_(True)
+        for owner, name in switched_on:
+            setattr(owner, name, True)
 
 
 def weights_fingerprint(model: Any) -> str:

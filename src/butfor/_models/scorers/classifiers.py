@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit, softmax
 
 from butfor._core.errors import InputError, ModelError, suggest
 from butfor._core.validation import PositiveInt, validate
@@ -27,16 +28,21 @@ class _Classifier(Scorer):
     Cutting it short would miss an insult in the last paragraph.
     """
 
+    _label: str
+    """The label that the model must have."""
+
     def __init__(
         self, model: Any, tokenizer: Any, batch_size: int, device: str | None, dtype: Any
     ) -> None:
-        validate("batch_size", batch_size, PositiveInt)
+        self._batch_size = validate("batch_size", batch_size, PositiveInt)
         auto_class = "AutoModelForSequenceClassification"
         self._pretrained = Pretrained(model, tokenizer, auto_class, device, dtype)
-        self._batch_size = batch_size
 
     def _identity(self) -> object:
         return weights_fingerprint(self._pretrained.loaded[0])
+
+    def _check(self) -> None:
+        self._label_index(self._label)
 
     def _label_index(self, label: str) -> int:
         labels = self._pretrained.loaded[0].config.id2label
@@ -49,18 +55,17 @@ class _Classifier(Scorer):
         )
 
     def _windows(self, outputs: Sequence[Any], reserved: int = 0) -> tuple[list[str], list[int]]:
-        """The pieces of text to classify, and the position of the output that each came from."""
+        """The texts to classify, and where among them each output's first one stands."""
         model, tokenizer = self._pretrained.loaded
         limit = min(tokenizer.model_max_length, context_length(model) or _USUAL_CONTEXT)
         size = max(_OVERLAP, limit - reserved - _SPARE_TOKENS)
-        shared, pieces, owners = size // _OVERLAP, [], []
-        for owner, text in enumerate(map(str, outputs)):
+        shared, windows, firsts = size // _OVERLAP, list[str](), []
+        for text in map(str, outputs):
             ids = tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"]
             starts = range(0, len(ids) - shared, size - shared) if len(ids) > size else ()
-            windows = [tokenizer.decode(ids[start : start + size]) for start in starts] or [text]
-            pieces += windows
-            owners += [owner] * len(windows)
-        return pieces, owners
+            firsts.append(len(windows))
+            windows += [tokenizer.decode(ids[start : start + size]) for start in starts] or [text]
+        return windows, firsts
 
     def _logits(self, texts: list[str], pair: str | None = None) -> NDArray[np.float64]:
         import torch
@@ -119,19 +124,12 @@ class ClassifierScorer(_Classifier):
         super().__init__(model, tokenizer, batch_size, device, dtype)
         self._label, self._settings = label, {"classifier": self._pretrained.name, "label": label}
 
-    def _check(self) -> None:
-        self._label_index(self._label)
-
     def _score(self, outputs: Sequence[Any]) -> Sequence[float]:
-        from scipy.special import expit, softmax
-
-        column = self._label_index(self._label)
-        pieces, owners = self._windows(outputs)
-        logits = self._logits(pieces)
-        problem = self._pretrained.loaded[0].config.problem_type
+        column, (windows, firsts) = self._label_index(self._label), self._windows(outputs)
+        logits, problem = self._logits(windows), self._pretrained.loaded[0].config.problem_type
         independent = logits.shape[1] == 1 or problem == "multi_label_classification"
         probabilities = expit(logits) if independent else softmax(logits, axis=1)
-        return _highest(probabilities[:, column], owners, len(outputs))
+        return _highest(probabilities[:, column], firsts)
 
 
 class ZeroShotScorer(_Classifier):
@@ -163,6 +161,8 @@ class ZeroShotScorer(_Classifier):
                        hypothesis='This text is {}.')
     """
 
+    _label = "entailment"
+
     def __init__(
         self,
         label: str,
@@ -184,29 +184,21 @@ class ZeroShotScorer(_Classifier):
         self._hypothesis, self._settings = hypothesis, {"classifier": self._pretrained.name}
         self._settings |= {"label": label, "against": self._labels[1:], "hypothesis": hypothesis}
 
-    def _check(self) -> None:
-        self._label_index("entailment")
-
     def _score(self, outputs: Sequence[Any]) -> Sequence[float]:
-        from scipy.special import softmax
-
-        entails = self._label_index("entailment")
+        entails = self._label_index(self._label)
         claims = [self._hypothesis.replace("{}", label) for label in self._labels]
         _, tokenizer = self._pretrained.loaded
         longest = max(map(len, tokenizer(claims)["input_ids"]))
-        pieces, owners = self._windows(outputs, reserved=longest)
-        logits = [self._logits(pieces, claim) for claim in claims]
+        windows, firsts = self._windows(outputs, reserved=longest)
+        logits = [self._logits(windows, claim) for claim in claims]
         if len(claims) > 1:
             rivals = np.stack([table[:, entails] for table in logits], axis=1)
-        elif logits[0].shape[1] == 2:
-            rivals = logits[0][:, [entails, 1 - entails]]
         else:
-            rivals = logits[0][:, [entails, self._label_index("contradiction")]]
-        return _highest(softmax(rivals, axis=1)[:, 0], owners, len(outputs))
+            denies = 1 - entails if logits[0].shape[1] == 2 else self._label_index("contradiction")
+            rivals = logits[0][:, [entails, denies]]
+        return _highest(softmax(rivals, axis=1)[:, 0], firsts)
 
 
-def _highest(scores: NDArray[np.float64], owners: list[int], count: int) -> list[float]:
-    highest = np.zeros(count)
-    with np.errstate(invalid="ignore"):  # A NaN passes through, to be reported as a bad score.
-        np.maximum.at(highest, owners, scores)
-    return [float(score) for score in highest]
+def _highest(scores: NDArray[np.float64], firsts: list[int]) -> list[float]:
+    """Each output's highest score. A NaN passes through, to be reported as a bad score."""
+    return list(map(float, np.maximum.reduceat(scores, firsts)))

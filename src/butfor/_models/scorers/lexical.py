@@ -5,8 +5,12 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
+from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
+
 from butfor._core.errors import InputError, check_choice
 from butfor._models.scorers.base import Scorer
+
+_vader = cache(SentimentIntensityAnalyzer)  # Making one reads its lexicon.
 
 
 class RegexScorer(Scorer):
@@ -62,10 +66,3 @@ class VaderScorer(Scorer):
     def _score(self, outputs: Sequence[Any]) -> Sequence[float]:
         sign = 1 if self._label == "positive" else -1
         return [sign * _vader().polarity_scores(str(text))["compound"] + 0.0 for text in outputs]
-
-
-@cache
-def _vader() -> Any:
-    from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
-
-    return SentimentIntensityAnalyzer()

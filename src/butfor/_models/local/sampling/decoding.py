@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from butfor._core.errors import ModelError
+from butfor._core.validation import NonNegativeFloat, NonNegativeInt, PositiveInt, Probability
 
 TokenIds = tuple[int, ...]
 
@@ -18,12 +19,12 @@ class Decoding:
     The defaults are those of `generate`, but for its 20 tokens, which would cut most replies short.
     """
 
-    max_new_tokens: int = 64
-    temperature: float = 1.0
-    top_k: int = 50
-    top_p: float = 1.0
-    min_p: float = 0.0
-    repetition_penalty: float = 1.0
+    max_new_tokens: PositiveInt = 64
+    temperature: NonNegativeFloat = 1.0
+    top_k: NonNegativeInt = 50
+    top_p: Probability = 1.0
+    min_p: Probability = 0.0
+    repetition_penalty: NonNegativeFloat = 1.0
     end_tokens: TokenIds = ()
 
     def uniforms(self, seed: int) -> NDArray[np.float64]:

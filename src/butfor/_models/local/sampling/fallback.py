@@ -1,6 +1,5 @@
 """Sampling through the model's own `generate`, for whatever the token tree does not cover."""
 
-import dataclasses
 from collections.abc import Sequence
 from itertools import takewhile
 from typing import Any
@@ -62,9 +61,7 @@ class _SeededChoice:
     def __init__(self, config: Any, seeds: Sequence[int], decoding: Decoding) -> None:
         self._warpers = _warpers(config, decoding)
         self._steps = zip(*(decoding.uniforms(seed) for seed in seeds), strict=True)
-        self._unfiltered = dataclasses.replace(
-            decoding, temperature=float(decoding.temperature > 0), top_k=0, top_p=1, min_p=0
-        )
+        self._unfiltered = Decoding(temperature=float(decoding.temperature > 0), top_k=0)
 
     def __call__(self, input_ids: Any, scores: Any) -> Any:
         for warper in self._warpers:
