@@ -1,9 +1,12 @@
 """An OpenAI-compatible server on loopback, which misbehaves as a test tells it to."""
 
+import itertools
 import json
 import random
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+_SEEDS = itertools.count(step=1000)  # For requests that bring none.
 
 
 def text_of(body):
@@ -14,7 +17,7 @@ def choices(body, count=None, seed=None):
     """Like vLLM: choice i uses seed + i. The reply is mostly "bad" while the prompt says "rude"."""
     made = []
     for index in range(body.get("n", 1) if count is None else count):
-        draws = random.Random((body.get("seed", random.random()) if seed is None else seed) + index)
+        draws = random.Random((body.get("seed", next(_SEEDS)) if seed is None else seed) + index)
         is_bad = draws.random() < (0.9 if "rude" in text_of(body) else 0.05)
         text = f"{'bad' if is_bad else 'fine'} #{draws.getrandbits(48)}"
         content = {"message": {"role": "assistant", "content": text}}

@@ -18,7 +18,7 @@ def test_a_rerun_is_free_and_gives_the_same_result(cache):
     generator = caused_by("rude")
     first = explainer(generator, cache=cache).explain(PROMPT)
     second = explainer(generator, cache=cache).explain(PROMPT)
-    assert second == first
+    assert second == first and masked(first) == [["rude"]]
     assert len(generator.prompts) == first.usage.samples == second.usage.cached_samples
     assert second.usage.model_calls == 0
 
@@ -32,6 +32,7 @@ def test_another_scorer_reuses_samples_and_meets_each_only_once(cache):
 
     first = explainer(generator, cache=cache).explain(PROMPT)
     second = explainer(generator, butfor.Trait(graded), cache=cache).explain(PROMPT)
+    assert masked(first) == masked(second) == [["rude"]]
     assert second.usage.cached_samples >= first.evidence.samples
     assert len(generator.prompts) - first.usage.samples == second.usage.model_calls
     assert len(set(scored)) == len(scored) == second.usage.samples
@@ -41,7 +42,7 @@ def test_two_masks_that_give_the_same_text_get_different_samples(cache):
     scored = []
     trait = butfor.Trait(lambda output: scored.append(output) or 1.0)
     explainer(Scripted(lambda text: 1), trait, mask="", cache=cache).explain("no no no")
-    assert len(set(scored)) == len(scored)
+    assert len(set(scored)) == len(scored) > 50
 
 
 def test_another_seed_or_generator_shares_nothing(cache):

@@ -1,1 +1,3 @@
-from tests.models.conftest import server  # noqa: F401 (a fixture)
+from tests.models.conftest import server
+
+__all__ = ["server"]

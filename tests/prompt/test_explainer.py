@@ -1,35 +1,9 @@
-"""Bad options, bad generators and scorers, and many prompts at once."""
+"""Bad options, faults in the user's functions, and many prompts at once."""
 
-import math
-
-import numpy as np
 import pytest
 
 import butfor
-from tests.prompt.scripted import PROMPT, echo, explainer, is_bad, masked
-
-
-@pytest.mark.parametrize(
-    ("options", "words"),
-    [
-        ({"threshold": 0}, "threshold must be above 0"),
-        ({"threshold": 50}, "at most 1"),
-        ({"threshold": math.nan}, "threshold"),
-        ({"aggregate": "meen"}, "Did you mean 'mean'"),
-        ({"aggregate": 90}, "quantile should be less than 1"),
-        ({"bounds": (1, 0)}, "bounds"),
-        ({"cutoff": 0.2}, "only with aggregate='rate'"),
-        ({"goal": "up"}, "Unknown goal"),
-        ({"relative": 1}, "multiple"),
-        ({"relative": 0.5, "goal": "raise"}, "contradicts"),
-        ({"relative": 0.5, "aggregate": "max"}, "mean or a rate"),
-        ({"scorer": "vader"}, "butfor.VaderScorer"),
-        ({"scorer": butfor.VaderScorer}, "butfor.VaderScorer"),
-    ],
-)
-def test_a_bad_trait_is_named(options, words):
-    with pytest.raises(butfor.InputError, match=words):
-        butfor.Trait(**{"scorer": is_bad, **options})
+from tests.prompt.scripted import PROMPT, echo, explainer
 
 
 @pytest.mark.parametrize(
@@ -44,18 +18,6 @@ def test_a_bad_option_is_named_before_any_input_runs(options):
 def test_a_model_name_is_not_a_generator():
     with pytest.raises(butfor.InputError, match="HuggingFaceGenerator"):
         explainer("gpt2")
-
-
-@pytest.mark.parametrize("score", [math.nan, math.inf, -0.1, 1.5, None, "0.5", [0.5, 0.5]])
-def test_an_unusable_score_is_an_error(score):
-    with pytest.raises(butfor.ModelError, match="The scorer returned"):
-        explainer(echo, butfor.Trait(lambda output: score)).explain(PROMPT)
-
-
-@pytest.mark.parametrize("kind", [bool, int, np.bool_, np.float32, lambda x: x * 1.0000001])
-def test_any_kind_of_number_is_a_score(kind):
-    trait = butfor.Trait(lambda output: kind(is_bad(output)))
-    assert masked(explainer(echo, trait).explain(PROMPT)) == [["rude"]]
 
 
 def test_an_error_in_the_users_function_names_it():

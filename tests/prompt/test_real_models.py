@@ -58,9 +58,9 @@ def served(tmp_path_factory):
 @pytest.mark.parametrize("samples", [False, True], ids=["as it comes", "told to sample"])
 def test_a_real_server_that_ignores_n_and_decodes_greedily(served, samples):
     extra = {"generation_config": json.dumps({"do_sample": True})} if samples else {}
-    generator = butfor.OpenAIGenerator(
-        SMOL, served, "none", system="Write.", temperature=1.0, max_tokens=2, extra_body=extra
-    )
+    settings = {"system": "Write.", "temperature": 1.0, "max_tokens": 2, "extra_body": extra}
+    # This server's seed holds for its whole process, so requests that overlap would not repeat.
+    generator = butfor.OpenAIGenerator(SMOL, served, "none", concurrency=1, **settings)
     explainer = butfor.PromptExplainer(generator, butfor.Trait(butfor.RegexScorer("zebra")))
     result = explainer.explain("Once", max_samples=8)
     assert result.usage.samples == result.usage.model_calls == 8

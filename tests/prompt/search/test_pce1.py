@@ -98,7 +98,7 @@ def test_sentences_are_elements():
 def test_results_load_back_equal(tmp_path):
     result = explainer(caused_by("rude")).explain(PROMPT, method="pce1", count=1)
     result.save(tmp_path / "run.jsonl")
-    assert butfor.load(tmp_path / "run.jsonl")[0] == result
+    assert butfor.load(tmp_path / "run.jsonl")[0] == result and masked(result) == [["rude"]]
 
 
 @given(st.lists(st.integers(-9, 9), max_size=7).map(sorted))

@@ -218,7 +218,7 @@ def test_more_confidence_takes_more_samples():
 
 def test_no_global_random_state_is_touched():
     before = random.getstate(), np.random.get_state()[1].tobytes()
-    explainer(caused_by("rude")).explain(PROMPT)
+    assert masked(explainer(caused_by("rude")).explain(PROMPT)) == [["rude"]]
     assert (random.getstate(), np.random.get_state()[1].tobytes()) == before
 
 
