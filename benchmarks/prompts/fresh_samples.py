@@ -41,16 +41,16 @@ def main():
 
     held = {"auto": [], "pce1": []}
     for prompt in PROMPTS[: options.prompts]:
-        for method, verdicts in held.items():
+        for method, outcomes in held.items():
             result = explainer.explain(prompt, options.count, method, options.max_samples)
             print(f"{prompt} | {method} | {result.score:.2f} | {result.ending}", end=" | ")
             print(f"{result.usage.samples} samples", flush=True)
             for answer in result.counterfactuals:
-                verdicts.append(fresh_score(answer.input) < 0.5)
+                outcomes.append(fresh_score(answer.input) < 0.5)
                 words = " + ".join(change.before for change in answer.changes)
                 print(f"    {words}: {answer.score:.2f}, fresh {fresh[answer.input]:.2f}")
-    for method, verdicts in held.items():
-        print(f"{method}: {sum(verdicts)} of {len(verdicts)} explanations hold")
+    for method, outcomes in held.items():
+        print(f"{method}: {sum(outcomes)} of {len(outcomes)} explanations hold")
 
 
 if __name__ == "__main__":

@@ -46,7 +46,7 @@ def main():
     generator = butfor.HuggingFaceGenerator(model, tokenizer=tokenizer, chat=False, **decoding)
     backend, prompts = generator_backend(generator), variants(options.preamble)
 
-    def stock():
+    def by_generate():
         for prompt in prompts:
             model.generate(
                 **tokenizer(prompt, return_tensors="pt"),
@@ -62,7 +62,7 @@ def main():
         backend.release()
 
     generator(PROMPT)  # Reads the weights into memory, which neither side should pay for.
-    times = [(seconds(stock), seconds(ours)) for _ in range(options.repeats)]
+    times = [(seconds(by_generate), seconds(ours)) for _ in range(options.repeats)]
     each = 1000 / (len(prompts) * SAMPLES)
     for theirs, mine in times:
         print(f"generate {theirs * each:.0f} ms a sample, butfor {mine * each:.0f} ms")

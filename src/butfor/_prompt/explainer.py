@@ -21,7 +21,7 @@ from butfor._prompt.search.sequential import sequential
 from butfor._prompt.statistics.betting import Confidence
 from butfor._prompt.statistics.scale import Scale
 from butfor._prompt.text.masking import NOTHING, Masker, Replacement
-from butfor._prompt.text.parts import PartOptions, Parts
+from butfor._prompt.text.parts import PartRules, Parts
 from butfor._prompt.text.prompt import Prompt, as_plain
 from butfor._prompt.trait import Trait, criterion_of
 
@@ -122,7 +122,7 @@ class PromptExplainer:
         if not (isinstance(mask, str) or callable(mask)):
             raise InputError(f"mask must be text ('' deletes a part) or a function, not {mask!r}.")
         self._generator, self._criterion = generator_backend(generator), criterion_of(trait)
-        self._parts = PartOptions(unit, locked, locked_roles)
+        self._rules = PartRules(unit, locked, locked_roles)
         self._mask, self._cache = mask, cache_path(cache)
 
     def explain(
@@ -256,8 +256,8 @@ class PromptExplainer:
 
     def _checked(self, options: _RunOptions) -> _RunOptions:
         scale = Scale(self._criterion, options.num_samples)
-        if options.method == "pce1" and len(self._parts.levels) > 1:
-            raise InputError("Method 'pce1' takes one unit. From coarse to fine needs 'auto'.")
+        if options.method == "pce1" and len(self._rules.levels) > 1:
+            raise InputError("Method 'pce1' takes one unit. For several, use method 'auto'.")
         if options.method == "auto" and scale.threshold_level in (0, 1):
             raise InputError(
                 "No number of samples shows that an average is exactly "
@@ -267,7 +267,7 @@ class PromptExplainer:
 
     def _prepare(self, prompt: Any) -> tuple[Parts, Masker]:
         checked = Prompt(prompt)
-        parts = Parts(checked, self._parts)
+        parts = Parts(checked, self._rules)
         return parts, Masker(checked, self._mask, parts.locked)
 
     def _explain(self, prompt: Any, options: _RunOptions, cache: Path | None) -> Result:
@@ -290,10 +290,10 @@ class PromptExplainer:
     def _settings(self, options: _RunOptions) -> dict[str, Any]:
         chosen = {name: value for name, value in asdict(options).items() if name != "seed"}
         settings = {"generator": self._generator.settings, **self._criterion.settings()}
-        return dict(plain({**chosen, **settings, **self._parts.settings(), "mask": self._mask}))
+        return dict(plain({**chosen, **settings, **self._rules.settings(), "mask": self._mask}))
 
     def _fingerprints(self) -> dict[str, str]:
-        own = hash_of(self._mask, self._criterion.aggregate, *self._parts.levels)
+        own = hash_of(self._mask, self._criterion.aggregate, *self._rules.levels)
         return {**hashes(self._generator, self._criterion.scorer), "mask, unit or aggregate": own}
 
 

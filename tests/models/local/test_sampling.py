@@ -61,7 +61,11 @@ def test_a_large_batchs_shortcuts_change_no_sample(architecture, monkeypatch):
         lambda: tiny_models.model("opt", ffn_dim=32, word_embed_proj_dim=32, init_std=0.3),
         lambda: tiny_models.model("mistral", sliding_window=4),
         lambda: tiny_models.model(
-            "t5", transformers.AutoModelForSeq2SeqLM, num_decoder_layers=2, decoder_start_token_id=0
+            "t5",
+            transformers.AutoModelForSeq2SeqLM,
+            num_decoder_layers=2,
+            decoder_start_token_id=0,
+            initializer_factor=3.0,
         ),
     ],
     ids=["another architecture", "sliding window", "encoder and decoder"],

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import butfor
 from butfor._core.spans import apply_changes
 from butfor._prompt.text.masking import Masker
-from butfor._prompt.text.parts import PartOptions, Parts
+from butfor._prompt.text.parts import PartRules, Parts
 from butfor._prompt.text.prompt import Prompt
 from butfor._prompt.text.units import UNITS
 from tests.prompt.scripted import PROMPT, caused_by, echo, explainer, masked
@@ -21,7 +21,7 @@ AWKWARD = st.text(st.sampled_from("ab .!\n\r\t\u00a0\u2028今。ก้😀\u0301
 
 def divide(prompt, unit="word", mask="_", locked=(), roles=()):
     checked = Prompt(prompt)
-    parts = Parts(checked, PartOptions(unit, locked, roles))
+    parts = Parts(checked, PartRules(unit, locked, roles))
     return parts.top, Masker(checked, mask, parts.locked)
 
 

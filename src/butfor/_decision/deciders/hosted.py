@@ -15,12 +15,13 @@ from butfor._models.hosted.generator import OpenAIGenerator, hosted_backend
 from butfor._models.requests import Reply, WrittenToken
 
 _ALTERNATIVES = (20, 5, 0)
-"""How many log-probabilities to ask for, as servers refuse one number after another."""
+"""The log-probabilities to ask for, in turn: OpenAI's limits for chat and for text, then none."""
 _DECORATION = " \t\r\n\"'`*_[(:"
+"""The white space, quotes and markup that may stand before a label."""
 _UNSEEN = 1e-9
 """The probability given to a label that is not among those the server listed."""
 _SPARE_TOKENS = 8
-"""Room for the quotes and markup that models put before a label."""
+"""Room for that decoration, beside a label of at most one token a character."""
 
 
 class HostedDecider(Decider):
@@ -53,7 +54,7 @@ class HostedDecider(Decider):
         if not reply.written:
             self.notes.append("The server gave no log-probabilities, so every score is 0 or 1.")
         if not self._sampling:
-            self.notes.append("The model refuses temperature 0, so its decisions may not repeat.")
+            self.notes.append("The model rejects temperature 0, so its decisions may not repeat.")
         return decision
 
     def decide(self, texts: Sequence[str]) -> list[Decision]:
@@ -65,7 +66,7 @@ class HostedDecider(Decider):
         return self._read(self._counted(self._ask(text)))
 
     def _negotiate(self, text: str) -> Reply:
-        """The first request learns what the server refuses."""
+        """The first request learns what the server rejects."""
         while True:
             try:
                 return self._counted(self._ask(text))

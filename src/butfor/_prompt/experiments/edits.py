@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from butfor._core.results import Result
 from butfor._prompt.text.masking import Masker
-from butfor._prompt.text.parts import PartOptions, Parts
+from butfor._prompt.text.parts import PartRules, Parts
 from butfor._prompt.text.prompt import Part, Prompt
 from butfor._report.summary import words_in
 
@@ -23,7 +23,7 @@ def words_of(prompt: Prompt) -> list[str]:
 
 
 def _parts(prompt: Prompt, unit: str) -> list[Part]:
-    return Parts(prompt, PartOptions(unit, (), ())).top
+    return Parts(prompt, PartRules(unit, (), ())).top
 
 
 def with_synonyms(

@@ -17,7 +17,7 @@ MOST_PARTS = 20_000
 _ROLES = ("system", "developer", "user", "assistant", "tool")
 
 
-class PartOptions:
+class PartRules:
     """The user's `unit`, `locked` and `locked_roles`, checked once and applied to any prompt."""
 
     def __init__(self, unit: Any, locked: Any, locked_roles: str | Iterable[str]) -> None:
@@ -51,16 +51,16 @@ class PartOptions:
 class Parts:
     """One prompt's parts. `top` holds the coarsest, and `finer` divides any of them further."""
 
-    def __init__(self, prompt: Prompt, options: PartOptions) -> None:
-        self._prompt, self._levels = prompt, options.levels
+    def __init__(self, prompt: Prompt, rules: PartRules) -> None:
+        self._prompt, self._levels = prompt, rules.levels
         self.depth = len(self._levels)
-        found = [(lock, _locked_spans(prompt, lock)) for lock in options.locks]
+        found = [(lock, _locked_spans(prompt, lock)) for lock in rules.locks]
         self.unmatched = [_shown(lock) for lock, spans in found if not spans]
         self.locked = sorted(span for _, spans in found for span in spans)
         wholes = [
             Part(index, 0, len(segment.text))
             for index, segment in enumerate(prompt.segments)
-            if segment.role not in options.roles
+            if segment.role not in rules.roles
         ]
         self.top = self.finer(wholes, 0)
         if not self.top:

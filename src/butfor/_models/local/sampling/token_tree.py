@@ -70,7 +70,7 @@ class _Layer(DynamicLayer):  # type: ignore[misc]
 
 
 @dataclass
-class _Branch:
+class _TreePath:
     """A path from the root, and the samples that have followed it so far."""
 
     tokens: TokenIds
@@ -98,11 +98,11 @@ class TokenTree:
         outputs: list[TokenIds] = [() for _ in prompts]
         branches, logits = self._prefill(prompts, len(prompts) * decoding.max_new_tokens)
         for step in range(decoding.max_new_tokens):
-            first_free, children = self._layers[0].length, list[_Branch]()
+            first_free, children = self._layers[0].length, list[_TreePath]()
             for branch, row in zip(branches, logits, strict=True):
                 for token, samples in _fork(branch, row, decoding, uniforms, step).items():
                     nodes = np.append(branch.nodes, first_free + len(children))
-                    children.append(_Branch((*branch.tokens, token), nodes, samples))
+                    children.append(_TreePath((*branch.tokens, token), nodes, samples))
                     for sample in samples:
                         outputs[sample] += (token,)
             if not children or step + 1 == decoding.max_new_tokens:
@@ -113,21 +113,23 @@ class TokenTree:
 
     def _prefill(
         self, prompts: Sequence[TokenIds], room: int
-    ) -> tuple[list[_Branch], NDArray[np.float32]]:
+    ) -> tuple[list[_TreePath], NDArray[np.float32]]:
         """One branch for each distinct prompt, and the logits at its tip."""
         samples = defaultdict(list)
         for sample, prompt in enumerate(prompts):
             samples[prompt].append(sample)
         ordered = sorted(samples, key=lambda prompt: -shared_length(prompt, self._trunk))
         cached = min(shared_length(ordered[0], self._trunk), len(ordered[0]) - 1)
-        known = [_Branch(self._trunk[:cached], np.arange(cached), [])]
-        pending: list[tuple[_Branch, int]] = []
+        known = [_TreePath(self._trunk[:cached], np.arange(cached), [])]
+        pending: list[tuple[_TreePath, int]] = []
         for prompt in ordered:
             nearest = max(known, key=lambda branch: shared_length(branch.tokens, prompt))
             # The last token is always computed, because its logits are needed.
             shared = min(shared_length(nearest.tokens, prompt), len(prompt) - 1)
             fresh = cached + len(pending) + np.arange(len(prompt) - shared)
-            known.append(_Branch(prompt, np.append(nearest.nodes[:shared], fresh), samples[prompt]))
+            known.append(
+                _TreePath(prompt, np.append(nearest.nodes[:shared], fresh), samples[prompt])
+            )
             pending += [(known[-1], position) for position in range(shared, len(prompt))]
         for layer in self._layers:
             layer.length, layer.capacity = cached, cached + len(pending) + room
@@ -137,7 +139,7 @@ class TokenTree:
         self._trunk = ordered[0]
         return known[1:], logits
 
-    def _forward(self, nodes: Sequence[tuple[_Branch, int]]) -> NDArray[np.float32]:
+    def _forward(self, nodes: Sequence[tuple[_TreePath, int]]) -> NDArray[np.float32]:
         """Append these positions of their branches to the cache. Returns the logits of the tips."""
         visible = np.zeros((len(nodes), self._layers[0].length + len(nodes)), dtype=bool)
         for row, (branch, position) in zip(visible, nodes, strict=True):
@@ -160,7 +162,7 @@ class TokenTree:
 
 
 def _fork(
-    branch: _Branch,
+    branch: _TreePath,
     logits: NDArray[np.float32],
     decoding: Decoding,
     uniforms: Sequence[NDArray[np.float64]],
