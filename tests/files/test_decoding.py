@@ -46,7 +46,7 @@ def test_a_stated_encoding_is_used(read, text, encoding):
         (b"a", "base64", "Unknown encoding"),
         (b"caf\xe9", "utf-8", "not utf-8 text.*position 3"),
         (b"a\0b\0", "utf-8", "zero bytes"),
-        (b"a line with one zero \0 in it.\n", None, "is not text"),
+        (b"a line with one zero \0 in it.\n", None, "zero bytes"),
     ],
 )
 def test_bytes_that_are_not_such_text_are_refused(read, data, encoding, words):

@@ -137,6 +137,20 @@ def test_an_ambiguous_number_names_the_flag_that_settles_it(read):
     assert read(content, decimal=".").a.tolist() == [1.234, 5.678]
 
 
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("Loans, May\n\nname,debt\nAnn,1\n", ["line 1 is read as the header"]),
+        ("name,debt\nAnn,1\nBo,2\nTotal,3\n", ["line 4 is read as a row"]),
+        ("cover,debt\ntotal,1\npartial,2\ntotal,3\n", []),
+    ],
+)
+def test_a_line_that_may_be_a_title_or_a_total_is_announced(read, content, expected):
+    notices = []
+    read(content, notice=notices.append)
+    assert [notice.split(": ")[1].split(".")[0] for notice in notices] == expected
+
+
 def test_a_stray_word_among_numbers_is_announced(read):
     notices = []
     read("a\n" + "\n".join(map(str, range(20))) + "\n2O\n", notice=notices.append)

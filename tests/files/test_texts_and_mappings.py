@@ -47,6 +47,14 @@ def test_an_unclear_field_names_the_flag(file):
     assert read_texts(path, column="story") == ["B"]
 
 
+def test_a_first_line_that_may_be_no_heading_is_announced(file):
+    notices = []
+    read_texts(file("a.csv", "Prompt\nBe kind\n"), notice=notices.append)
+    assert notices == []
+    assert read_texts(file("a.csv", "Be rude\nBe kind\n"), notice=notices.append) == ["Be kind"]
+    assert "'Be rude' is read as the heading" in notices[0]
+
+
 def test_a_broken_line_is_named(file):
     with pytest.raises(InputError, match="Line 2"):
         read_texts(file("a.jsonl", '"fine"\n{"prompt": \n"fine"'))

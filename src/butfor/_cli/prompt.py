@@ -10,7 +10,7 @@ from butfor._runs.descriptions.shared import BatchOptions, Help
 
 if TYPE_CHECKING:
     from butfor._core.results import Result
-    from butfor._prompt.explainer import Cost
+    from butfor._prompt import Cost
 
 
 @with_groups

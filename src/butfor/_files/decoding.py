@@ -55,12 +55,13 @@ def _detected(data: bytes, path: StrPath, notice: Notice) -> str:
         data, cp_isolation=list(_PRECEDENCE), threshold=_MOST_MESS, preemptive_behaviour=False
     )
     match = min(matches, key=lambda match: _PRECEDENCE[match.encoding], default=None)
-    if match is None or "\0" in str(match):
+    if match is None:
         raise NotTextError(f"'{path}' is not text in a usual encoding. Save it as UTF-8.")
+    text = _without_zeros(str(match), path)
     if _PRECEDENCE[match.encoding]:
         name = match.encoding.replace("_", "-")
         notice(f"'{path}' is not UTF-8, so it was read as {name}. If that is wrong: --encoding.")
-    return str(match)
+    return text
 
 
 def _stated(data: bytes, path: StrPath, encoding: str) -> str:
@@ -70,6 +71,10 @@ def _stated(data: bytes, path: StrPath, encoding: str) -> str:
         raise InputError(f"Unknown encoding {encoding!r}. Give one such as cp1250.") from None
     except UnicodeError as error:
         raise NotTextError(f"'{path}' is not {encoding} text: {error}.") from error
+    return _without_zeros(text, path).removeprefix("\ufeff")
+
+
+def _without_zeros(text: str, path: StrPath) -> str:
     if "\0" in text:
-        raise NotTextError(f"'{path}' is not {encoding} text: it holds zero bytes.")
-    return text.removeprefix("\ufeff")
+        raise NotTextError(f"'{path}' is not text: it holds zero bytes. Save it as UTF-8.")
+    return text

@@ -14,6 +14,8 @@ from butfor._files.decoding import Notice
 _MOST_COLUMNS = 10_000  # A wider line is seldom a header, and is slow to read.
 _SAMPLE_ROWS = 200  # Enough that the table's rows outnumber those of a title.
 _MOST_ROWS_ABOVE_HEADER = 20  # Further down, a full row is more likely data than a header.
+_NARROW = 3  # Up to this many columns, a title with a comma in it is as full as a header.
+_TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
 _UNIT = re.compile(r"[-–$€£¥%]?|\(\D+\)|\[\D+\]")
 
 RawRow = tuple[int, list[Any]]
@@ -41,7 +43,8 @@ def find_table(
     if not rows:
         raise InputError(f"'{path}' is empty.")
     start = _header_position(rows)
-    header, rows = [" ".join(str(cell).split()) for cell in rows[start][1]], rows[start + 1 :]
+    (header_line, headings), rows = rows[start], rows[start + 1 :]
+    header = [" ".join(str(cell).split()) for cell in headings]
     if len(header) > _MOST_COLUMNS + 1 and any(header[_MOST_COLUMNS:]):
         raise InputError(f"'{path}' is over the limit of {_MOST_COLUMNS:,} columns.")
     if start:
@@ -61,8 +64,20 @@ def find_table(
     body = [(line, [cells[i] for i in used]) for line, cells in rows]
     if body and len(names) > 1 and _holds_units(body[0][1]):
         notice(f"'{path}': skipped line {body.pop(0)[0]}, which holds units.")
-    without_repeated_headers = [row for row in body if row[1] != names or len(names) == 1]
-    return RawTable(names, without_repeated_headers, delimiter)
+    body = [row for row in body if row[1] != names or len(names) == 1]  # Each page's header.
+    if rows and len(names) <= _NARROW and rows[0][0] > header_line + 1:
+        notice(f"'{path}': line {header_line} is read as the header. If it is a title, remove it.")
+    if _ends_in_totals(body):
+        notice(f"'{path}': line {body[-1][0]} is read as a row. If it holds totals, remove it.")
+    return RawTable(names, body, delimiter)
+
+
+def _ends_in_totals(rows: list[RawRow]) -> bool:
+    """Whether the last row is called "Total", and that is no category of the rows above."""
+    return bool(rows) and any(
+        _TOTAL.fullmatch(str(cell)) and all(cells[column] != cell for _, cells in rows[:-1])
+        for column, cell in enumerate(rows[-1][1])
+    )
 
 
 def _holds_units(cells: list[Any]) -> bool:

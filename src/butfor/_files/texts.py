@@ -30,7 +30,7 @@ def read_texts(
     if suffix in JSON_ENDINGS:
         texts = _from_json(read_text(path, encoding=encoding, notice=notice), path, column)
     elif suffix in _TABLE_ENDINGS or column is not None:
-        texts = _from_table(read_source(path, sheet, encoding, notice), path, column)
+        texts = _from_table(read_source(path, sheet, encoding, notice), path, column, notice)
     else:
         lines = read_text(path, encoding=encoding, notice=notice).split("\n")
         texts = [line.strip() for line in lines if line.strip()]
@@ -64,9 +64,14 @@ def _from_record(record: Any, where: str, column: str | None) -> Any:
     return record
 
 
-def _from_table(source: RawTable | pd.DataFrame, path: StrPath, column: str | None) -> list[Any]:
+def _from_table(
+    source: RawTable | pd.DataFrame, path: StrPath, column: str | None, notice: Notice
+) -> list[Any]:
     if isinstance(source, RawTable):
-        index = source.header.index(_text_column(source.header, column, f"'{path}'"))
+        name = _text_column(source.header, column, f"'{path}'")
+        if column is None and name.lower() not in _USUAL_NAMES:
+            notice(f"'{path}': {name!r} is read as the heading, and each row below as an input.")
+        index = source.header.index(name)
         return [str(cells[index]) for _, cells in source.rows]
     return list(source[_text_column(source.columns, column, f"'{path}'")].fillna(""))
 

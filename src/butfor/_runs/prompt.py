@@ -5,20 +5,17 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import butfor
 from butfor._core.errors import InputError
 from butfor._files.decoding import Notice
 from butfor._files.imports import import_object, names_an_object
-from butfor._prompt import PromptExplainer
+from butfor._prompt import Cost, PromptExplainer
 from butfor._runs.descriptions.prompt import SCORER_FORMS, GeneratorOptions, PartOptions, PromptRun
 from butfor._runs.descriptions.shared import HardwareOptions, comma_list
 from butfor._runs.prepared import PreparedRun
 from butfor._runs.texts import given_texts
-
-if TYPE_CHECKING:
-    from butfor._prompt.explainer import Cost
 
 
 def prepare_prompt(run: PromptRun, notice: Notice) -> PreparedRun[PromptExplainer]:
@@ -36,7 +33,7 @@ def prepare_prompt(run: PromptRun, notice: Notice) -> PreparedRun[PromptExplaine
     return PreparedRun(explainer, prompts, asdict(run.search))
 
 
-def cost_ceilings(prepared: PreparedRun[PromptExplainer]) -> list["Cost"]:
+def cost_ceilings(prepared: PreparedRun[PromptExplainer]) -> list[Cost]:
     """The most that each usable prompt can cost."""
     costs, faults = [], []
     for prompt in prepared.inputs:

@@ -16,7 +16,7 @@ from butfor._runs.descriptions.tabular import (
     DataOptions,
     RecheckRun,
     RuleOptions,
-    TableOptions,
+    TableFileOptions,
     TabularRun,
 )
 from butfor._runs.prepared import PreparedRun
@@ -67,7 +67,7 @@ def recheck_saved(run: RecheckRun, notice: Notice) -> pd.DataFrame:
 
 
 def read_reference(
-    reference: DataOptions, files: TableOptions, model: Any, notice: Notice
+    reference: DataOptions, files: TableFileOptions, model: Any, notice: Notice
 ) -> tuple[pd.DataFrame, pd.Series | None]:
     """The reference rows' features, and their outcomes if a column is named."""
     path = reference.data
@@ -90,7 +90,9 @@ def _usable_labels(labels: pd.Series | None, model: Any, notice: Notice) -> pd.S
     return None
 
 
-def _read_rows(path: Path, files: TableOptions, data: pd.DataFrame, notice: Notice) -> pd.DataFrame:
+def _read_rows(
+    path: Path, files: TableFileOptions, data: pd.DataFrame, notice: Notice
+) -> pd.DataFrame:
     rows = read_table(path, **asdict(files), like=data, notice=notice)
     if not set(rows.columns) & set(data.columns):
         raise InputError(f"'{path}' has none of the data's columns, such as {data.columns[0]!r}.")

@@ -44,7 +44,7 @@ class RuleOptions:
 
 
 @dataclass(frozen=True, kw_only=True)
-class TableOptions:
+class TableFileOptions:
     """Arguments of `read_table`, for what a file cannot say of itself."""
 
     decimal: Annotated[
@@ -76,7 +76,7 @@ class TabularRun:
     outcome: OutcomeOptions
     constraints: RuleOptions = RuleOptions()
     categorical: Annotated[_Names, Help("Columns whose numbers are codes.", "Files", "A,B")] = None
-    files: TableOptions = TableOptions()
+    files: TableFileOptions = TableFileOptions()
     search: TabularSearchOptions = TabularSearchOptions()
 
 
@@ -92,4 +92,4 @@ class RecheckRun:
     label: _Label = None
     threshold: Annotated[float | None, Help("Default: the saved one.")] = None
     trust_model: _TrustModel = False
-    files: TableOptions = TableOptions()
+    files: TableFileOptions = TableFileOptions()
