@@ -2,8 +2,8 @@
 
 from butfor._decision.explainer import DecisionExplainer
 from butfor._decision.metrics import DecisionMetrics
-from butfor._decision.templates.grammar import Derived, Repeated
 from butfor._decision.templates.slots import Choice, Number, Text
+from butfor._decision.templates.structure import Derived, Repeated
 from butfor._decision.templates.template import Template
 
 __all__ = [

@@ -1,8 +1,7 @@
 """What one explanation may spend, and what it has spent."""
 
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 from butfor._core.results import Usage
 
@@ -23,7 +22,8 @@ class Budget:
         self.max_samples = max_samples
         self.reserve = 0
         """Samples that the search must leave for verifying its answers."""
-        self._held = 0.0
+        self.held = 0.0
+        """The share of the samples and of the time that is kept for a later stage."""
         self.samples = self.model_calls = self.tokens = 0
         self._time_limit, self._advance, self._started = time_limit, advance, clock()
 
@@ -32,19 +32,10 @@ class Budget:
         return self.max_samples - self.reserve - self.samples
 
     def check(self) -> None:
-        if self.left <= self._held * self.max_samples:
+        if self.left <= self.held * self.max_samples:
             raise BudgetSpent("budget_spent")
-        if self._time_limit and clock() - self._started >= (1 - self._held) * self._time_limit:
+        if self._time_limit and clock() - self._started >= (1 - self.held) * self._time_limit:
             raise BudgetSpent("time_limit")
-
-    @contextmanager
-    def holding_back(self, share: float) -> Iterator[None]:
-        """Keep a share of the budget for the stage that follows this block."""
-        self._held = share
-        try:
-            yield
-        finally:
-            self._held = 0.0
 
     def spend(self, samples: int) -> None:
         self.samples += samples

@@ -15,7 +15,7 @@ from butfor._core.validation import (
     validate,
 )
 
-_Words = Annotated[
+_WordList = Annotated[
     Sequence[Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]],
     BeforeValidator(lambda words: words.split(",") if isinstance(words, str) else words),
 ]
@@ -25,7 +25,7 @@ _Words = Annotated[
 class SlotOptions:
     max_changes: PositiveInt = 6
     """The most slots and words that one answer may change."""
-    words: _Words = ()
+    words: _WordList = ()
     """More words to try in free text."""
 
     def needs_gradients(self) -> bool:

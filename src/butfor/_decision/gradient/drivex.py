@@ -8,11 +8,11 @@ from torch import Tensor
 
 from butfor._decision.gradient.decoding import decode, logit_bias
 from butfor._decision.gradient.embeddings import TINY
-from butfor._decision.gradient.token_search import TokenIds, TokenSearch
+from butfor._decision.gradient.token_search import Candidate, TokenSearch
 from butfor._decision.options import DabOptions, DrivexOptions, GcgOptions, PezOptions
 
 
-def drivex(search: TokenSearch, options: DrivexOptions) -> Iterator[TokenIds]:
+def drivex(search: TokenSearch, options: DrivexOptions) -> Iterator[Candidate]:
     """The paper's run; then, if free text has not flipped, one that may stray further from it."""
     yield from _algorithm_1(search, options)
     freer = replace(options, steps=options.extra_steps, bias=False, loss=False)
@@ -23,7 +23,7 @@ def drivex(search: TokenSearch, options: DrivexOptions) -> Iterator[TokenIds]:
                 return
 
 
-def _algorithm_1(search: TokenSearch, options: DrivexOptions) -> Iterator[TokenIds]:
+def _algorithm_1(search: TokenSearch, options: DrivexOptions) -> Iterator[Candidate]:
     """Gradients move the embeddings, which then only guide a fluent decoding."""
     project = search.projector(options.neighbours if options.projection else None)
     rate = options.step_size * search.table.scale
@@ -41,14 +41,14 @@ def _algorithm_1(search: TokenSearch, options: DrivexOptions) -> Iterator[TokenI
             yield decode(search.fluency, search.positions, projected, bias)[0]  # Eq. 7
 
 
-def pez(search: TokenSearch, options: PezOptions) -> Iterator[TokenIds]:
+def pez(search: TokenSearch, options: PezOptions) -> Iterator[Candidate]:
     """PEZ (Wen et al.): the projection itself is the candidate. Adapted, it adds 'Proj'."""
     project = search.projector(options.neighbours if options.adapted else None)
     step = _adam(options.step_size * search.table.scale)
     return _straight_through(search, project, step, options.loss_weight, options.steps)
 
 
-def dab(search: TokenSearch, options: DabOptions) -> Iterator[TokenIds]:
+def dab(search: TokenSearch, options: DabOptions) -> Iterator[Candidate]:
     """DAB (Pynadath and Zhang): biased decoding, then a discrete Langevin proposal.
 
     The proposal is the next decoding's guide. Adapted, it adds 'Bias'.
@@ -67,7 +67,7 @@ def dab(search: TokenSearch, options: DabOptions) -> Iterator[TokenIds]:
         guide = tuple(proposals.cpu().gather(1, drawn)[:, 0].tolist())
 
 
-def gcg(search: TokenSearch, options: GcgOptions) -> Iterator[TokenIds]:
+def gcg(search: TokenSearch, options: GcgOptions) -> Iterator[Candidate]:
     """GCG (Zou et al.): try random single swaps among the steepest, and move to the best."""
     current = search.original
     for _ in range(options.steps):
@@ -88,11 +88,11 @@ def gcg(search: TokenSearch, options: GcgOptions) -> Iterator[TokenIds]:
 
 def _straight_through(
     search: TokenSearch,
-    project: Callable[[Tensor], TokenIds],
+    project: Callable[[Tensor], Candidate],
     step: Callable[[Tensor], Tensor],
     loss_weight: float,
     steps: int,
-) -> Iterator[TokenIds]:
+) -> Iterator[Candidate]:
     """Eq. 2-4: the gradient at the projected tokens updates the soft embeddings."""
     soft, projected = search.embed(search.original), search.original
     for _ in range(steps):

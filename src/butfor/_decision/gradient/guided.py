@@ -40,12 +40,8 @@ _CLEAR_MARGIN = 1
 
 class GuidedSearch:
     def __init__(self, evaluator: Evaluator, decider: CausalDecider, options: AutoOptions) -> None:
-        self._evaluator, self._form, self._decider, self._options = (
-            evaluator,
-            evaluator.form,
-            decider,
-            options,
-        )
+        self._evaluator, self._form = evaluator, evaluator.form
+        self._decider, self._options = decider, options
         self._slots, self._fluency = SlotMoves(evaluator.form), decider.fluency()
         self._chosen: Edit | None = None
         self._rounds: dict[str, list[list[Edit | None]]] = {}
@@ -107,10 +103,8 @@ class GuidedSearch:
         names.sort(key=lambda name: -weights[name])
         close = not self._decider.model.is_costly
         for start in range(0, len(names), _SLOTS_A_ROUND)[:_SLOT_ROUNDS]:
-            some = names[start : start + _SLOTS_A_ROUND]
-            yield [
-                self._slots.edit([m], edit) for n in some for m in self._slots.of(n, close=close)
-            ]
+            moves = self._slots.coarse(names[start : start + _SLOTS_A_ROUND], close=close)
+            yield [self._slots.edit([move], edit) for move in moves]
         if words_in(self._form, edit):
             expected = self._fluency.logits([positions.ids], [positions.positions])[0]
             ideas = Suggestions(self._chooser, self._form, edit, positions, gradient, expected)

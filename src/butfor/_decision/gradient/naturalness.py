@@ -17,18 +17,16 @@ _Scored = tuple[list[int], list[float]]
 class Naturalness:
     def __init__(self, fluency: Fluency, prompting: Prompting, form: Form) -> None:
         self._fluency, self._prompting, self._form = fluency, prompting, form
-        self._original: _Scored | None = None
+        self._scores: dict[str, _Scored] = {}
         self.losses: dict[str, float] = {}
         """By text, in nats."""
 
     def read(self, edits: Sequence[Edit]) -> dict[str, float]:
-        unread = [edit for edit in edits if edit.text not in self.losses]
-        if self._original is None:
-            self._original, *scored = self._scored([self._form.original, *unread])
-        else:
-            scored = self._scored(unread)
-        for edit, after in zip(unread, scored, strict=True):
-            self.losses[edit.text] = _loss(self._original, after)
+        original = self._form.original
+        unread = [edit for edit in (original, *edits) if edit.text not in self.losses]
+        for edit, scores in zip(unread, self._scored(unread), strict=True):
+            self._scores[edit.text] = scores
+            self.losses[edit.text] = _loss(self._scores[original.text], scores)
         return self.losses
 
     def _scored(self, edits: Sequence[Edit]) -> list[_Scored]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from itertools import groupby, product
+from itertools import compress, groupby, product
 
 import torch
 from torch import Tensor
@@ -17,7 +17,7 @@ from butfor._decision.options import PaperOptions
 from butfor._decision.search.evaluator import Evaluator, words_changed
 from butfor._decision.templates.form import Edit
 
-TokenIds = tuple[int, ...]
+Candidate = tuple[int, ...]
 """One token for each editable position."""
 
 _REFINEMENT_SHARE = 0.2
@@ -32,33 +32,34 @@ class TokenSearch:
     ) -> None:
         self.evaluator, self.decider, self._options = evaluator, decider, options
         self.positions = Positions(decider.model, evaluator.form, evaluator.form.original)
-        self.original: TokenIds = tuple(self.positions.original)
+        self.original: Candidate = tuple(self.positions.original)
         grammar = evaluator.form.is_free if options.grammar is None else options.grammar
         self.allowed = self.positions.allowed(grammar=grammar)
         self.table, self.fluency = EmbeddingTable(decider.model), decider.fluency()
         self.random = torch.Generator().manual_seed(seed)
-        self.candidates: dict[str, TokenIds] = {}
-        self._gradients: dict[TokenIds, Tensor] = {}
+        self.candidates: dict[str, Candidate] = {}
+        self._gradients: dict[Candidate, Tensor] = {}
 
-    def run(self, candidates: Iterable[TokenIds]) -> None:
+    def run(self, candidates: Iterable[Candidate]) -> None:
         """Evaluate each candidate of a method, then refine the best."""
         if self._options.decisive:
             self.decider.find_branches(self.evaluator.target)
-        spent = None
+        budget, spent = self.evaluator.budget, None
+        budget.held = _REFINEMENT_SHARE if self._options.refine else 0
         try:
-            with self.evaluator.budget.holding_back(_REFINEMENT_SHARE * self._options.refine):
-                for tokens in candidates:
-                    self.offer([tokens])
-                    if self._options.early_stop and self.evaluator.flips_so_far():
-                        break
+            for tokens in candidates:
+                self.offer([tokens])
+                if self._options.early_stop and self.evaluator.flips_so_far():
+                    break
         except BudgetSpent as error:
             spent = error
+        budget.held = 0
         if self._options.refine and self.candidates:
             self.refine()
         if spent:
             raise spent
 
-    def offer(self, candidates: Iterable[TokenIds]) -> None:
+    def offer(self, candidates: Iterable[Candidate]) -> None:
         """Evaluate candidates as text, encoded afresh. One that breaks the template is a miss."""
         texts = {}
         for tokens in candidates:
@@ -73,7 +74,7 @@ class TokenSearch:
             decided = self.evaluator.decisions
             self.candidates |= {text: found[0] for text, found in texts.items() if text in decided}
 
-    def score(self, tokens: TokenIds) -> float:
+    def score(self, tokens: Candidate) -> float:
         """How near an offered candidate came, for methods that move to their best one."""
         text = self._read(tokens)[0] or ""
         return self.evaluator.margin(text) if text in self.evaluator.decisions else -math.inf
@@ -93,14 +94,11 @@ class TokenSearch:
             groups = self._changed_groups(tokens)
             if len(groups) <= _MOST_COMBINED:
                 undos = product([False, True], repeat=len(groups))
-                return self.offer(
-                    self._restored(tokens, [g for g, u in zip(groups, undo, strict=True) if u])
-                    for undo in undos
-                )
+                self.offer(self._restored(tokens, compress(groups, undo)) for undo in undos)
+                return
             self.offer(self._restored(tokens, [group]) for group in groups)
-        return None
 
-    def gradient(self, tokens: TokenIds, loss_weight: float) -> Tensor:
+    def gradient(self, tokens: Candidate, loss_weight: float) -> Tensor:
         """Eq. 3 plus the 'Loss' term, differentiated at these tokens' embeddings."""
         if tokens not in self._gradients:
             query, decisive = self.positions.query(tokens), self._options.decisive
@@ -112,7 +110,7 @@ class TokenSearch:
             distance = 1 - cosine_similarity(embedded, self.embed(self.original)).mean()
         return self._gradients[tokens] + loss_weight * torch.autograd.grad(distance, embedded)[0]
 
-    def projector(self, neighbours: int | None) -> Callable[[Tensor], TokenIds]:
+    def projector(self, neighbours: int | None) -> Callable[[Tensor], Candidate]:
         """Eq. 2. With `neighbours`, the 'Proj' term: only the original token's nearest."""
         if neighbours is None:
             return lambda soft: tuple(self._cosines(soft).argmax(-1).tolist())
@@ -120,7 +118,7 @@ class TokenSearch:
         similarity, nearest = cosines.topk(min(neighbours, cosines.shape[1]))
         directions = self.table.rows[nearest] / self.table.norms[nearest, None]
 
-        def project(soft: Tensor) -> TokenIds:
+        def project(soft: Tensor) -> Candidate:
             scores = (directions @ soft[:, :, None])[:, :, 0]
             choice = scores.masked_fill(similarity.isinf(), -torch.inf).argmax(-1, keepdim=True)
             return tuple(nearest.gather(1, choice)[:, 0].tolist())
@@ -130,7 +128,7 @@ class TokenSearch:
     def embed(self, tokens: Sequence[int]) -> Tensor:
         return self.table.rows[list(tokens)]
 
-    def _read(self, tokens: TokenIds) -> tuple[str | None, Edit | None]:
+    def _read(self, tokens: Candidate) -> tuple[str | None, Edit | None]:
         text = self.positions.to_text(tokens)
         edit = None if text is None else self.evaluator.form.read(text)
         return (edit.text if edit else text), edit
@@ -143,11 +141,11 @@ class TokenSearch:
             return self.evaluator.size(edit)
         return words_changed(diff_words(self.evaluator.form.text, text)), 0
 
-    def _changed_groups(self, tokens: TokenIds) -> list[list[int]]:
+    def _changed_groups(self, tokens: Candidate) -> list[list[int]]:
         changed = [i for i, token in enumerate(tokens) if token != self.original[i]]
         runs = groupby(enumerate(changed), lambda pair: self.positions.positions[pair[1]] - pair[0])
         return [[index for _, index in run] for _, run in runs]
 
-    def _restored(self, tokens: TokenIds, groups: Iterable[list[int]]) -> TokenIds:
+    def _restored(self, tokens: Candidate, groups: Iterable[list[int]]) -> Candidate:
         undone = {index for group in groups for index in group}
         return tuple(self.original[i] if i in undone else t for i, t in enumerate(tokens))

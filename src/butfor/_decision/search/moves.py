@@ -41,7 +41,10 @@ class SlotMoves:
             self._singles[first] = self._form.edit({first.name: first.text})
         return self._singles[first]
 
-    def of(self, name: str, *, close: bool) -> list[Move]:
+    def coarse(self, names: Iterable[str], *, close: bool) -> list[Move]:
+        return [move for name in names for move in self._coarse(name, close)]
+
+    def _coarse(self, name: str, close: bool) -> list[Move]:
         """Every option; or both bounds and the way to them. `close` adds the nearest values."""
         if name in self._form.choices:
             current = self._form.editable[name].text
@@ -52,10 +55,8 @@ class SlotMoves:
             reach = self._reach(name, bound)
             steps = [bound, reach, (start + reach) // 2]
             if close:
-                steps += [
-                    start + (reach - start) // _PARTS,
-                    start + (reach > start) - (reach < start),
-                ]
+                way = reach - start
+                steps += [start + way // _PARTS, start + (way > 0) - (way < 0)]
             moves += [self._move(name, s, rank) for rank, s in enumerate(steps) if s != start]
         return list(dict.fromkeys(moves))
 

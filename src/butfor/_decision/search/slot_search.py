@@ -58,9 +58,7 @@ class SlotSearch:
     @cached_property
     def _moves(self) -> list[Move]:
         """The coarse moves, joined later by finer ones that did well."""
-        return [
-            m for name in self._slots.names for m in self._slots.of(name, close=self._is_thorough)
-        ]
+        return self._slots.coarse(self._slots.names, close=self._is_thorough)
 
     def find(self, known: Edit | None = None) -> Edit | None:
         """The smallest answer in reach, or `known` if none changes fewer slots.
@@ -164,9 +162,8 @@ class SlotSearch:
         """A flip that one more step undoes hangs on a digit, and may recur nearer the original."""
         evaluator = self._evaluator
         for name, text in best.slots.items():
-            further = evaluator.evaluate(
-                self._edit([m], best) for m in self._slots.beyond(name, text)
-            )
+            beyond = self._slots.beyond(name, text)
+            further = evaluator.evaluate(self._edit([move], best) for move in beyond)
             if further and not evaluator.flips(further[0].text):
                 near = self._flipping(self._slots.digits(name), best)
                 best = min([best, *near], key=evaluator.size)

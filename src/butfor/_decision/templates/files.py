@@ -8,16 +8,16 @@ from typing import Any
 from butfor._core.errors import InputError, check_choice
 from butfor._core.paths import StrPath
 from butfor._core.validation import validate
-from butfor._decision.templates.grammar import Derived, Grammar, Repeated, Slot
 from butfor._decision.templates.rules import rule_name
 from butfor._decision.templates.slots import Choice, Number, Text
+from butfor._decision.templates.structure import BaseTemplate, Derived, Repeated, Slot
 
 _KINDS: dict[str, Any] = {"number": Number, "choice": Choice, "text": Text, "repeated": Repeated}
 _NUMBERS = ("low", "high", "decimals", "max_length", "min_items", "max_items")
 _TEMPLATE_KEYS = ("text", "slots", "checks")
 
 
-def load_template(path: StrPath, build: type[Grammar]) -> Any:
+def load_template(path: StrPath, build: type[BaseTemplate]) -> Any:
     """The file's template as a `build`, and so those of its groups."""
     from butfor._files.mappings import read_mapping
 
@@ -28,14 +28,14 @@ def load_template(path: StrPath, build: type[Grammar]) -> Any:
         raise InputError(f"In '{path}': {error}") from error
 
 
-def describe(template: Grammar) -> dict[str, Any]:
+def describe(template: BaseTemplate) -> dict[str, Any]:
     """The file's layout, with a function's name in place of a formula."""
     checks = {"checks": [rule_name(check) for check in template.checks]} if template.checks else {}
     slots = {name: _describe_slot(slot) for name, slot in template.slots.items()}
     return {"text": template.text, "slots": slots, **checks}
 
 
-def rules_of(template: Grammar) -> list[Any]:
+def rules_of(template: BaseTemplate) -> list[Any]:
     rules: list[Any] = list(template.checks)
     for slot in template.slots.values():
         if isinstance(slot, Derived | Repeated):
@@ -54,7 +54,7 @@ def _describe_slot(slot: Slot) -> dict[str, Any]:
     return described | {key: value for key, value in asdict(slot).items() if value != defaults[key]}
 
 
-def _template(mapping: Mapping[str, Any], build: type[Grammar]) -> Grammar:
+def _template(mapping: Mapping[str, Any], build: type[BaseTemplate]) -> BaseTemplate:
     for key in mapping:
         check_choice("key", key, _TEMPLATE_KEYS)
     slots = mapping.get("slots")
@@ -83,7 +83,7 @@ def _typed(key: str, value: Any) -> Any:
     return value
 
 
-def _slot(spec: Any, build: type[Grammar]) -> Slot:
+def _slot(spec: Any, build: type[BaseTemplate]) -> Slot:
     if not isinstance(spec, Mapping):
         raise InputError(f"Describe it by a type and its settings, not by {spec!r}.")
     spec = {key: _typed(key, value) for key, value in spec.items() if value is not None}
@@ -101,8 +101,7 @@ def _slot(spec: Any, build: type[Grammar]) -> Slot:
     validate("fixed", spec.get("fixed", False), bool)
     given = {key: spec[key] for key in own if key in spec}
     if kind is Repeated:
-        return Repeated(
-            _template({k: spec[k] for k in _TEMPLATE_KEYS if k in spec}, build), **given
-        )
+        item = {key: spec[key] for key in _TEMPLATE_KEYS if key in spec}
+        return Repeated(_template(item, build), **given)
     slot: Number | Choice | Text = kind(**given)
     return Derived(spec["derived"], slot) if "derived" in spec else slot

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
@@ -10,10 +11,10 @@ from typing import Any
 from butfor._core.errors import InputError
 from butfor._core.results import TextChange
 from butfor._core.spans import diff_words, shared_length
-from butfor._decision.templates.grammar import Derived, Grammar, Repeated, Scope, scopes
-from butfor._decision.templates.parsing import Field, find_fields
+from butfor._decision.templates.parsing import DOES_NOT_FIT, Field, find_fields
 from butfor._decision.templates.rules import apply_rule, rule_name
 from butfor._decision.templates.slots import Choice, InvalidValue, Number, SlotPath, Text, name_at
+from butfor._decision.templates.structure import BaseTemplate, Derived, Repeated, Scope, scopes
 
 EditableSpan = str | tuple[int, int]
 
@@ -29,39 +30,34 @@ class Edit:
 
 
 class Form:
-    def __init__(self, grammar: Grammar, text: str, fields: Sequence[Field]) -> None:
-        self.grammar, self.text, self.fields = grammar, text, fields
+    def __init__(self, template: BaseTemplate, text: str, fields: Sequence[Field]) -> None:
+        self.template, self.text, self.fields = template, text, fields
         self.is_free = False
         """Whether the slots are only spans of free text, with no names of the user's."""
-        self._names = [field.name for field in fields]
         self._by_name = _by_name(fields)
-        self.editable = {
-            name: field
-            for name, field in self._by_name.items()
-            if not field.derived and not field.slot.fixed
-        }
+        self.editable = {n: f for n, f in self._by_name.items() if not (f.derived or f.slot.fixed)}
         slots = {name: field.slot for name, field in self.editable.items()}.items()
         self.numbers = {name: slot._range for name, slot in slots if isinstance(slot, Number)}
         self.choices = {name: slot.options for name, slot in slots if isinstance(slot, Choice)}
         self.texts = [name for name, slot in slots if isinstance(slot, Text)]
         """With the two above, the editable slots by their kind."""
         self.original = Edit(text, {}, {})
-        self.values = _nest(grammar, {f.path: f.slot._read(f.text) for f in fields}, ())
+        self.values = _nest(template, {f.path: f.slot._read(f.text) for f in fields}, ())
         self._diffs: dict[tuple[str, str], tuple[TextChange, ...]] = {}
         self._results_before: dict[SlotPath, str | None] = {}
 
     @classmethod
-    def parse(cls, grammar: Grammar, text: str) -> "Form":
+    def parse(cls, template: BaseTemplate, text: str) -> "Form":
         if not isinstance(text, str):
             raise InputError(f"The input must be text, not {type(text).__name__}.")
-        form = cls(grammar, text, find_fields(grammar, text))
-        if error := _broken_check(scopes(grammar, form.values, form.values)):
-            raise InputError(f"The text does not fit its template. {error}")
+        form = cls(template, text, find_fields(template, text))
+        if error := _broken_check(scopes(template, form.values, form.values)):
+            raise InputError(f"{DOES_NOT_FIT} {error}")
         return form
 
     @classmethod
     def free(cls, text: str, spans: Iterable[EditableSpan] | None = None) -> "Form":
-        """An input without a grammar: all of it is editable, or else the spans given."""
+        """An input without a template: all of it is editable, or else the spans given."""
         wording, fields, position = "", list[Field](), 0
         for start, end in [(0, len(text))] if spans is None else _locate(text, spans):
             name = f"span{len(fields)}"
@@ -69,7 +65,7 @@ class Form:
             fields.append(Field((name,), Text(), start, end, text[start:end]))
             position = end
         slots: dict[str, Any] = {field.name: field.slot for field in fields}
-        form = cls(Grammar(wording + _escape(text[position:]), **slots), text, fields)
+        form = cls(BaseTemplate(wording + _escape(text[position:]), **slots), text, fields)
         form.is_free = True
         return form
 
@@ -104,18 +100,18 @@ class Form:
             derived = self._derive(values)
         except InvalidValue:
             return None
-        if _broken_check(scopes(self.grammar, values, self.values)):
+        if _broken_check(scopes(self.template, values, self.values)):
             return None
         return Edit(self._fill(changed | derived), changed, derived)
 
     def read(self, text: str) -> Edit | None:
         """The edit that a search over tokens made, with derived slots brought up to date."""
         try:
-            fields = find_fields(self.grammar, text)
+            fields = find_fields(self.template, text)
             found = _by_name(fields)
         except InputError:
             return None
-        if [field.name for field in fields] != self._names:
+        if [field.path for field in fields] != [field.path for field in self.fields]:
             return None
         changed = {n: f.text for n, f in found.items() if f.text != self._by_name[n].text}
         return self.edit(changed) if all(map(self.accepts, changed, changed.values())) else None
@@ -123,7 +119,7 @@ class Form:
     def fits(self, edit: Edit) -> bool:
         """Whether the text parses afresh: new free text could imitate the template's wording."""
         try:
-            fields = self.fields if self.is_free else Form.parse(self.grammar, edit.text).fields
+            fields = self.fields if self.is_free else Form.parse(self.template, edit.text).fields
         except InputError:
             return False
         return len(fields) == len(self.fields)
@@ -134,9 +130,9 @@ class Form:
     def fields_in(self, edit: Edit) -> list[Field]:
         """The editable fields as they stand in the edited text."""
         written, moved, shift = edit.slots | edit.derived, [], 0
-        for name, field in zip(self._names, self.fields, strict=True):
-            text, start = written.get(name, field.text), field.start + shift
-            if name in self.editable:
+        for field in self.fields:
+            text, start = written.get(field.name, field.text), field.start + shift
+            if field.name in self.editable:
                 moved.append(field._replace(start=start, end=start + len(text), text=text))
             shift += len(text) - len(field.text)
         return moved
@@ -156,54 +152,48 @@ class Form:
     def changes(self, edit: Edit) -> tuple[TextChange, ...]:
         """The same for a whole edit, as spans of the input."""
         written = edit.slots | edit.derived
-        changes: list[TextChange] = []
-        for name, field in zip(self._names, self.fields, strict=True):
-            if name not in written:
-                continue
-            changes += [
-                replace(
-                    piece,
-                    start=field.start + piece.start,
-                    end=field.start + piece.end,
-                    slot=None if self.is_free else name,
-                    derived=field.derived or None,
-                )
-                for piece in self.diff(name, written[name])
-            ]
-        return tuple(changes)
+        return tuple(
+            replace(
+                piece,
+                start=field.start + piece.start,
+                end=field.start + piece.end,
+                slot=None if self.is_free else field.name,
+                derived=field.derived or None,
+            )
+            for field in self.fields
+            if field.name in written
+            for piece in self.diff(field.name, written[field.name])
+        )
 
     def _fill(self, written: Mapping[str, str]) -> str:
         pieces, position = [], 0
-        for name, field in zip(self._names, self.fields, strict=True):
-            if name in written:
-                pieces += [self.text[position : field.start], written[name]]
+        for field in self.fields:
+            if field.name in written:
+                pieces += [self.text[position : field.start], written[field.name]]
                 position = field.end
         return "".join([*pieces, self.text[position:]])
 
     def _derive(self, values: dict[str, Any]) -> dict[str, str]:
         """Update the derived slots whose rule now gives another result, in the order declared."""
         written = {}
-        for scope in scopes(self.grammar, values, self.values):
-            for name, derived in scope.grammar.slots.items():
+        for scope in scopes(self.template, values, self.values):
+            for name, derived in scope.template.slots.items():
                 if not isinstance(derived, Derived):
                     continue
                 path = (*scope.path, name)
                 text = derived.slot._write(apply_rule(derived.rule, scope.visible))
-                if text not in (
-                    self._before(path, derived, scope),
-                    self._by_name[name_at(path)].text,
-                ):
+                unedited = self._by_name[name_at(path)].text
+                if text not in (self._before(path, derived, scope), unedited):
                     scope.own[name] = scope.visible[name] = derived.slot._read(text)
                     written[name_at(path)] = text
         return written
 
     def _before(self, path: SlotPath, derived: Derived, scope: Scope) -> str | None:
         if path not in self._results_before:
-            try:
-                result = derived.slot._write(apply_rule(derived.rule, scope.visible.original))
-            except InvalidValue:
-                result = None
-            self._results_before[path] = result
+            self._results_before[path] = None
+            with suppress(InvalidValue):
+                result = apply_rule(derived.rule, scope.visible.original)
+                self._results_before[path] = derived.slot._write(result)
         return self._results_before[path]
 
 
@@ -224,15 +214,14 @@ def _by_name(fields: Iterable[Field]) -> dict[str, Field]:
         first = found.setdefault(field.name, field)
         if first.text != field.text:
             why = InvalidValue(f"differs from its first, {first.text!r}")
-            error = why.at(field.path, field.text)
-            raise InputError(f"The text does not fit its template. {error}")
+            raise InputError(f"{DOES_NOT_FIT} {why.at(field.path, field.text)}")
     return found
 
 
-def _nest(grammar: Grammar, read: Mapping[SlotPath, Any], path: SlotPath) -> dict[str, Any]:
+def _nest(template: BaseTemplate, read: Mapping[SlotPath, Any], path: SlotPath) -> dict[str, Any]:
     """Values by path, as the dicts and lists that users see."""
     values: dict[str, Any] = {}
-    for name, slot in grammar.slots.items():
+    for name, slot in template.slots.items():
         here = (*path, name)
         if isinstance(slot, Repeated):
             items = dict.fromkeys(p[: len(here) + 1] for p in read if p[: len(here)] == here)
@@ -251,14 +240,12 @@ def _copied(values: dict[str, Any]) -> dict[str, Any]:
 
 def _broken_check(within: Iterable[Scope]) -> str | None:
     for scope in within:
-        for check in scope.grammar.checks:
-            try:
-                holds = apply_rule(check, scope.visible)
-            except InvalidValue:
-                holds = False
-            if not holds:
-                where = f" in '{name_at(scope.path)}'" if scope.path else ""
-                return f"The check {rule_name(check)!r} fails{where}."
+        for check in scope.template.checks:
+            with suppress(InvalidValue):
+                if apply_rule(check, scope.visible):
+                    continue
+            where = f" in '{name_at(scope.path)}'" if scope.path else ""
+            return f"The check {rule_name(check)!r} fails{where}."
     return None
 
 
@@ -270,25 +257,21 @@ def _locate(text: str, spans: Any) -> list[tuple[int, int]]:
     """Sorted offsets, with spans that touch or overlap merged."""
     found = []
     for span in spans:
-        if isinstance(span, str):
-            if not span or span not in text:
+        match span:
+            case str() if span and span in text:
+                found += [match.span() for match in re.finditer(re.escape(span), text)]
+            case str():
                 raise InputError(f"The editable span {span!r} is not in the input.")
-            found += [match.span() for match in re.finditer(re.escape(span), text)]
-        elif _is_offsets(span) and 0 <= span[0] < span[1] <= len(text):
-            found.append((int(span[0]), int(span[1])))
-        else:
-            raise InputError(
-                f"An editable span is a piece of the input or (start, end) within its {len(text)} "
-                f"characters, not {span!r}."
-            )
+            case (Integral(), Integral()) if 0 <= int(span[0]) < int(span[1]) <= len(text):
+                found.append((int(span[0]), int(span[1])))
+            case _:
+                raise InputError(
+                    "An editable span is a piece of the input or (start, end) within its "
+                    f"{len(text)} characters, not {span!r}."
+                )
     merged: list[tuple[int, int]] = []
     for start, end in sorted(found):
         if merged and start <= merged[-1][1]:
             start, end = merged[-1][0], max(end, merged.pop()[1])
         merged.append((start, end))
     return merged
-
-
-def _is_offsets(span: Any) -> bool:
-    is_pair = isinstance(span, tuple | list) and len(span) == 2
-    return is_pair and all(isinstance(offset, Integral) for offset in span)

@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 from butfor._core.errors import InputError
 from butfor._core.spans import shared_length
-from butfor._decision.templates.grammar import Derived, Grammar, Repeated
 from butfor._decision.templates.slots import InvalidValue, SlotPath, Text, ValueSlot, cut, name_at
+from butfor._decision.templates.structure import BaseTemplate, Derived, Repeated
 
+DOES_NOT_FIT = "The text does not fit its template."
 _END = "\0end"
 _LONGEST_QUOTE = 40
 """The characters of the text that a message shows, up to half of them before the difference."""
@@ -39,29 +40,31 @@ Follow = tuple[str, ...]
 """The wording that may come next: `_END` for none, and "" where it could be anything."""
 
 
-def find_fields(grammar: Grammar, text: str) -> tuple[Field, ...]:
+def find_fields(template: BaseTemplate, text: str) -> tuple[Field, ...]:
     parser = _Parser(text)
-    readings = parser.template(grammar, {0: ()}, (), (_END,))
+    readings = parser.template(template, {0: ()}, (), (_END,))
     if len(text) in readings:
         return readings[len(text)]
     for position, fields in readings.items():
-        parser.unexpected(position, fields, "nothing more")
-    raise InputError(f"The text does not fit its template. {parser.error}")
+        parser.unexpected(position, fields)
+    raise InputError(f"{DOES_NOT_FIT} {parser.error}")
 
 
 class _Parser:
     def __init__(self, text: str) -> None:
         self.text, self.error, self._furthest = text, "", -1
 
-    def template(self, grammar: Grammar, at: Readings, path: SlotPath, follow: Follow) -> Readings:
-        parts = grammar._parts
+    def template(
+        self, template: BaseTemplate, at: Readings, path: SlotPath, follow: Follow
+    ) -> Readings:
+        parts = template._parts
         for index, (wording, name) in enumerate(parts):
             at = self._wording(wording, at, (*path, name) if name else ())
             if not name or not at:
                 break
             next_wording, next_name = parts[index + 1]
             then = (next_wording,) if next_wording or next_name else follow
-            slot = grammar.slots[name]
+            slot = template.slots[name]
             if isinstance(slot, Repeated):
                 at = self._group(slot, at, (*path, name), then)
             else:
@@ -70,13 +73,15 @@ class _Parser:
         return at
 
     def _wording(self, wording: str, at: Readings, before: SlotPath) -> Readings:
-        after = {}
+        after = self._past(wording, at)
         for position, fields in at.items():
-            if self.text.startswith(wording, position):
-                after[position + len(wording)] = fields
-            else:
-                self.unexpected(position, fields, _short(wording), before, wording)
+            if position + len(wording) not in after:
+                self.unexpected(position, fields, wording, before)
         return after
+
+    def _past(self, wording: str, at: Readings) -> Readings:
+        """The readings that this wording comes next in, moved past it."""
+        return {p + len(wording): fs for p, fs in at.items() if self.text.startswith(wording, p)}
 
     def _value(
         self, slot: ValueSlot, derived: bool, at: Readings, path: SlotPath, follow: Follow
@@ -133,13 +138,7 @@ class _Parser:
         return None
 
     def _group(self, group: Repeated, at: Readings, path: SlotPath, follow: Follow) -> Readings:
-        done: Readings = {}
-        if group._allows(0):
-            done = {
-                position + len(group.empty): fields
-                for position, fields in at.items()
-                if self.text.startswith(group.empty, position)
-            }
+        done = self._past(group.empty, at) if group._allows(0) else {}
         then = (group.separator + group.template._parts[0][0], *follow)
         count = 0
         while at and count <= len(self.text):
@@ -149,24 +148,13 @@ class _Parser:
                 done |= ended  # More items beat one whose free text swallows the rest.
             elif ended:
                 most = f" and at most {group.max_items}" if group.max_items else ""
-                self._fail(
-                    max(ended) + 1,
-                    f"Slot '{name_at(path)}' takes at least {group.min_items}{most} items.",
-                )
-            at = {
-                position + len(group.separator): fields
-                for position, fields in ended.items()
-                if self.text.startswith(group.separator, position)
-            }
+                error = f"Slot '{name_at(path)}' takes at least {group.min_items}{most} items."
+                self._fail(max(ended) + 1, error)
+            at = self._past(group.separator, ended)
         return done
 
     def unexpected(
-        self,
-        position: int,
-        fields: tuple[Field, ...],
-        expected: str,
-        before: SlotPath = (),
-        wording: str = "",
+        self, position: int, fields: tuple[Field, ...], wording: str = "", before: SlotPath = ()
     ) -> None:
         rest = self.text[position : position + len(wording) + _LONGEST_QUOTE]
         agreed = shared_length(wording, rest)
@@ -175,9 +163,9 @@ class _Parser:
         sides = [f"after slot '{fields[-1].name}'"] if fields else []
         sides += [f"before slot '{name_at(before)}'"] if before else []
         where = " and ".join(sides) or "at the start"
-        if (skipped := agreed - _LONGEST_QUOTE // 2) > 0:
-            expected, rest = _short(wording[skipped:]), rest[skipped:]
-        found = _short(rest) if rest else "the end of the text"
+        skipped = max(agreed - _LONGEST_QUOTE // 2, 0)
+        expected = _short(wording[skipped:]) if wording else "nothing more"
+        found = _short(rest[skipped:]) if rest else "the end of the text"
         self._fail(position + agreed, f"Expected {expected} {where}, but found {found}.")
 
     def _fail(self, position: int, error: str) -> None:

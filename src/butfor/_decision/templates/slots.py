@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, lru_cache
 from numbers import Real
 from typing import Annotated, Any
 
@@ -28,9 +28,8 @@ class InvalidValue(Exception):  # Never reaches users: the template adds the slo
 
     def at(self, path: SlotPath, value: object) -> str:
         stop = "" if str(self).endswith((".", "?")) else "."
-        return (
-            f"Slot '{name_at(path)}' holds {cut(repr(value), _LONGEST_QUOTE)}, which {self}{stop}"
-        )
+        shown = cut(repr(value), _LONGEST_QUOTE)
+        return f"Slot '{name_at(path)}' holds {shown}, which {self}{stop}"
 
 
 class _SpelledInt(int):
@@ -223,6 +222,7 @@ class Text:
 ValueSlot = Number | Choice | Text
 
 
+@lru_cache(4096)  # Every edit asks for the name of every field.
 def name_at(path: SlotPath) -> str:
     return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)[1:]
 

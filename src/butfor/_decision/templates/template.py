@@ -7,12 +7,12 @@ from butfor._core.errors import InputError, suggest
 from butfor._core.paths import StrPath
 from butfor._decision.templates.files import load_template
 from butfor._decision.templates.form import Form
-from butfor._decision.templates.grammar import Derived, Grammar, Repeated
 from butfor._decision.templates.rules import SlotValues, apply_rule
 from butfor._decision.templates.slots import InvalidValue, SlotPath, name_at, tokens_within
+from butfor._decision.templates.structure import BaseTemplate, Derived, Repeated
 
 
-class Template(Grammar):
+class Template(BaseTemplate):
     """Fixed wording with named slots. It says which parts of an input may change, and to what.
 
     Args:
@@ -137,8 +137,8 @@ class Template(Grammar):
         return f"Template({self.text!r}, slots={list(self.slots)})"
 
 
-def _render(grammar: Grammar, given: Any, path: SlotPath, around: Mapping[str, Any]) -> str:
-    slots = grammar.slots
+def _render(template: BaseTemplate, given: Any, path: SlotPath, around: Mapping[str, Any]) -> str:
+    slots = template.slots
     if not isinstance(given, Mapping):
         raise InputError(f"Values must map slot names to values, not {given!r}.")
     for name in [name for name in given if name not in slots]:
@@ -163,4 +163,4 @@ def _render(grammar: Grammar, given: Any, path: SlotPath, around: Mapping[str, A
             slot._read(written[name])
         except InvalidValue as error:
             raise InputError(error.at((*path, name), values.get(name))) from None
-    return "".join(wording + written.get(name, "") for wording, name in grammar._parts)
+    return "".join(wording + written.get(name, "") for wording, name in template._parts)

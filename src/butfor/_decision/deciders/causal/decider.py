@@ -69,9 +69,9 @@ class CausalDecider(Decider):
         return decision
 
     def decide(self, texts: Sequence[str]) -> list[Decision]:
-        return self.decide_tokens([self.prompting.query(text) for text in texts])
+        return self._decide_all([self.prompting.query(text) for text in texts])
 
-    def decide_tokens(self, rows: Sequence[Query]) -> list[Decision]:
+    def _decide_all(self, rows: Sequence[Query]) -> list[Decision]:
         found = [Decision.unusable(self._labels, "The text is too long.")] * len(rows)
         for batch in self._batches(rows):
             cache = self.prefix.fork(len(batch))
@@ -123,24 +123,18 @@ class CausalDecider(Decider):
         """
         self.budget.check()
         self.budget.spend(1)
-        rival, branch, start = None, None, positions[0]
+        context, labels, start = query.context, query.labels, positions[0]
         if self.prompting.marker:
-            trace = self.decide_tokens([query])[0].trace
-            if trace is None:
-                return torch.zeros(
-                    len(positions), self.model.network.width, device=self.model.device
-                )
-            branch = trace.reasoning.branch if decisive else None
-            if branch is not None:
-                rival = [trace.reasoning.tokens[branch.position]]
-                query = Query(query.context + trace.reasoning.tokens[: branch.position], [])
-            else:
-                query = trace.query
-        goal = [branch.token] if branch else query.labels[target]
-        rivals = [rival] if rival else [label for label in query.labels if label != goal]
-        inputs = self.model.embed(query.context[start:]).requires_grad_()
+            if (trace := self._decide_all([query])[0].trace) is None:
+                return torch.zeros_like(self.model.embed([context[p] for p in positions]))
+            (context, labels), written = trace.query, trace.reasoning.tokens
+            if decisive and (branch := trace.reasoning.branch):
+                context = query.context + written[: branch.position]
+                labels, target = [[branch.token], [written[branch.position]]], 0
+        rivals = labels[:target] + labels[target + 1 :] if decisive else []
+        inputs = self.model.embed(context[start:]).requires_grad_()
         with torch.enable_grad():
-            scores = self._log_probabilities(query.context, [goal, *rivals * decisive], inputs)
+            scores = self._log_probabilities(context, [labels[target], *rivals], inputs)
             loss = (scores[1:].logsumexp(0) if decisive else 0) - scores[0]
         try:
             (gradient,) = torch.autograd.grad(loss, inputs)
@@ -157,10 +151,8 @@ class CausalDecider(Decider):
         for stem, members in _stems(labels).items():
             row = context + list(stem)
             embedded = torch.cat([inputs, self.model.embed(stem)])
-            (logits,) = self.prefix.fork(1).logits(
-                [row], [range(len(context) - 1, len(row))], embedded
-            )
-            steps = logits.log_softmax(-1)
+            wanted = range(len(context) - 1, len(row))
+            steps = self.prefix.fork(1).logits([row], [wanted], embedded)[0].log_softmax(-1)
             scores |= {i: steps[range(len(labels[i])), labels[i]].sum() for i in members}
         return torch.stack([scores[i] for i in range(len(labels))])
 
@@ -175,8 +167,8 @@ class CausalDecider(Decider):
         found: dict[int, Decision] = {}
         labels = self.prompting.labels_after_marker
         for finished, resumed in self._reasoner.complete(cache, rows, learn=learn):
-            query = [Query(rows[i].ids, labels) for i in finished]
-            found |= dict(zip(finished, self._score(resumed, query), strict=True))
+            queries = [Query(rows[i].ids, labels) for i in finished]
+            found |= dict(zip(finished, self._score(resumed, queries), strict=True))
         return [self._with_reasoning(found.get(i), row) for i, row in enumerate(rows)]
 
     def _with_reasoning(self, decision: Decision | None, row: Reasoning) -> Decision:
@@ -213,9 +205,8 @@ class CausalDecider(Decider):
     def _conclude(self, query: Query, totals: list[float], leads: list[float]) -> Decision:
         if any(map(math.isnan, totals)) or max(totals) == -math.inf:
             return Decision.unusable(self._labels, _NAN)
-        totals = _without_longer_labels(
-            [max(total, LEAST_LOG_PROBABILITY) for total in totals], query.labels
-        )
+        totals = [max(total, LEAST_LOG_PROBABILITY) for total in totals]
+        totals = _without_longer_labels(totals, query.labels)
         margins = margins_of(totals)
         best = totals.index(max(totals))
         is_greedy = margins[best] > 0 and leads[best] > 0
@@ -293,11 +284,8 @@ def _score_label(logits: Tensor, label: list[int]) -> tuple[float, float]:
 def _without_longer_labels(totals: list[float], labels: Sequence[list[int]]) -> list[float]:
     """Take "safe enough" out of "safe", which would otherwise always be the likelier."""
     own = list(totals)
-    for index in sorted(range(len(labels)), key=lambda index: -len(labels[index])):
-        label = labels[index]
-        longer = [
-            i for i, o in enumerate(labels) if len(o) > len(label) and o[: len(label)] == label
-        ]
+    for index, label in sorted(enumerate(labels), key=lambda pair: -len(pair[1])):
+        longer = [i for i, other in enumerate(labels) if other[:-1][: len(label)] == label]
         share = sum(math.exp(own[i] - totals[index]) for i in longer)
         own[index] += math.log(max(1 - share, _LEAST_SHARE))
     return own

@@ -39,13 +39,11 @@ class Network:
             )
         self.embedding = base.get_input_embeddings()
         self.device = self.embedding.weight.device
-        self.rows, self.width = self.embedding.weight.shape
+        self.rows = len(self.embedding.weight)
         self._accepts = set(inspect.signature(base.forward).parameters)
         config = base.config.get_text_config()
-        sizes = [getattr(config, name, None) for name in _WINDOWS]
-        self.window = min(
-            (size for size in sizes if isinstance(size, int) and size), default=NO_LIMIT
-        )
+        sizes = [getattr(config, name, None) or NO_LIMIT for name in _WINDOWS]
+        self.window = min(size for size in [NO_LIMIT, *sizes] if isinstance(size, int))
         self.cache_argument = "cache" if "cache" in self._accepts else "past_key_values"
         """transformers renamed it within version 5."""
         self.can_cache = {"position_ids", self.cache_argument} <= self._accepts and all(

@@ -80,9 +80,8 @@ def shape_of(surface: str) -> tuple[bool, str]:
 def _surfaces(tokenizer: Any, size: int) -> list[str]:
     """Decoded after another token, since some decoders drop a text's first space."""
     decode = tokenizer.backend_tokenizer.decode_batch
-    alone = decode(
-        [[index] for index in range(min(size, _ANCHOR_CANDIDATES))], skip_special_tokens=True
-    )
+    first = [[index] for index in range(min(size, _ANCHOR_CANDIDATES))]
+    alone = decode(first, skip_special_tokens=True)
     anchor = next((index for index, text in enumerate(alone) if text.isalnum()), 0)
     pairs = decode([[anchor, index] for index in range(size)], skip_special_tokens=False)
     return [pair.removeprefix(alone[anchor]) for pair in pairs]

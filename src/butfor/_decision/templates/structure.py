@@ -76,7 +76,7 @@ class Repeated:
         {'debts': []}
     """
 
-    template: "Grammar"
+    template: "BaseTemplate"
     _: KW_ONLY
     separator: str = "\n"
     empty: str = ""
@@ -84,7 +84,7 @@ class Repeated:
     max_items: int | None = None
 
     def __post_init__(self) -> None:
-        if not isinstance(self.template, Grammar):
+        if not isinstance(self.template, BaseTemplate):
             raise InputError(f"Repeated needs a Template for its items, not {self.template!r}.")
         validate("separator", self.separator, str)
         validate("empty", self.empty, str)
@@ -98,7 +98,7 @@ class Repeated:
 Slot = ValueSlot | Derived | Repeated
 
 
-class Grammar:
+class BaseTemplate:
     """What a `Template` is made of, which is all that the parser and the searches need of it."""
 
     def __init__(self, text: str, /, *, checks: Iterable[SlotRule] = (), **slots: Slot) -> None:
@@ -112,21 +112,24 @@ class Grammar:
 class Scope(NamedTuple):
     """A template or one item of a group, with its own values and those that its rules see."""
 
-    grammar: Grammar
+    template: BaseTemplate
     path: SlotPath
     own: dict[str, Any]
     visible: SlotValues
 
 
 def scopes(
-    grammar: Grammar, values: dict[str, Any], original: dict[str, Any], around: Scope | None = None
+    template: BaseTemplate,
+    values: dict[str, Any],
+    original: dict[str, Any],
+    around: Scope | None = None,
 ) -> Iterator[Scope]:
     """Each item of each group, innermost first, and then the template itself."""
     visible = SlotValues({**(around.visible if around else {}), **values})
     visible.original = SlotValues({**(around.visible.original if around else {}), **original})
     visible.original.original = visible.original
-    scope = Scope(grammar, around.path if around else (), values, visible)
-    for name, slot in grammar.slots.items():
+    scope = Scope(template, around.path if around else (), values, visible)
+    for name, slot in template.slots.items():
         if isinstance(slot, Repeated):
             for index, item in enumerate(values[name]):
                 inner = scope._replace(path=(*scope.path, name, index))
