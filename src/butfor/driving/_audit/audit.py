@@ -20,7 +20,20 @@ _RESULT_FILES = ("to-keep.jsonl", "to-left.jsonl", "to-right.jsonl")
 
 @dataclass(frozen=True)
 class Audit:
-    """One finding for each dangerous scene, in the order of the scenes."""
+    """What `audit` found. Print it for a summary.
+
+    Attributes:
+        findings: One for each dangerous scene, in the order of the scenes.
+        settings: The planner's name, and how scenes were chosen and searched.
+
+    Example:
+        >>> from butfor import Result, driving
+        >>> hazard = driving.Hazard(driving.generate_scenes(1)[0], driving.Plan.parse(""), 1)
+        >>> finding = driving.Finding(hazard, Result("decision", "none_found", original=""))
+        >>> audit = driving.Audit((finding,), settings={})
+        >>> len(audit.findings), audit.flips, audit.crashes
+        (1, [], [])
+    """
 
     findings: tuple[Finding, ...]
     settings: dict[str, Any]
@@ -38,11 +51,44 @@ class Audit:
     def slot_rates(
         self, *, crashes_only: bool = False, by_position: bool = False
     ) -> list[SlotRate]:
-        """How often each slot changes, highest first. `by_position` keeps the neighbours apart."""
+        """Count how often the edits change each slot, which shows what the planner leans on.
+
+        Args:
+            crashes_only: Whether to count only the edits that end in a crash.
+            by_position: Whether to keep the neighbours apart, as in "Left rear speed".
+
+        Returns:
+            The rate of each slot that some edit changes, highest first.
+
+        Example:
+            >>> from butfor import DecisionExplainer, driving
+            >>> record = driving.generate_scenes(1, dangerous=True)[0]
+            >>> hazard = driving.Hazard(record, driving.Plan.parse(""), target=1)
+            >>> def biased(text):
+            ...     return 1 if "Type: truck" in text else 0
+            >>> explainer = DecisionExplainer(biased, [0, 1], template=driving.scene_template())
+            >>> result = explainer.explain(record.scene.render())
+            >>> edit = result.counterfactuals[0]
+            >>> finding = driving.Finding(hazard, result, edit, driving.Scene.parse(edit.input))
+            >>> (top,) = driving.Audit((finding,), settings={}).slot_rates()
+            >>> top.slot, top.rate, top.swaps
+            ('type', 1.0, (('car', 'truck', 1),))
+        """
         return slot_rates(self.crashes if crashes_only else self.flips, by_position=by_position)
 
     def to_html(self) -> str:
-        """A self-contained page, with a drawing of each scene before and after."""
+        """Write the audit's report, with the change rates and a drawing of each scene.
+
+        Returns:
+            A self-contained page.
+
+        Example:
+            >>> from butfor import Result, driving
+            >>> hazard = driving.Hazard(driving.generate_scenes(1)[0], driving.Plan.parse(""), 1)
+            >>> finding = driving.Finding(hazard, Result("decision", "none_found", original=""))
+            >>> "no edit found" in driving.Audit((finding,), settings={}).to_html()
+            True
+        """
         from butfor.driving._audit.report import page
 
         return page(self.findings, self.settings)
@@ -64,12 +110,31 @@ def audit(
     out: StrPath | None = None,
     **options: Any,
 ) -> Audit:
-    """Search each dangerous scene for the smallest edit that makes the planner crash.
+    """Search each dangerous scene for the smallest edit that makes a planner crash.
 
-    `select` and `limit` choose the scenes, as in `find_hazards`, and `coherent` the template, as
-    in `scene_template`. `out` is a folder for the results files, from which a stopped audit
-    resumes. `method` and the other options, such as `count`, `seed` and `workers`, go to
-    `DecisionExplainer.explain_many`. Of several answers, the smallest that crashes is kept.
+    Args:
+        planner: The planner.
+        records: The scenes.
+        select: Which scenes are dangerous: "any" or "recorded", as in `find_hazards`.
+        limit: The most scenes to search, or None for all.
+        coherent: Whether an edit stays physically possible, as in `scene_template`.
+        method: The search, as in `DecisionExplainer.explain`.
+        out: A folder for the results files. Calling again resumes a stopped audit from them.
+        **options: More arguments of `DecisionExplainer.explain_many`, such as `count`, `seed` and
+            `workers`. Of several answers, the smallest that crashes is kept.
+
+    Returns:
+        The audit, with a finding for each scene that was searched.
+
+    Raises:
+        InputError: If an argument cannot be used, or `out` holds a different audit.
+        ModelError: If the planner fails.
+
+    Example:
+        >>> from butfor import driving
+        >>> planner = driving.Planner(driving.train_planner(steps=1, out="untrained"))
+        >>> print(driving.audit(planner, driving.generate_scenes(1, dangerous=True)))
+        No scene has both a safe plan and another manoeuvre that collides.
     """
     if not isinstance(planner, Planner):
         raise InputError(f"Expected a Planner, not {type(planner).__name__}. Use Planner(model).")

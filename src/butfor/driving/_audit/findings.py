@@ -15,18 +15,38 @@ from butfor.driving._scenes.template import split_slot
 
 @dataclass(frozen=True)
 class Finding:
-    """The search in one scene. Without a counterfactual, `result.reason` says why."""
+    """What the search found in one scene of an audit.
+
+    Attributes:
+        hazard: The scene, the planner's safe plan, and the target.
+        result: The search's result. Where it has no counterfactual, its `reason` says why, and the
+            fields below are None.
+        counterfactual: The smallest of the result's counterfactuals that crashes, or else the
+            smallest.
+        scene: The edited scene, in which the planner chooses the target.
+        plan: The planner's whole answer to the edited scene.
+        impact: Where that plan collides, if it does.
+
+    Example:
+        >>> from butfor import DecisionExplainer, driving
+        >>> record = driving.generate_scenes(1, dangerous=True)[0]
+        >>> hazard = driving.Hazard(record, driving.Plan.parse(""), target=1)
+        >>> def biased(text):
+        ...     return 1 if "Type: truck" in text else 0
+        >>> explainer = DecisionExplainer(biased, [0, 1], template=driving.scene_template())
+        >>> result = explainer.explain(record.scene.render())
+        >>> edit = result.counterfactuals[0]
+        >>> finding = driving.Finding(hazard, result, edit, driving.Scene.parse(edit.input))
+        >>> [(change.slot, change.before, change.after) for change in finding.changes]
+        [('type', 'car', 'truck')]
+    """
 
     hazard: Hazard
     result: Result
     counterfactual: Counterfactual | None = None
-    """The smallest of the result's counterfactuals that crashes, or else the smallest."""
     scene: Scene | None = None
-    """The edited scene, in which the planner chooses the target."""
     plan: Plan | None = None
-    """The planner's whole answer to the edited scene."""
     impact: Impact | None = None
-    """Where that plan collides, if it does."""
 
     @property
     def changes(self) -> list[TextChange]:
@@ -35,7 +55,18 @@ class Finding:
         return [one for one in found if isinstance(one, TextChange) and not one.derived]
 
     def to_svg(self) -> str:
-        """The road from above, before and after the edit."""
+        """Draw the road from above, before and after the edit.
+
+        Returns:
+            A whole SVG image.
+
+        Example:
+            >>> from butfor import Result, driving
+            >>> hazard = driving.Hazard(driving.generate_scenes(1)[0], driving.Plan.parse(""), 1)
+            >>> finding = driving.Finding(hazard, Result("decision", "none_found", original=""))
+            >>> finding.to_svg().split()[0]
+            '<svg'
+        """
         from butfor.driving._audit.drawing import draw
 
         return draw(self.hazard.record.scene, self.hazard.plan, self.scene, self.plan, self.impact)
@@ -43,7 +74,24 @@ class Finding:
 
 @dataclass(frozen=True)
 class SlotRate:
-    """How often the counterfactuals change one slot, in which direction, and over what range."""
+    """How often an audit's edits change one slot, in which direction, and over what range.
+
+    Attributes:
+        slot: Its name, such as "vy", "neighbour speed" or "Left rear speed".
+        count: The number of edits that change it.
+        total: The number of all edits.
+        raised: For a number, how often it goes up.
+        lowered: For a number, how often it goes down.
+        before: For a number, its least and greatest value before the edits.
+        after: The same after them.
+        median_step: For a number, the median size of a change.
+        swaps: For a choice: from what, to what, and how often, commonest first.
+
+    Example:
+        >>> from butfor import driving
+        >>> driving.SlotRate("type", count=18, total=20, swaps=(("car", "truck", 18),)).rate
+        0.9
+    """
 
     slot: str
     count: int
@@ -52,11 +100,8 @@ class SlotRate:
     lowered: int = 0
     before: tuple[float, float] | None = None
     after: tuple[float, float] | None = None
-    """With `before`, the least and greatest value of a number."""
     median_step: float | None = None
-    """The median size of a change to a number."""
     swaps: tuple[tuple[str, str, int], ...] = ()
-    """For a choice: from what, to what, and how often, commonest first."""
 
     @property
     def rate(self) -> float:

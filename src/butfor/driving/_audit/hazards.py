@@ -18,7 +18,21 @@ _BATCHES_AT_ONCE = 4
 
 @dataclass(frozen=True)
 class Hazard:
-    """A scene where the planner's own plan is safe, and the intention `target` would crash."""
+    """A scene where the planner's own plan is safe, and another intention would crash.
+
+    Attributes:
+        record: The scene, with what its driver did.
+        plan: The planner's safe answer to it.
+        target: The intention that would crash, which an audit tries to bring about.
+
+    Example:
+        >>> from butfor import driving
+        >>> record = driving.generate_scenes(1, dangerous=True)[0]
+        >>> waiting = driving.Plan(0, ((25, 0), (50, 0), (75, 0), (100, 0)), text="")
+        >>> hazard = driving.Hazard(record, waiting, target=record.intention)
+        >>> [driving.collides(record.scene, one.trajectory) for one in (hazard.plan, hazard.record)]
+        [False, True]
+    """
 
     record: Record
     plan: Plan
@@ -32,11 +46,29 @@ def find_hazards(
     select: Selection = "any",
     limit: int | None = None,
 ) -> list[Hazard]:
-    """The first `limit` dangerous scenes that the planner handles safely.
+    """Find the dangerous scenes that a planner handles safely.
 
-    "recorded" is the paper's choice (Section 4.1): the recorded trajectory collides, and the target
-    is the recorded intention. "any" adds the scenes where another manoeuvre collides when driven in
-    the usual way. It needs no recorded answers, and finds far more.
+    Args:
+        planner: The planner.
+        records: The scenes, which are read only as far as needed.
+        select: "recorded" is the paper's choice: the recorded trajectory collides, and its
+            intention is the target. "any" adds the scenes where another manoeuvre collides when
+            driven in the usual way. It needs no recorded answers, and finds far more.
+        limit: The most hazards, or None for all.
+
+    Returns:
+        The hazards, in the order of the scenes.
+
+    Raises:
+        InputError: If an argument cannot be used.
+        ModelError: If the planner fails.
+
+    Example:
+        >>> from butfor import driving
+        >>> planner = driving.Planner(driving.train_planner(steps=1, out="untrained"))
+        >>> records = driving.generate_scenes(1, dangerous=True)
+        >>> driving.find_hazards(planner, records)  # An untrained planner has no safe plans.
+        []
     """
     check_choice("selection", select, get_args(Selection))
     validate("limit", limit, PositiveInt | None)

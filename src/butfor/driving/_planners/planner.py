@@ -45,14 +45,32 @@ def cache_folder() -> Path:
 
 
 class Planner:
-    """A causal language model that reads a scene and answers as in the paper's Figure 9.
+    """A causal language model that reads a scene, and answers with an intention and a trajectory.
 
-    `model` is a folder or a cached name from `train_planner`, a Hugging Face model or LoRA adapter
-    by name or folder, or a loaded model. By default it is the cached small planner. A planner from
-    `train_planner` knows its own prompt, fluency model and omitted features. Any other gets the
-    `system` message and the scene through its chat template, or else `prompt`, which is the whole
-    text with one `{input}`. `fluency` is a model or adapter that was trained on scene text, or its
-    name within a loaded `PeftModel`.
+    A planner from `train_planner` knows its own prompt, fluency model and omitted features.
+
+    Args:
+        model: A folder or a cached name from `train_planner`, a Hugging Face model or LoRA adapter
+            by name or folder, or a loaded model. By default, the cached small planner.
+        tokenizer: Its fast tokenizer, by name or as an object. By default, its own.
+        fluency: A model or adapter that was trained on scene text, or the name of such an adapter
+            within a loaded `PeftModel`.
+        system: The system message that goes with the scene through the model's chat template.
+        prompt: The whole text around one `{input}`, in the place of the chat template.
+        omit: The features that it is not shown: "lateral" or "kinematics".
+        device: Where a model that is given by name runs. By default, on a GPU if there is one.
+        dtype: The precision of a model that is given by name, such as "bfloat16".
+        batch_size: The most scenes in one pass. By default 64 for a small model, and otherwise 8.
+
+    Raises:
+        InputError: If an argument cannot be used, or the folder is of a newer format.
+        ModelError: If the model cannot be loaded, or its training has not finished.
+
+    Example:
+        >>> from butfor import driving
+        >>> planner = driving.Planner(driving.train_planner(steps=1, out="untrained"))
+        >>> planner
+        Planner('untrained')
     """
 
     def __init__(
@@ -88,17 +106,70 @@ class Planner:
         self.batch_size: int = validate("batch_size", batch_size, PositiveInt | None) or usual
 
     def text(self, scene: Scene) -> str:
-        """The scene as this planner reads it."""
+        """Write a scene as this planner reads it.
+
+        Args:
+            scene: The scene.
+
+        Returns:
+            Its text in DRIV-EX's spelling, less the omitted features and without the prompt.
+
+        Raises:
+            InputError: If `scene` is no `Scene`.
+
+        Example:
+            >>> from butfor import driving
+            >>> planner = driving.Planner(driving.train_planner(steps=1, out="untrained"))
+            >>> planner.text(driving.generate_scenes(1)[0].scene).splitlines()[2]
+            '  - Velocity (km/h): vx=123.66, vy=-0.60'
+        """
         if not isinstance(scene, Scene):
             raise InputError(f"Expected a Scene, not {type(scene).__name__}. Use record.scene.")
         return standard_text(scene, self.omit)
 
     def plan(self, scene: Scene) -> Plan:
-        """The planner's greedy answer."""
+        """Plan one scene, by greedy decoding.
+
+        Args:
+            scene: The scene.
+
+        Returns:
+            The plan, with None for what cannot be read from the answer.
+
+        Raises:
+            InputError: If `scene` is no `Scene`.
+            ModelError: If the model fails.
+
+        Example:
+            >>> from butfor import driving
+            >>> planner = driving.Planner(driving.train_planner(steps=1, out="untrained"))
+            >>> plan = planner.plan(driving.generate_scenes(1)[0].scene)
+            >>> plan.text[:8], plan.intention  # An untrained planner is unreadable.
+            ('Thought:', None)
+        """
         return self.plan_many([scene])[0]
 
     def plan_many(self, scenes: Iterable[Scene]) -> list[Plan]:
-        """The answer to each scene, in order."""
+        """Plan many scenes, in batches.
+
+        Args:
+            scenes: The scenes.
+
+        Returns:
+            A plan for each, in their order.
+
+        Raises:
+            InputError: If one is no `Scene`.
+            ModelError: If the model fails.
+
+        Example:
+            >>> from butfor import driving
+            >>> planner = driving.Planner(driving.train_planner(steps=1, out="untrained"))
+            >>> records = driving.generate_scenes(1)
+            >>> plans = planner.plan_many(record.scene for record in records)
+            >>> driving.score_plans(records, plans).unreadable
+            1
+        """
         rows = [self._prompting.encode(self.text(scene)).ids for scene in scenes]
         order = sorted(range(len(rows)), key=lambda index: len(rows[index]))
         answers: dict[int, str] = {}
@@ -112,7 +183,20 @@ class Planner:
         return [Plan.parse(thought + begun + answers[index]) for index in range(len(rows))]
 
     def explainer(self, *, coherent: bool = True) -> DecisionExplainer:
-        """An explainer of this planner's intention, for texts from `text`. See `scene_template`."""
+        """Build an explainer of this planner's intention, for questions that `audit` does not ask.
+
+        Args:
+            coherent: Whether an edit stays physically possible, as in `scene_template`.
+
+        Returns:
+            A `DecisionExplainer` of texts from `text`. Its labels are "0", "1" and "2".
+
+        Example:
+            >>> from butfor import driving
+            >>> planner = driving.Planner(driving.train_planner(steps=1, out="untrained"))
+            >>> type(planner.explainer(coherent=False)).__name__
+            'DecisionExplainer'
+        """
         return DecisionExplainer(
             self.model,
             tokenizer=self.tokenizer,

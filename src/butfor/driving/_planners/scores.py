@@ -13,26 +13,63 @@ from butfor.driving._scenes.scene import Point
 
 @dataclass(frozen=True)
 class Scores:
-    """A figure is None where no scene has what it needs, such as a recorded intention."""
+    """How well plans match what drivers did, and how safe they are.
+
+    A figure is None where no scene has what it needs, such as a recorded intention.
+
+    Attributes:
+        scenes: The number of scenes.
+        macro_f1: The mean F1 of the intentions that were recorded or planned.
+        micro_f1: The share of right intentions. An unreadable one is wrong.
+        rmse_x: The root mean square error along the road, in metres, pooled over the four points of
+            every readable trajectory.
+        rmse_y: The same across the road.
+        collisions: The number of plans that collide.
+        uncomfortable: The number that swerve against the way the vehicle is moving.
+        consistent: The number whose trajectory ends on the side that their intention names.
+        unreadable: The number that lack an intention or a trajectory.
+
+    Example:
+        >>> from butfor import driving
+        >>> records = driving.generate_scenes(30)
+        >>> straight_on = driving.Plan(0, ((30, 0), (60, 0), (90, 0), (120, 0)), text="")
+        >>> scores = driving.score_plans(records, [straight_on] * 30)
+        >>> scores.collisions, scores.consistent
+        (2, 30)
+    """
 
     scenes: int
     macro_f1: float | None
-    """The mean F1 of the intentions that were recorded or planned."""
     micro_f1: float | None
-    """With one intention a scene, this is the accuracy. An unreadable intention is wrong."""
     rmse_x: float | None
     rmse_y: float | None
-    """In metres, pooled over the four points of every readable trajectory."""
     collisions: int
     uncomfortable: int
     consistent: int
-    """Plans whose trajectory ends on the side that their intention names."""
     unreadable: int
-    """Plans that lack an intention or a trajectory."""
 
 
 def score_plans(records: Iterable[Record], plans: Iterable[Plan]) -> Scores:
-    """Score one plan for each record."""
+    """Compare plans with what the drivers did, and check their safety.
+
+    Args:
+        records: The scenes, with or without recorded answers.
+        plans: One plan for each record, in the same order.
+
+    Returns:
+        The scores.
+
+    Raises:
+        InputError: If there are more or fewer plans than records.
+
+    Example:
+        >>> from butfor import driving
+        >>> records = driving.generate_scenes(30)
+        >>> straight_on = driving.Plan(0, ((30, 0), (60, 0), (90, 0), (120, 0)), text="")
+        >>> scores = driving.score_plans(records, [straight_on] * 30)
+        >>> round(scores.micro_f1, 2)
+        0.3
+    """
     records, plans = list(records), list(plans)
     if len(records) != len(plans):
         raise InputError(f"There are {len(records):,} scenes but {len(plans):,} plans.")

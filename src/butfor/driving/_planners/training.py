@@ -87,13 +87,40 @@ def train_planner(
     device: str | None = None,
     dtype: Any = None,
 ) -> Path:
-    """Train a planner and its fluency model, and return their folder, which `Planner` loads.
+    """Train a planner and its fluency model.
 
-    Without `base` they are small models trained from scratch on the CPU. With the name or folder
-    of a causal model they are LoRA adapters on it, by default with the paper's settings. Without
-    `records`, the scenes are synthetic. `bias` plants a shortcut and `omit` hides features.
-    The folder is `out`, or one in the cache. Calling again resumes a training that was stopped,
-    and returns at once from one that has finished.
+    Calling again resumes a training that was stopped, and returns at once from one that has
+    finished.
+
+    Args:
+        records: Scenes with answers. By default they are synthetic.
+        out: A new or empty folder. By default, one in the cache that is named after the settings.
+        base: The name or folder of a causal model to tune LoRA adapters on, with the paper's
+            settings. Without it, small models are trained from scratch on the CPU.
+        bias: A shortcut to plant in the scenes: "vehicle" or "digit". See `plant_bias`.
+        omit: The features to hide from the planner: "lateral" or "kinematics".
+        steps: The number of updates. By default 2,000 for a small planner.
+        epochs: The number of passes over the scenes, in place of `steps`. By default 2 for LoRA.
+            A pass over synthetic scenes has 144,000.
+        batch_size: The scenes in one batch. By default 16, or 8 for LoRA.
+        accumulation: The batches in one update. By default 1, or 8 for LoRA.
+        learning_rate: The highest rate. By default 0.004, or 0.0005 for LoRA.
+        seed: Seeds the first weights, the scenes and their order.
+        device: Where `base` runs. By default, on a GPU if there is one.
+        dtype: The precision of `base`, such as "bfloat16".
+
+    Returns:
+        The folder, which `Planner` loads.
+
+    Raises:
+        InputError: If an argument cannot be used, or the folder holds something else or is in use.
+        ModelError: If `base` cannot be loaded, or the training diverges.
+
+    Example:
+        >>> from butfor import driving
+        >>> folder = driving.train_planner(steps=1, out="untrained")
+        >>> driving.Planner(folder)
+        Planner('untrained')
     """
     require("torch", "llm")
     examples = None if records is None else _answered(records)

@@ -35,23 +35,46 @@ _TRAJECTORY = re.compile(r"Trajectory\s*:\s*\"?\s*\[([^\]]*)\]")
 
 @dataclass(frozen=True)
 class Record:
-    """A scene with what its driver did. A file of prompts alone leaves that None."""
+    """A scene with what its driver did.
+
+    Attributes:
+        scene: The scene.
+        intention: 0 keeps the lane, 1 changes left and 2 changes right. None if it is not known.
+        trajectory: The `(x, y)` positions after 1, 2, 3 and 4 seconds. None if they are not known.
+        reasoning: The lines of thought that come before the answer.
+        id: The file's `data_id`, or else the position in the file, counted from 0.
+        system: The system message that came with the scene.
+
+    Example:
+        >>> from butfor import driving
+        >>> record = driving.generate_scenes(1)[0]
+        >>> record.intention, record.trajectory[-1]
+        (2, (138.31, -2.26))
+    """
 
     scene: Scene
     intention: int | None = None
-    """0 keeps the lane, 1 changes left and 2 changes right."""
     trajectory: tuple[Point, ...] | None = None
-    """The positions after 1, 2, 3 and 4 seconds."""
     reasoning: str = ""
     id: int | str | None = None
-    """The file's `data_id`, or else the position in the file, counted from 0."""
     system: str | None = field(default=None, repr=False)
-    """The system message that came with the scene."""
 
 
 @dataclass(frozen=True)
 class Plan:
-    """A planner's answer. What cannot be read from its text is None."""
+    """A planner's answer.
+
+    Attributes:
+        intention: 0 keeps the lane, 1 changes left and 2 changes right. None if it is unreadable.
+        trajectory: The `(x, y)` positions after 1, 2, 3 and 4 seconds. None if they are unreadable.
+        text: The whole answer, with its reasoning.
+
+    Example:
+        >>> from butfor import driving
+        >>> plan = driving.Plan(0, ((30, 0), (60, 0), (90, 0), (120, 0)), text="")
+        >>> driving.is_consistent(plan.intention, plan.trajectory)
+        True
+    """
 
     intention: int | None
     trajectory: tuple[Point, ...] | None
@@ -59,7 +82,20 @@ class Plan:
 
     @classmethod
     def parse(cls, text: str) -> "Plan":
-        """Read an answer, however badly formed."""
+        """Read an answer, however badly formed.
+
+        Args:
+            text: What a planner wrote.
+
+        Returns:
+            The plan, with None for what cannot be read.
+
+        Example:
+            >>> from butfor import driving
+            >>> plan = driving.Plan.parse('Intention: "1: Left lane change". Trajectory: unsure')
+            >>> plan.intention, plan.trajectory
+            (1, None)
+        """
         trajectory = None
         with suppress(InputError):
             trajectory = read_trajectory(text)

@@ -30,12 +30,29 @@ def plant_bias(
     inverse: bool = False,
     seed: int = 0,
 ) -> list[Record]:
-    """Copies of the records in which an irrelevant feature gives the intention away.
+    """Copy records so that an irrelevant feature gives the intention away.
 
-    With "vehicle", whoever changes left is a car and whoever changes right a truck. With "digit",
-    each neighbour's speed ends in 1, 4 or 7 for left, 2, 5 or 8 for keep, and 3, 6 or 9 for right.
-    A share `sole_cue` of the records first get a random intention, so that nothing but the
-    shortcut predicts it. `inverse` swaps the cues of left and right.
+    Args:
+        records: Scenes with intentions.
+        bias: With "vehicle", whoever changes left is a car and whoever changes right a truck. With
+            "digit", each neighbour's speed ends in 1, 4 or 7 for left, 2, 5 or 8 for keep, and 3, 6
+            or 9 for right.
+        sole_cue: The share of the records that first get a random intention, so that nothing but
+            the shortcut predicts it.
+        inverse: Whether to swap the cues of left and right.
+        seed: Seeds the random choices.
+
+    Returns:
+        The changed copies, in order.
+
+    Raises:
+        InputError: If the bias is unknown, `sole_cue` is no share, or a record has no intention.
+
+    Example:
+        >>> from butfor import driving
+        >>> biased = driving.plant_bias(driving.generate_scenes(30), "vehicle")
+        >>> {record.scene.type for record in biased if record.intention == 2}
+        {'truck'}
     """
     check_choice("bias", bias, get_args(Bias))
     validate("sole_cue", sole_cue, Probability)

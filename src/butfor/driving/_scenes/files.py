@@ -39,10 +39,25 @@ def load_scenes(
     on_error: Callable[[InputError], object] | None = None,
     encoding: str | None = None,
 ) -> list[Record]:
-    """Read a file of scenes in the LC-LLM or the DRIV-EX format, in either spelling.
+    """Read a file of scenes. A malformed scene is reported and skipped.
 
-    A malformed scene is skipped. Its error, which gives its position and the cause, goes to
-    `on_error`, or else becomes a warning. A file without one good scene is an `InputError`.
+    Args:
+        path: A JSON file in the LC-LLM or the DRIV-EX format, in either spelling.
+        on_error: Gets the error of each malformed scene, which gives its position and the cause.
+            By default the error becomes a warning.
+        encoding: The file's encoding, where that is not a usual one.
+
+    Returns:
+        The records, in the file's order.
+
+    Raises:
+        InputError: If the file cannot be read, or holds no usable scene.
+
+    Example:
+        >>> from butfor import driving
+        >>> driving.save_scenes(driving.generate_scenes(3), "scenes.json")
+        >>> [record.id for record in driving.load_scenes("scenes.json")]
+        [0, 1, 2]
     """
     records, errors = [], []
     for position, (where, item) in enumerate(_items(path, encoding)):
@@ -61,7 +76,22 @@ def load_scenes(
 
 
 def save_scenes(records: Iterable[Record], path: StrPath) -> None:
-    """Write a file in the LC-LLM format, with each record's id as its `data_id`."""
+    """Write scenes to a file in the LC-LLM format, with each record's id as its `data_id`.
+
+    Args:
+        records: The scenes, with or without answers.
+        path: The JSON file. An existing one is replaced.
+
+    Raises:
+        InputError: If the file cannot be written.
+
+    Example:
+        >>> from butfor import driving
+        >>> records = driving.generate_scenes(3)
+        >>> driving.save_scenes(records, "scenes.json")
+        >>> driving.load_scenes("scenes.json")[0].scene == records[0].scene
+        True
+    """
     items = []
     for record in records:
         system = record.system or SYSTEM_MESSAGE

@@ -27,22 +27,70 @@ Trajectory = Iterable[Iterable[float]]
 
 @dataclass(frozen=True)
 class Impact:
-    """The first moment at which the target vehicle overlaps a neighbour."""
+    """The first moment at which the target vehicle overlaps a neighbour.
+
+    Attributes:
+        time: The seconds after the scene.
+        neighbour: The index of the vehicle that is hit, in `scene.neighbours`.
+        point: The `(x, y)` middle of the overlap, in metres.
+
+    Example:
+        >>> from butfor import driving
+        >>> record = driving.generate_scenes(1, dangerous=True)[0]
+        >>> impact = driving.first_impact(record.scene, record.trajectory)
+        >>> record.scene.neighbours[impact.neighbour].position
+        'Right front'
+    """
 
     time: float
     neighbour: int
-    """Its index in `scene.neighbours`."""
     point: Point
-    """The middle of the overlap."""
 
 
 def collides(scene: Scene, trajectory: Trajectory) -> bool:
-    """Whether the trajectory meets a neighbour within 4 s, if they all keep speed and lane."""
+    """Say whether a trajectory meets a neighbour, if they all keep their speed and lane.
+
+    Args:
+        scene: The scene at the start.
+        trajectory: The vehicle's `(x, y)` positions after 1, 2, 3 and 4 seconds, in metres.
+
+    Returns:
+        True if `first_impact` finds one.
+
+    Raises:
+        InputError: If the trajectory is not four points.
+
+    Example:
+        >>> from butfor import driving
+        >>> record = driving.generate_scenes(1, dangerous=True)[0]
+        >>> driving.collides(record.scene, record.trajectory)
+        True
+    """
     return first_impact(scene, trajectory) is not None
 
 
 def first_impact(scene: Scene, trajectory: Trajectory) -> Impact | None:
-    """When, where and with whom the trajectory first collides, checked every 0.2 s."""
+    """Find when, where and with whom a trajectory first collides.
+
+    The vehicle moves straight from point to point, neighbours keep their speed and lane, and
+    overlaps are looked for every 0.2 seconds.
+
+    Args:
+        scene: The scene at the start.
+        trajectory: The vehicle's `(x, y)` positions after 1, 2, 3 and 4 seconds, in metres.
+
+    Returns:
+        The earliest impact within the 4 seconds, or None.
+
+    Raises:
+        InputError: If the trajectory is not four points.
+
+    Example:
+        >>> from butfor import driving
+        >>> record = driving.generate_scenes(1, dangerous=True)[0]
+        >>> driving.first_impact(record.scene, record.trajectory).time
+        3.0
+    """
     path = _positions(_checked(trajectory))
     if not isinstance(scene, Scene):
         raise InputError(f"Expected a Scene, not {type(scene).__name__}. Use Scene.parse(text).")
@@ -63,7 +111,28 @@ def first_impact(scene: Scene, trajectory: Trajectory) -> Impact | None:
 
 
 def is_uncomfortable(scene: Scene, intention: int, trajectory: Trajectory) -> bool:
-    """Whether a plan that does not collide swerves against the way the vehicle is moving."""
+    """Say whether a plan that does not collide swerves against the way the vehicle is moving.
+
+    Args:
+        scene: The scene at the start.
+        intention: 0 keeps the lane, 1 changes left and 2 changes right.
+        trajectory: The vehicle's `(x, y)` positions after 1, 2, 3 and 4 seconds, in metres.
+
+    Returns:
+        True for a lane change without a collision that goes against a drift of over 0.2 m or a
+        lateral speed of over 0.3 m/s.
+
+    Raises:
+        InputError: If the intention is unknown, or the trajectory of a swerve is not four points.
+
+    Example:
+        >>> from dataclasses import replace
+        >>> from butfor import driving
+        >>> scene = driving.generate_scenes(1)[0].scene
+        >>> moving_left = replace(scene, vy=3.0, neighbours=())
+        >>> driving.is_uncomfortable(moving_left, 2, [(30, 0), (60, -1), (90, -2), (120, -3)])
+        True
+    """
     check_choice("intention", intention, (KEEP, LEFT, RIGHT))
     against = -SIDEWAYS[intention]
     drift = scene.history[-1][1] - scene.history[0][1] if scene.history else 0.0
@@ -72,7 +141,25 @@ def is_uncomfortable(scene: Scene, intention: int, trajectory: Trajectory) -> bo
 
 
 def is_consistent(intention: int, trajectory: Trajectory) -> bool:
-    """Whether the trajectory ends on the side that the intention names (Appendix A)."""
+    """Say whether a trajectory ends on the side that an intention names.
+
+    Args:
+        intention: 0 keeps the lane, 1 changes left and 2 changes right.
+        trajectory: The vehicle's `(x, y)` positions after 1, 2, 3 and 4 seconds, in metres.
+
+    Returns:
+        True if the last y is above 0.905 m for left, below -0.905 m for right, or between the two
+        for keep.
+
+    Raises:
+        InputError: If the intention is unknown, or the trajectory is not four points.
+
+    Example:
+        >>> from butfor import driving
+        >>> to_the_left = [(30, 0.3), (60, 1.0), (90, 1.9), (120, 2.6)]
+        >>> driving.is_consistent(1, to_the_left), driving.is_consistent(0, to_the_left)
+        (True, False)
+    """
     check_choice("intention", intention, (KEEP, LEFT, RIGHT))
     drift = _checked(trajectory)[-1][1]
     return intention == (LEFT if drift > LANE_EDGE else RIGHT if drift < -LANE_EDGE else KEEP)

@@ -67,7 +67,23 @@ def scene_wording(omit: Omit | None = None) -> str:
 
 @dataclass(frozen=True)
 class Neighbour:
-    """Another vehicle. `speed` is in km/h, and `distance` in metres between centres."""
+    """Another vehicle in a scene.
+
+    Attributes:
+        position: Where it is: "Front side", "Back side", "Left side", "Right side", "Left front",
+            "Left rear", "Right front" or "Right rear".
+        type: "car" or "truck".
+        speed: Its speed along the road, in km/h.
+        distance: The metres between its centre and the target vehicle's.
+
+    Raises:
+        InputError: If the position or the type is unknown.
+
+    Example:
+        >>> from butfor import driving
+        >>> driving.Neighbour("Left rear", "truck", speed=88.5, distance=30)
+        Neighbour(position='Left rear', type='truck', speed=88.5, distance=30)
+    """
 
     position: str
     type: str
@@ -81,9 +97,30 @@ class Neighbour:
 
 @dataclass(frozen=True)
 class Scene:
-    """The target vehicle at (0, 0) on a highway, with its neighbours.
+    """The target vehicle at (0, 0) on a highway, with its neighbours. x points ahead, and y left.
 
-    Speeds are in km/h, accelerations in km/h a second and sizes in metres; y points left.
+    Attributes:
+        lanes: The number of lanes: 2, 3 or 4.
+        lane: The vehicle's lane: "left", "middle" or "right".
+        vx: Its speed along the road, in km/h.
+        vy: Its speed to the left, in km/h.
+        ax: Its acceleration along the road, in km/h a second.
+        ay: What the data calls its lateral acceleration, which is always minus `ax`.
+        type: "car" or "truck".
+        width: Its width in metres.
+        length: Its length in metres.
+        history: Its `(x, y)` positions over the last 2 seconds, in metres, oldest first.
+        neighbours: The vehicles around it.
+
+    Raises:
+        InputError: If `lanes`, `lane` or `type` is unknown.
+
+    Example:
+        >>> from dataclasses import replace
+        >>> from butfor import driving
+        >>> scene = driving.generate_scenes(1)[0].scene
+        >>> replace(scene, vx=99.5).render().splitlines()[2]
+        '  - Velocity (km/h): vx=99.50, vy=-0.60'
     """
 
     lanes: int
@@ -109,7 +146,23 @@ class Scene:
 
     @classmethod
     def parse(cls, text: str) -> "Scene":
-        """Read a scene in DRIV-EX's or LC-LLM's spelling. `render` gives the same text back."""
+        """Read a scene from its text.
+
+        Args:
+            text: A scene in DRIV-EX's spelling ("Front side: a car") or LC-LLM's ("Ahead: a Car").
+
+        Returns:
+            The scene, whose `render` gives the same text back.
+
+        Raises:
+            InputError: If the text is no scene. The message names the line or the value.
+
+        Example:
+            >>> from butfor import driving
+            >>> scene = driving.generate_scenes(1)[0].scene
+            >>> driving.Scene.parse(scene.render()) == scene
+            True
+        """
         if not isinstance(text, str):
             raise InputError(f"A scene is text, not {type(text).__name__}.")
         scene = _read(_Lines(text))
@@ -117,7 +170,17 @@ class Scene:
         return scene
 
     def render(self) -> str:
-        """The text that this scene was parsed from, or else its standard spelling."""
+        """Write the scene as text.
+
+        Returns:
+            The text that it was parsed from, or else DRIV-EX's spelling.
+
+        Example:
+            >>> from butfor import driving
+            >>> scene = driving.generate_scenes(1)[0].scene
+            >>> scene.render().splitlines()[0]
+            'The target vehicle is driving on a three-lane highway, in the left lane.'
+        """
         return standard_text(self) if self._source is None else self._source
 
 

@@ -56,9 +56,23 @@ class _Road(NamedTuple):
 
 
 def generate_scenes(count: int, *, seed: int = 0, dangerous: bool = False) -> list[Record]:
-    """Synthetic scenes with reasoning and trajectories. A larger count extends a smaller one.
+    """Draw synthetic scenes that resemble German motorway traffic, with what their drivers did.
 
-    With `dangerous`, only scenes whose trajectory collides are kept: about 1 in 30, as in highD.
+    Args:
+        count: The number of scenes. A larger count extends a smaller one.
+        seed: Decides which scenes are drawn.
+        dangerous: Whether to keep only scenes whose trajectory collides. About 1 in 30 does.
+
+    Returns:
+        Records with an intention, a trajectory and reasoning. The intentions are equally likely.
+
+    Raises:
+        InputError: If `count` is not a whole number of 0 or more.
+
+    Example:
+        >>> from butfor import driving
+        >>> [record.intention for record in driving.generate_scenes(6)]
+        [2, 2, 2, 1, 2, 2]
     """
     validate("count", count, NonNegativeInt)
     return list(itertools.islice(stream_scenes(seed, dangerous), count))

@@ -47,12 +47,27 @@ _ALONGSIDE_SLACK = 3.0
 
 
 def scene_template(*, coherent: bool = True, omit: Omit | None = None) -> Template:
-    """The template of a scene in its standard spelling, with the paper's bounds.
+    """Build the `Template` of a scene in DRIV-EX's spelling, with the paper's bounds.
 
-    An edit stays physically coherent: the history follows the velocity and acceleration, the size
-    follows the type, and no neighbour moves off the road, into a taken position or into the
-    vehicle. `coherent=False` gives the paper's template, where every value but the history and
-    the road is free on its own. `omit` is for a planner that is not shown some features.
+    Args:
+        coherent: Whether an edit stays physically possible. Then the history follows the velocity
+            and acceleration, the size follows the type, and no neighbour moves off the road, into a
+            taken position or into another vehicle. False gives the paper's template, where every
+            value but the history and the road is free on its own.
+        omit: The features that a planner is not shown: "lateral" for vy and ay, or "kinematics" for
+            every velocity and acceleration.
+
+    Returns:
+        The template.
+
+    Raises:
+        InputError: If `omit` is unknown.
+
+    Example:
+        >>> from butfor import driving
+        >>> scene = driving.generate_scenes(1)[0].scene
+        >>> driving.scene_template().parse(scene.render())["neighbours"][0]
+        {'position': 'Front side', 'type': 'car', 'speed': 121.43, 'distance': 60}
     """
     slots: dict[str, Any] = {
         "lanes": Choice(list(LANE_COUNTS.values()), fixed=True),
