@@ -23,7 +23,8 @@ from butfor._decision.budget import Budget
 from tests.decision import tiny
 
 METHODS = ["auto", "slots", "drivex", "pez", "dab", "gcg"]
-QUICK = {"gcg": {"swaps": 48, "steps": 2}, "pez": {"steps": 25}, "dab": {"steps": 6}}
+QUICK = {"gcg": {"swaps": 48, "steps": 2}, "pez": {"steps": 25}}
+QUICK["dab"] = {"steps": 6, "temperature": 1}  # At the paper's temperature it misses one text.
 TEXT = "The film was dull."
 SPEEDS = Template("speed {speed} gear {gear}", speed=Number(10, 99), gear=Number(1, 5))
 
@@ -69,7 +70,7 @@ def token(word):
 def test_every_flip_holds_when_the_whole_text_is_encoded_afresh(method, kind):
     texts = [TEXT, "The soup,\nawful indeed", "The room (poor)"]
     results = [explain(reviewer(kind), method, text, count=2) for text in texts]
-    assert any(result.counterfactuals for result in results)
+    assert [result.status for result in results] == ["found"] * len(texts)
     for result in results:
         for answer in result.counterfactuals:
             assert says(answer.input, kind) == "yes" != says(result.original, kind)
@@ -90,9 +91,9 @@ def test_answers_fit_the_template(method):
     template = Template(
         "The {thing} was {word}.", thing=Text(fixed=True), word=Choice(["dull", "great"])
     )
-    result = explain(reviewer(template=template), method)
-    assert [answer.input for answer in result.counterfactuals] in ([], ["The film was great."])
-    assert result.counterfactuals or method not in ("auto", "slots")
+    options = QUICK.get(method, {}) | ({} if method in ("auto", "slots") else {"grammar": True})
+    result = reviewer(template=template).explain(TEXT, "yes", 3, method, options=options)
+    assert [answer.input for answer in result.counterfactuals] == ["The film was great."]
 
 
 def test_a_grammar_holds_drivex_to_the_template():
@@ -156,13 +157,14 @@ def test_special_added_and_unused_tokens_are_never_proposed(method):
     model, tokens = copy.deepcopy(tiny.reviewer())
     known = len(tokens)
     tokens.add_tokens(["wondrous"])
-    model.resize_token_embeddings(known + 8, mean_resizing=False)
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        model.resize_token_embeddings(known + 8, mean_resizing=False)
     table, seen = model.get_input_embeddings(), set()
     with torch.no_grad():  # Make them the most tempting of all.
         table.weight[[1, 2, *range(known, known + 8)]] = 2 * table.weight[token(" great")]
     table.register_forward_hook(lambda _, ids, out: seen.update(ids[0].flatten().tolist()))
-    explain(reviewer(model=model, tokenizer=tokens), method)
-    assert len(seen) > 12
+    assert explain(reviewer(model=model, tokenizer=tokens), method).status == "found"
     assert not seen & {1, 2, *range(known, known + 8)}
 
 
@@ -198,12 +200,16 @@ def test_success_follows_the_decision_when_a_third_token_outranks_the_labels():
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("overflow", [torch.nan, torch.inf])
 def test_an_overflowing_candidate_never_wins(method, overflow):
+    spoiled = []
+
     def spoil(logits, inputs):
         winning = logits[..., token(" yes")] > logits[..., token(" no")]
         is_answer = winning & (logits.argmax(-1) == token(" yes"))
+        spoiled.append(bool(is_answer.any()))
         return logits + torch.where(is_answer, overflow, 0)[..., None]
 
     result = explain(reviewer(model=rigged(spoil)), method, max_samples=40)
+    assert any(spoiled)
     assert result.status == "none_found"
     assert result.closest_miss is None or 0 <= result.closest_miss.score <= 1
 
@@ -233,6 +239,7 @@ def test_the_callers_objects_and_random_state_stay_as_they_were(method):
     states = torch.get_rng_state(), random.getstate()
     with torch.inference_mode():
         result = explain(reviewer(model=model), method)
+    assert result.status == "found"
     assert result == explain(reviewer(), method)
     assert model.training
     assert [weight.requires_grad for weight in model.parameters()] == flags
@@ -244,7 +251,9 @@ def test_the_callers_objects_and_random_state_stay_as_they_were(method):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_the_budget_is_never_exceeded(method):
-    assert explain(reviewer(), method, max_samples=9).usage.samples <= 9
+    result = explain(reviewer(), method, count=5, max_samples=9)
+    assert result.ending == "budget_spent"
+    assert result.usage.samples <= 9
 
 
 @pytest.mark.parametrize("options", [{}, {"slots": False}])
@@ -337,6 +346,7 @@ def test_two_adapters_share_one_base(adapters):
 def test_a_named_model_is_reloaded_by_a_worker_and_not_sent(adapters):
     explainer = DecisionExplainer(adapters[1] / "base", tiny.LABELS, tiny.PROMPT)
     result, sent = explainer.explain(TEXT, "yes"), cloudpickle.dumps(explainer)
+    assert result.status == "found"
     assert len(sent) < 5000
     assert cloudpickle.loads(sent).explain(TEXT, "yes") == result
 

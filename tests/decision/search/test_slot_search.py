@@ -238,6 +238,12 @@ def test_only_marked_spans_change():
         assert result.counterfactuals[0].input == "bad {start}, good end"
 
 
+@pytest.mark.parametrize("span", ["worse", "", (3, 3), (0, 99), (0.0, 3), (0, 1, 2), 3])
+def test_a_span_that_is_no_part_of_the_input_is_refused(span):
+    with pytest.raises(InputError, match="editable span"):
+        words_model("good").explain("a bad end", editable=[span])
+
+
 def test_a_text_slot_and_a_number_can_change_together():
     template = Template("{n}: {note}", n=Number(0, 9), note=Text())
 
@@ -297,6 +303,9 @@ except butfor.ModelError as error:
         ({"time_limit": -1}, "time_limit"),
         ({"options": {"max_change": 1}}, "Did you mean 'max_changes'"),
         ({"options": {"slots": "no"}}, "slots should be a valid boolean"),
+        ({"options": {"max_changes": 0}}, "max_changes should be greater than or equal to 1"),
+        ({"options": {"words": ["good", " "]}}, "words.* at least 1 character"),
+        ({"options": ["slots"]}, "options should be"),
         ({"editable": ["9000"]}, "not both"),
     ],
 )
