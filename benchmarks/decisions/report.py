@@ -17,20 +17,22 @@ import butfor
 from benchmarks.decisions import forms, reviews
 from benchmarks.decisions.run import METHODS, Oracle
 
-READER = "openai-community/gpt2"
-"""Judges fluency. No search uses it."""
+FLUENCY_MODEL = "openai-community/gpt2"
+"""Gives the perplexity. No search uses it."""
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 @cache
-def reader():
-    return AutoModelForCausalLM.from_pretrained(READER), AutoTokenizer.from_pretrained(READER)
+def fluency_model():
+    return AutoModelForCausalLM.from_pretrained(FLUENCY_MODEL), AutoTokenizer.from_pretrained(
+        FLUENCY_MODEL
+    )
 
 
 @torch.no_grad()
 def surprises(texts):
     """GPT-2's mean negative log-probability of a token, for each text."""
-    model, tokenizer = reader()
+    model, tokenizer = fluency_model()
     rows = [[tokenizer.bos_token_id, *ids] for ids in tokenizer(texts).input_ids]
     ids = torch.tensor([row + [0] * (max(map(len, rows)) - len(row)) for row in rows])
     losses = -model(ids).logits[:, :-1].log_softmax(-1).gather(2, ids[:, 1:, None])
