@@ -54,10 +54,8 @@ class Template(BaseTemplate):
         Example:
             >>> from pathlib import Path
             >>> from butfor import Template
-            >>> _ = Path("form.toml").write_text('''
-            ... text = "Age: {age}."
-            ... slots.age = { type = "number", low = 18, high = 99 }
-            ... ''')
+            >>> lines = ['text = "Age: {age}."', 'slots.age = {type="number", low=18, high=99}']
+            >>> _ = Path("form.toml").write_text("\\n".join(lines))
             >>> Template.load("form.toml")
             Template('Age: {age}.', slots=['age'])
         """
