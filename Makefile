@@ -3,8 +3,9 @@ NEWEST_PYTHON ?= python3.14
 BIN := .venv/bin
 
 QUICK := tests/core tests/batch/test_explainers.py tests/batch/test_parallel.py tests/cli/test_tabular.py \
-	tests/files tests/tabular/models/test_trees.py tests/tabular/models/test_files.py tests/tabular/data
-QUICK_LLM :=
+	tests/files tests/tabular/models/test_trees.py tests/tabular/models/test_files.py tests/tabular/data \
+	tests/models/hosted/test_client.py tests/models/hosted/test_completions.py
+QUICK_LLM := tests/models/local tests/models/scorers tests/decision/deciders/test_causal.py
 QUICK_TOOLS := pytest hypothesis lightgbm openpyxl polars xgboost-cpu
 
 .PHONY: setup demo test test-oldest test-newest lint surface
