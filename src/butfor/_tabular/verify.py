@@ -103,6 +103,7 @@ class Verification:
             "target": goal.target(wanted),
             "outcome": self._outcomes[row],
             "score": self._scores[row],
+            "notes": tuple(dict.fromkeys(problem.reference.notes)),
             "settings": options.settings,
             "seed": options.seed,
             "usage": Usage(int(usage.calls[source]), int(usage.samples[source]), seconds=seconds),

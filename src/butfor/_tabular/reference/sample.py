@@ -50,6 +50,8 @@ class Reference:
         named: Collection[Any] = (),
         groups: Mapping[Any, Sequence[Any]] | None = None,
     ) -> None:
+        self.notes: list[str] = []
+        """Caveats that every result carries: what was guessed, and the way to overrule it."""
         table = as_frame(data, "data", array_columns(model))
         if table.empty:
             raise InputError(f"The data has {len(table)} rows and {table.shape[1]} columns.")
