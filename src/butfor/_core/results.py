@@ -41,6 +41,7 @@ class FeatureChange(_Record):
         feature: The column, or the name of a group of one-hot columns.
         before: Its value in the original. For a group, the column that is set.
         after: Its value in the counterfactual.
+        derived: True where the column only follows from the others, by `Constraints.derived`.
 
     Example:
         >>> import pandas as pd
@@ -55,6 +56,7 @@ class FeatureChange(_Record):
     feature: Any
     before: Any
     after: Any
+    derived: bool = field(default=False, repr=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -183,6 +185,10 @@ class Counterfactual(_Record):
         fluency: For a decision, the least probability that the fluency model gives an editable
             token.
         reasoning: For a decision, what the model wrote before it decided.
+        effort: For a row, how much the changes ask of the person, with your `costs` counted.
+        survival: For a row, the estimated chance that a retrained model still accepts it.
+        minimum: For a row that keeps a margin, the least changes to the same columns that
+            today's model accepts. Empty where the answer is that already.
 
     Example:
         >>> import pandas as pd
@@ -204,6 +210,9 @@ class Counterfactual(_Record):
     evidence: Evidence | None = None
     fluency: float | None = None
     reasoning: str | None = None
+    effort: float | None = None
+    survival: float | None = None
+    minimum: tuple[FeatureChange, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

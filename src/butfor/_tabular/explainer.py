@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import numpy as np
 import pandas as pd
@@ -23,6 +23,7 @@ from butfor._core.validation import (
 from butfor._tabular.constraints.compiled import CompiledRules
 from butfor._tabular.constraints.rules import Constraints, stated
 from butfor._tabular.data.inputs import Row, as_row, count_rows, each_row
+from butfor._tabular.effort import EFFORTS, EffortKind
 from butfor._tabular.evaluation.fidelity import fidelity_from
 from butfor._tabular.evaluation.metrics import TableMetrics, measure
 from butfor._tabular.reference.sample import Reference
@@ -120,6 +121,7 @@ class TabularExplainer:
         constraints: RowRules = None,
         fidelity: bool | Sequence[Any] = False,
         depth: int = 3,
+        effort: str | None = None,
     ) -> Result:
         """Explain one row.
 
@@ -134,6 +136,9 @@ class TabularExplainer:
             fidelity: Report the share of other models that accept each answer: True for five
                 built-in ones, or a list of your own fitted models.
             depth: The depth of T-COL's local greedy trees, from 3 to 9.
+            effort: How a number's move is measured: "percentile", the share of people that it
+                passes, or "range", its share of the column's range. Default: "percentile" for
+                "balanced", else "range".
 
         Returns:
             A `Result` whose answers, best first, the model itself has accepted. Finding none is a
@@ -153,7 +158,7 @@ class TabularExplainer:
             >>> result.counterfactuals[0].input
             {'income': 60, 'debt': 10}
         """
-        job = self._job(prefer, count, method, seed, constraints, fidelity, depth)
+        job = self._job(prefer, count, method, seed, constraints, fidelity, depth, effort=effort)
         return job.explain([row])[0]
 
     def explain_many(
@@ -170,6 +175,7 @@ class TabularExplainer:
         constraints: RowRules = None,
         fidelity: bool | Sequence[Any] = False,
         depth: int = 3,
+        effort: str | None = None,
     ) -> Explanations:
         """Explain many rows, with the answers of `explain` and several times its speed.
 
@@ -187,6 +193,9 @@ class TabularExplainer:
             fidelity: Report the share of other models that accept each answer: True for five
                 built-in ones, or a list of your own fitted models.
             depth: The depth of T-COL's local greedy trees, from 3 to 9.
+            effort: How a number's move is measured: "percentile", the share of people that it
+                passes, or "range", its share of the column's range. Default: "percentile" for
+                "balanced", else "range".
 
         Returns:
             `Explanations` in the order of the rows. A row that cannot be used is "failed".
@@ -205,7 +214,7 @@ class TabularExplainer:
             >>> [result.status for result in results]
             ['found', 'nothing_to_explain']
         """
-        job = self._job(prefer, count, method, seed, constraints, fidelity, depth)
+        job = self._job(prefer, count, method, seed, constraints, fidelity, depth, effort=effort)
         total = count_rows(inputs)
         rows = each_row(inputs)
         return run_many(job, rows, out=out, workers=workers, cluster=cluster, total=total)
@@ -261,6 +270,8 @@ class TabularExplainer:
         constraints: RowRules,
         fidelity: bool | Sequence[Any],
         depth: int,
+        *,
+        effort: str | None,
     ) -> Job:
         prefer = _LETTERS.get(prefer, prefer) if isinstance(prefer, str) else prefer
         check_choice("preference", prefer, PREFERENCES)
@@ -272,13 +283,23 @@ class TabularExplainer:
         sources = [rules for rules in (self._constraints, constraints) if rules is not None]
         settings = self._settings | {"prefer": prefer, "count": count, "method": method}
         settings |= {"depth": depth} if method == "tcol" else {}
+        if effort is not None:
+            check_choice("effort", effort, EFFORTS)
+            settings["effort"] = effort
         settings["constraints"] = [
             stated(rules) if isinstance(rules, Constraints) else name_of(rules) for rules in sources
         ]
         fidelity_of = fidelity_from(self._reference, fidelity)
         settings = plain(settings | ({"fidelity": fidelity} if fidelity_of else {}))
         options = TableOptions(
-            prefer, int(count), method, int(seed), int(depth), settings, fidelity_of
+            prefer,
+            int(count),
+            method,
+            int(seed),
+            int(depth),
+            settings,
+            fidelity_of,
+            effort=cast(EffortKind, effort or "range"),
         )
         shared = None if any(map(callable, sources)) else self._compiled(sources, {})
 

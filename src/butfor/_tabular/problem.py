@@ -10,6 +10,7 @@ from butfor._tabular.arrays import Bools, Floats, Ints, least_of_each
 from butfor._tabular.constraints.bounds import Bounds
 from butfor._tabular.constraints.checks import Check, passes
 from butfor._tabular.data.inputs import Row
+from butfor._tabular.effort import EffortKind, Percentiles, effort_of
 from butfor._tabular.goal import Predictions
 from butfor._tabular.models.trees import Forest
 from butfor._tabular.reference.sample import Reference
@@ -64,6 +65,7 @@ class Problem:
     """Each owner's place in `rows` and in `usage`."""
     bounds: Bounds
     wanted: Ints
+    effort_kind: EffortKind = "range"
 
     @property
     def origins(self) -> Floats:
@@ -76,6 +78,21 @@ class Problem:
         """The problem of some of the rows, which may repeat."""
         source, wanted = self.source[owners], self.wanted[owners]
         return replace(self, source=source, bounds=self.bounds.take(owners), wanted=wanted)
+
+    def effort(self, owner: Ints, feature: Ints, values: Floats) -> Floats:
+        """The effort of moving each owner's feature to a value. The arguments broadcast."""
+        ranks = self.percentiles if self.effort_kind == "percentile" else None
+        return effort_of(self.bounds, ranks, owner, feature, values)
+
+    def total_effort(self, points: Floats, owner: Ints) -> Floats:
+        return np.asarray(self.effort(owner[:, None], np.arange(points.shape[1]), points).sum(1))
+
+    @property
+    def percentiles(self) -> Percentiles:
+        reference = self.reference
+        return reference.cached(
+            "percentiles", lambda: Percentiles(reference.schema, reference.points)
+        )
 
     def frame(self, points: Floats, owner: Ints) -> pd.DataFrame:
         return self.reference.schema.frame(points, self.rows, self.source[owner])

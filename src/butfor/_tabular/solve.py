@@ -76,7 +76,7 @@ def _search_and_verify(problem: Problem, options: TableOptions) -> Verification:
         predictions = problem.call_model(problem.origins, everyone, predict=True)
     else:
         predictions = Predictions(problem.forest.outputs(problem.origins))
-    problem = replace(problem, wanted=goal.wanted(predictions))
+    problem = replace(problem, wanted=goal.wanted(predictions), effort_kind=options.effort)
     accepted = goal.accepts(predictions, problem.wanted)
     rejected = ~accepted & problem.bounds.free.any(axis=1)
     owners, points, misses = [everyone[:0]], [problem.origins[:0]], [rejected[:0]]

@@ -8,6 +8,7 @@ import numpy as np
 
 from butfor._core.results import Counterfactual, FeatureChange, Result, Usage
 from butfor._tabular.arrays import Floats, Ints, differs
+from butfor._tabular.effort import EffortKind
 from butfor._tabular.problem import Problem, Proposals
 from butfor._tabular.reference.neighbours import nearest_cases
 
@@ -23,6 +24,7 @@ class TableOptions:
     depth: int
     settings: dict[str, Any]
     fidelity: Callable[[Problem, Floats, Ints], Floats] | None
+    effort: EffortKind = "range"
 
 
 class Verification:
@@ -41,6 +43,7 @@ class Verification:
         self._accepted = goal.accepts(predictions, wanted)
         self._changed = differs(points, problem.origins[owner])
         self._distances = problem.reference.schema.distance(points, problem.origins[owner]).tolist()
+        self._efforts = problem.total_effort(points, owner).tolist()
         is_proposal = np.arange(len(owner)) >= rows
         obeys = problem.passes_checks(points, owner)
         valid = is_proposal & self._accepted & obeys
@@ -91,6 +94,7 @@ class Verification:
             self._scores[position],
             self._outcomes[position],
             self._distances[position],
+            effort=self._efforts[position],
             **self._extras.get(position, {}),
         )
 

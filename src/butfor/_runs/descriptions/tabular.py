@@ -62,6 +62,9 @@ class TabularSearchOptions:
 
     prefer: Annotated[str, Help(_PREFERENCES)] = "balanced"
     method: Annotated[str, Help("auto, or tcol for the paper's method.")] = "auto"
+    effort: Annotated[
+        str | None, Help("percentile or range. Default: percentile for balanced.", metavar="KIND")
+    ] = None
     fidelity: Annotated[bool, Help("Report the share of other models that agree.")] = False
     count: Count = 5
     seed: Seed = 0

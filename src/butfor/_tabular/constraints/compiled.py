@@ -1,6 +1,6 @@
 """Constraints matched to the data's features, and checked against them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from butfor._core.errors import InputError, suggest
 from butfor._core.expressions import Expression
 from butfor._tabular.arrays import Bools, Floats
 from butfor._tabular.constraints.checks import Check
-from butfor._tabular.constraints.rules import Constraints, unquoted
+from butfor._tabular.constraints.rules import Constraints, Cost, is_by_direction, unquoted
 from butfor._tabular.data.columns import Feature
 from butfor._tabular.data.schema import Schema
 
@@ -29,6 +29,9 @@ class CompiledRules:
         """With `low`, the user's range; NaN where there is none."""
         self.step = np.zeros(len(features))
         self.cost = np.ones(len(features))
+        self.move_costs: dict[int, Floats] = {}
+        """Costs that depend on the move: a number's to fall and to rise, or a category's from
+        each level to each. `cost` then holds the largest."""
         self.max_changes = len(features)
         self.levels: dict[int, Bools] = {}
         """For a category with rules, the levels that it may change to."""
@@ -66,7 +69,7 @@ class CompiledRules:
         for name, step in rules.steps.items():
             self._set_step(name, step)
         for name, cost in rules.costs.items():
-            self.cost[self._find(name)[0]] = cost
+            self._set_cost(name, cost)
         self.max_changes = min(self.max_changes, rules.max_changes or self.max_changes)
         for check in rules.checks:
             for name in Expression(check).names if isinstance(check, str) else ():
@@ -132,6 +135,31 @@ class CompiledRules:
         if self._is_whole(feature) and step % 1:
             raise InputError(f"Column {name!r} holds integers, so its step cannot be {step}.")
         self.step[position] = step
+
+    def _set_cost(self, name: Any, cost: Cost) -> None:
+        position, feature = self._find(name)
+        self.move_costs.pop(position, None)
+        if not isinstance(cost, Mapping):
+            self.cost[position] = cost
+            return
+        table = np.ones((len(feature.levels) + 1,) * 2)
+        if is_by_direction(cost):
+            self._in_order(name, "A cost by direction")
+            fall, rise = cost.get("decrease", 1.0), cost.get("increase", 1.0)
+            if feature.kind == "category":
+                ranks = self.ranks[position]
+                table[:-1, :-1] = np.where(ranks < ranks[:, None], fall, rise)
+            else:
+                table = np.array([fall, rise])
+        elif feature.kind != "category":
+            raise InputError(
+                f"Column {name!r} is no category, so its costs must be by increase and decrease."
+            )
+        else:
+            for before, onward in cost.items():
+                for after, each in onward.items():
+                    table[_level(feature, before), _level(feature, after)] = each
+        self.move_costs[position], self.cost[position] = table, table.max()
 
     def _is_whole(self, feature: Feature) -> bool:
         return bool(types.is_integer_dtype(self._schema.dtypes[feature.name]))

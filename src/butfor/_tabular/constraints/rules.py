@@ -23,6 +23,9 @@ _NUMBER = re.compile(r"[+-]?(\d{1,30}\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _NAME_LISTS = ("fixed", "only_increase", "only_decrease")
 _BY_NAME = ("ranges", "allowed", "ordered", "steps", "costs", "one_hot")
 
+Cost = float | Mapping[Any, Any]
+"""One number, one for each direction, or one for each change from a level to another."""
+
 
 @dataclass(frozen=True)
 class Constraints:
@@ -38,6 +41,8 @@ class Constraints:
             ranges then follow.
         steps: By column, the number of which a change must be a whole multiple.
         costs: By column, how many times harder it is to change than the others, which cost 1.
+            It can differ by direction, `{"increase": 3, "decrease": 1}`, or from one level to
+            another, `{"rent": {"own": 5}}`.
         one_hot: Groups of 0/1 columns that encode one category, by a name for each group.
         max_changes: The most columns that one answer changes.
         checks: Conditions on the whole changed row: expressions such as "part <= total", or
@@ -66,7 +71,7 @@ class Constraints:
     _: KW_ONLY
     ordered: Mapping[Any, Sequence[Any]] = field(default_factory=dict)
     steps: Mapping[Any, float] = field(default_factory=dict)
-    costs: Mapping[Any, float] = field(default_factory=dict)
+    costs: Mapping[Any, Cost] = field(default_factory=dict)
     one_hot: Mapping[Any, Sequence[Any]] = field(default_factory=dict)
     max_changes: int | None = None
     checks: Sequence[Check] = ()
@@ -83,8 +88,8 @@ class Constraints:
         values["ranges"] = {name: _range(name, ends) for name, ends in self.ranges.items()}
         for rule in ("allowed", "ordered", "one_hot"):
             values[rule] = {name: _values(rule, name, v) for name, v in values[rule].items()}
-        for rule in ("steps", "costs"):
-            values[rule] = {name: _positive(rule, name, v) for name, v in values[rule].items()}
+        values["steps"] = {name: _positive("steps", name, v) for name, v in self.steps.items()}
+        values["costs"] = {name: _cost(name, cost) for name, cost in self.costs.items()}
         if self.max_changes is not None:
             validate("max_changes", self.max_changes, PositiveInt)
         for check in self.checks:
@@ -205,6 +210,26 @@ def _values(rule: str, name: Any, values: Any) -> tuple[Any, ...]:
     if not listed or any(isinstance(value, list | dict) for value in listed):
         raise InputError(f"{rule} for {name!r} must list one or more values, not {values!r}.")
     return tuple(dict.fromkeys(listed))
+
+
+def is_by_direction(cost: Mapping[Any, Any]) -> bool:
+    return not any(isinstance(each, Mapping) for each in cost.values())
+
+
+def _cost(name: Any, cost: Any) -> Cost:
+    def each_positive(costs: Mapping[Any, Any]) -> dict[Any, float]:
+        return {plain(key): _positive("costs", name, each) for key, each in costs.items()}
+
+    if not isinstance(cost, Mapping):
+        return _positive("costs", name, cost)
+    if is_by_direction(cost) and set(cost) <= {"increase", "decrease"}:
+        return each_positive(cost)
+    if all(isinstance(onward, Mapping) for onward in cost.values()):
+        return {plain(before): each_positive(onward) for before, onward in cost.items()}
+    raise InputError(
+        f'costs for {name!r} must be a number, {{"increase": 3, "decrease": 1}}, or from level to '
+        f'level, {{"rent": {{"own": 5}}}}; not {cost!r}.'
+    )
 
 
 def _positive(rule: str, name: Any, value: Any) -> float:

@@ -39,18 +39,20 @@ class Objective:
         costs = problem.bounds.cost
         # Only the costs' ratios matter: the middle one is taken as 1.
         middle = np.sort(costs, axis=1)[:, (costs.shape[1] - 1) // 2, None]
-        self._weights = preference.nearness * costs / middle / schema.size
+        # Prices are in shares of the Gower distance, whichever the kind of effort.
+        unit = 1 if problem.effort_kind == "range" else schema.size
+        self._weight = preference.nearness / middle[:, 0] / unit
         self.per_change = np.full(len(problem), preference.per_change / min(schema.size, _WIDE))
         if preference.anchor != "none":
             self.per_change[:] = preference.per_change / schema.size
         if preference.fewest_first:
-            self.per_change = 2 * self._weights.sum(axis=1)
+            self.per_change = 2 * preference.nearness * (costs / middle).sum(axis=1) / schema.size
         self._keys = np.random.default_rng(0).integers(2**62, size=costs.shape[1])
 
     def price(self, owner: Ints, feature: Ints, values: Floats, anchor: Ints | None) -> Floats:
         """What it costs for features to hold values. The arguments broadcast."""
-        moved = self._schema.apart(values, self.problem.origins[owner, feature], feature)
-        price = moved * self._weights[owner, feature] + (moved > 0) * self.per_change[owner]
+        effort = self.problem.effort(owner, feature, values)
+        price = effort * self._weight[owner] + (effort > 0) * self.per_change[owner]
         if self.anchors is not None:
             apart = self._schema.apart(values, self.anchors[anchor, feature], feature)
             if self._centre is not None and (pull := self.preference.centre_pull):
