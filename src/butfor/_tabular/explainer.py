@@ -18,6 +18,7 @@ from butfor._core.results import Result
 from butfor._core.seeds import fingerprint
 from butfor._core.validation import (
     NonNegativeInt,
+    PositiveFloat,
     validate,
 )
 from butfor._tabular.constraints.compiled import CompiledRules
@@ -122,6 +123,7 @@ class TabularExplainer:
         fidelity: bool | Sequence[Any] = False,
         depth: int = 3,
         effort: str | None = None,
+        time_limit: float | None = None,
     ) -> Result:
         """Explain one row.
 
@@ -139,6 +141,8 @@ class TabularExplainer:
             effort: How a number's move is measured: "percentile", the share of people that it
                 passes, or "range", its share of the column's range. Default: "percentile" for
                 "balanced", else "range".
+            time_limit: The most seconds of search for a row, after which it has the answers
+                found so far. They then depend on the machine's speed.
 
         Returns:
             A `Result` whose answers, best first, the model itself has accepted. Finding none is a
@@ -158,7 +162,8 @@ class TabularExplainer:
             >>> result.counterfactuals[0].input
             {'income': 60, 'debt': 10}
         """
-        job = self._job(prefer, count, method, seed, constraints, fidelity, depth, effort=effort)
+        given = (prefer, count, method, seed, constraints, fidelity, depth)
+        job = self._job(*given, effort=effort, time_limit=time_limit)
         return job.explain([row])[0]
 
     def explain_many(
@@ -176,6 +181,7 @@ class TabularExplainer:
         fidelity: bool | Sequence[Any] = False,
         depth: int = 3,
         effort: str | None = None,
+        time_limit: float | None = None,
     ) -> Explanations:
         """Explain many rows, with the answers of `explain` and several times its speed.
 
@@ -196,6 +202,8 @@ class TabularExplainer:
             effort: How a number's move is measured: "percentile", the share of people that it
                 passes, or "range", its share of the column's range. Default: "percentile" for
                 "balanced", else "range".
+            time_limit: The most seconds of search for a row, after which it has the answers
+                found so far. They then depend on the machine's speed.
 
         Returns:
             `Explanations` in the order of the rows. A row that cannot be used is "failed".
@@ -214,7 +222,8 @@ class TabularExplainer:
             >>> [result.status for result in results]
             ['found', 'nothing_to_explain']
         """
-        job = self._job(prefer, count, method, seed, constraints, fidelity, depth, effort=effort)
+        given = (prefer, count, method, seed, constraints, fidelity, depth)
+        job = self._job(*given, effort=effort, time_limit=time_limit)
         total = count_rows(inputs)
         rows = each_row(inputs)
         return run_many(job, rows, out=out, workers=workers, cluster=cluster, total=total)
@@ -272,6 +281,7 @@ class TabularExplainer:
         depth: int,
         *,
         effort: str | None,
+        time_limit: float | None,
     ) -> Job:
         prefer = _LETTERS.get(prefer, prefer) if isinstance(prefer, str) else prefer
         check_choice("preference", prefer, PREFERENCES)
@@ -286,6 +296,8 @@ class TabularExplainer:
         if effort is not None:
             check_choice("effort", effort, EFFORTS)
             settings["effort"] = effort
+        if validate("time_limit", time_limit, PositiveFloat | None) is not None:
+            settings["time_limit"] = time_limit
         settings["constraints"] = [
             stated(rules) if isinstance(rules, Constraints) else name_of(rules) for rules in sources
         ]
@@ -300,6 +312,7 @@ class TabularExplainer:
             settings,
             fidelity_of,
             effort=cast(EffortKind, effort or "range"),
+            time_limit=time_limit,
         )
         shared = None if any(map(callable, sources)) else self._compiled(sources, {})
 

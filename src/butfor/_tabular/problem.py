@@ -1,16 +1,21 @@
 """A batch of rows to explain: their rules, their targets, and the model's view of any change."""
 
+import math
+import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
+from butfor._core.errors import ModelError
+from butfor._core.retries import without_waiting
 from butfor._tabular.arrays import Bools, Floats, Ints, least_of_each
 from butfor._tabular.constraints.bounds import Bounds
 from butfor._tabular.constraints.checks import Check, passes
 from butfor._tabular.data.inputs import Row
 from butfor._tabular.effort import EffortKind, Percentiles, effort_of
+from butfor._tabular.faults import UNANSWERED, Setbacks
 from butfor._tabular.goal import Predictions
 from butfor._tabular.models.trees import Forest
 from butfor._tabular.reference.sample import Reference
@@ -50,6 +55,8 @@ class UsageCounts:
 
     calls: Ints
     samples: Ints
+    setbacks: dict[int, Setbacks] = field(default_factory=dict)
+    """Only of the rows that met any."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +73,8 @@ class Problem:
     bounds: Bounds
     wanted: Ints
     effort_kind: EffortKind = "range"
+    deadline: float = math.inf
+    """By `time.monotonic`. After it `margins` and `sweep` reject everything, so searches end."""
 
     @property
     def origins(self) -> Floats:
@@ -73,6 +82,19 @@ class Problem:
 
     def __len__(self) -> int:
         return len(self.source)
+
+    @property
+    def seconds_left(self) -> float:
+        """For all the rows together."""
+        return max(0.0, self.deadline - time.monotonic())
+
+    def time_is_up(self, owner: Ints) -> bool:
+        """Whether the deadline has passed. If so, these rows' results say that it cut them off."""
+        if self.seconds_left:
+            return False
+        for source in np.unique(self.source[owner]).tolist():
+            self.usage.setbacks.setdefault(source, Setbacks()).timed_out = True
+        return True
 
     def take(self, owners: Ints) -> "Problem":
         """The problem of some of the rows, which may repeat."""
@@ -123,12 +145,40 @@ class Problem:
 
     def margins(self, points: Floats, owner: Ints) -> Floats:
         """Above 0 exactly for the points that reach the target and pass the user's checks."""
-        margins = self.reference.goal.margin(self.predictions(points, owner), self.wanted[owner])
+        if self.time_is_up(owner):
+            return np.full(len(points), UNANSWERED)
+        try:
+            with without_waiting():
+                margins = self._margins(points, owner)
+        except ModelError:
+            margins = np.empty(len(points))
+            for row in np.unique(owner).tolist():
+                margins[owner == row] = self._usable_margins(points[owner == row], row)
         return self._checked(margins, points, owner)
+
+    def _margins(self, points: Floats, owner: Ints) -> Floats:
+        return self.reference.goal.margin(self.predictions(points, owner), self.wanted[owner])
+
+    def _usable_margins(self, points: Floats, row: int) -> Floats:
+        """A failure is the candidate's own only while the model still answers for the row."""
+        owner = np.full(len(points), row)
+
+        def ask(group: Ints) -> Floats:
+            if self.time_is_up(owner[:1]):
+                return np.full(len(group), UNANSWERED)
+            return self._margins(points[group], owner[group])
+
+        self.call_model(self.origins[[row]], owner[:1])
+        setbacks = self.usage.setbacks.setdefault(int(self.source[row]), Setbacks())
+        margins = setbacks.margins(ask, points, self.origins[row])
+        self.call_model(self.origins[[row]], owner[:1])
+        return margins
 
     def sweep(self, points: Floats, owner: Ints, scans: Scans) -> Floats:
         """The margin of each of the scans' values; arbitrary for the padding."""
         margins: Floats = np.full(scans.values.shape, -1.0)
+        if self.time_is_up(owner[scans.point]):
+            return np.full_like(margins, UNANSWERED)
         if self.forest is None:
             for scan, slot, changed in scans.expanded(points):
                 margins[scan, slot] = self.margins(changed, owner[scans.point[scan]])
@@ -187,6 +237,7 @@ class Misses:
     def note(self, owner: Ints, points: Floats, margins: Floats) -> None:
         best = least_of_each(owner, np.where(margins > 0, np.inf, -margins), 1)
         best = best[(margins[best] > self._margin[owner[best]]) & (margins[best] <= 0)]
+        best = best[margins[best] > UNANSWERED]
         self._margin[owner[best]], self._points[owner[best]] = margins[best], points[best]
 
     def beside(self, owner: Ints, answers: Floats) -> Proposals:

@@ -1,5 +1,6 @@
 """From a chunk of rows to their results: choose the path, search, confirm."""
 
+import math
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -63,7 +64,13 @@ def solve(problem: Problem, options: TableOptions) -> list[Result]:
         _check_accepted(alone)
         verified[row] = _search_and_verify(alone, options), 0
     seconds = (time.perf_counter() - started) / len(problem)
-    return [verified[row][0].result(verified[row][1], seconds) for row in range(len(problem))]
+    return [_result(*verified[row], seconds) for row in range(len(problem))]
+
+
+def _result(verification: Verification, place: int, seconds: float) -> Result:
+    result, problem = verification.result(place, seconds), verification.problem
+    setbacks = problem.usage.setbacks.get(int(problem.source[place]))
+    return setbacks.stated_in(result) if setbacks else result
 
 
 def _rules(problem: Problem, row: int) -> CompiledRules:
@@ -72,6 +79,7 @@ def _rules(problem: Problem, row: int) -> CompiledRules:
 
 def _search_and_verify(problem: Problem, options: TableOptions) -> Verification:
     goal, everyone = problem.reference.goal, np.arange(len(problem))
+    seconds = math.inf if options.time_limit is None else options.time_limit
     if problem.forest is None:
         predictions = problem.call_model(problem.origins, everyone, predict=True)
     else:
@@ -82,10 +90,11 @@ def _search_and_verify(problem: Problem, options: TableOptions) -> Verification:
     owners, points, misses = [everyone[:0]], [problem.origins[:0]], [rejected[:0]]
     for wanted in np.unique(problem.wanted[rejected]):
         rows = np.flatnonzero(rejected & (problem.wanted == wanted))
+        part = replace(problem.take(rows), deadline=time.monotonic() + seconds * len(rows))
         if options.method == "tcol":
-            found = tcol(problem.take(rows), options.prefer, options.count, options.depth)
+            found = tcol(part, options.prefer, options.count, options.depth)
         else:
-            found = search(problem.take(rows), options.prefer, options.count, options.seed)
+            found = search(part, options.prefer, options.count, options.seed)
         owners.append(rows[found.owner])
         points.append(found.points)
         misses.append(found.is_miss)

@@ -25,6 +25,8 @@ class TableOptions:
     settings: dict[str, Any]
     fidelity: Callable[[Problem, Floats, Ints], Floats] | None
     effort: EffortKind = "range"
+    time_limit: float | None = None
+    """Seconds for each row. Rows that are searched together pool theirs."""
 
 
 class Verification:
@@ -58,6 +60,10 @@ class Verification:
         )
         """The rows on which the model disagrees with the search."""
         self._extras = self._details(np.flatnonzero(valid))
+
+    @property
+    def problem(self) -> Problem:
+        return self._problem
 
     def accepts_original(self, row: int) -> bool:
         return bool(self._accepted[row])

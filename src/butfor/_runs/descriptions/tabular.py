@@ -66,6 +66,7 @@ class TabularSearchOptions:
         str | None, Help("percentile or range. Default: percentile for balanced.", metavar="KIND")
     ] = None
     fidelity: Annotated[bool, Help("Report the share of other models that agree.")] = False
+    time_limit: Annotated[float | None, Help("Seconds of search for one row.", "Run")] = None
     count: Count = 5
     seed: Seed = 0
 

@@ -7,7 +7,9 @@ import pandas as pd
 
 from butfor._core.errors import InputError, ModelError, first_line
 from butfor._core.plain import plain
+from butfor._core.retries import retried
 from butfor._tabular.arrays import Floats, Ints
+from butfor._tabular.faults import NotFiniteError
 
 
 class Model:
@@ -60,7 +62,8 @@ class Model:
 
     def _call(self, method: str, frame: pd.DataFrame) -> Any:
         try:
-            return getattr(self.estimator, method)(self.prepared(frame.copy(deep=False)))
+            ask = getattr(self.estimator, method)
+            return retried(lambda: ask(self.prepared(frame.copy(deep=False))))
         except Exception as error:
             raise ModelError(f"The model failed on the rows with {first_line(error)}") from error
 
@@ -101,7 +104,9 @@ class Model:
             hint = "" if self.classes else " A target range is for regressors."
             raise ModelError(f"The model returned shape {values.shape}, not {wanted}.{hint}")
         if not np.isfinite(values).all():
-            raise ModelError("The model returned NaN or infinity. Check it on rows like these.")
+            raise NotFiniteError(
+                "The model returned NaN or infinity.", np.asarray(np.isfinite(values).all(axis=1))
+            )
         if self.classes and (values.min() < -1e-6 or values.max() > 1 + 1e-6):
             raise ModelError(
                 f"The model returned {values.flat[np.abs(values - 0.5).argmax()]:.4g}, which is "

@@ -1,0 +1,51 @@
+"""Calling a user's model again after a fault that tends to pass, such as a dropped connection."""
+
+import re
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
+
+_WAITS = (0.1, 0.5, 2.0)
+"""Seconds before each further try. A longer outage stops the run, which can be resumed."""
+
+_PASSING_NAMES = re.compile(
+    r"Connect|Timeout|RateLimit|Overloaded|InternalServer|ServiceUnavailable"
+    r"|Transport|Protocol|IncompleteRead|ChunkedEncoding|URLError"
+)
+"""HTTP and vendors' clients share no base class for these faults, but they name them alike."""
+
+_T = TypeVar("_T")
+_waits = ContextVar("waits", default=True)
+
+
+def retried(call: Callable[[], _T]) -> _T:
+    """What `call` returns. Any fault that is not a passing one is raised at once."""
+    for wait in _WAITS:
+        try:
+            return call()
+        except Exception as error:
+            if not is_passing(error):
+                raise
+        time.sleep(wait if _waits.get() else 0)
+    return call()
+
+
+@contextmanager
+def without_waiting() -> Iterator[None]:
+    """Retry at once. For candidates, of which a model may fail on thousands."""
+    token = _waits.set(False)
+    try:
+        yield
+    finally:
+        _waits.reset(token)
+
+
+def is_passing(error: BaseException) -> bool:
+    """Whether the error is of the network or of an overloaded server, and not of the input."""
+    response = getattr(error, "response", error)
+    status = getattr(response, "status_code", getattr(error, "code", None))
+    if isinstance(status, int):
+        return status in (408, 429) or 500 <= status < 600
+    return any(_PASSING_NAMES.search(kind.__name__) for kind in type(error).__mro__)
