@@ -9,6 +9,7 @@ from butfor._core.plain import plain, same
 
 Kind = Literal["tabular", "prompt", "decision"]
 Status = Literal["found", "none_found", "nothing_to_explain", "failed"]
+Prospect = Literal["enough", "not_enough", "derived", "fixed"]
 
 
 class _Record:
@@ -143,6 +144,39 @@ class SimilarCase(_Record):
 
 
 @dataclass(frozen=True, eq=False)
+class Reason(_Record):
+    """One column that keeps a row from the target.
+
+    Attributes:
+        feature: The column, or the name of a group of one-hot columns.
+        value: Its value in the row.
+        impact: What it costs the row beside the accepted reference rows: in log-odds of the
+            target, or in the units of a regressor's prediction.
+        better: "higher" or "lower", where a number's better values lie to one side.
+        prospect: "enough" if a change to it alone, within the rules, can reach the target;
+            "not_enough" if none was found; "derived" or "fixed" if it cannot be changed.
+        code: The glossary's `reason_code`.
+        text: The glossary's `reason`.
+
+    Example:
+        >>> import pandas as pd
+        >>> data = pd.DataFrame({"income": range(100)})
+        >>> explainer = butfor.TabularExplainer(lambda rows: rows.income >= 50, data, True)
+        >>> reason = butfor.Reason("income", 40, 6.0, "higher", "enough")
+        >>> reason.feature, reason.better, reason.prospect
+        ('income', 'higher', 'enough')
+    """
+
+    feature: Any
+    value: Any
+    impact: float
+    better: Literal["higher", "lower"] | None = None
+    prospect: Prospect = "not_enough"
+    code: str | None = None
+    text: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
 class Usage(_Record):
     """What the search for one input used.
 
@@ -217,7 +251,7 @@ class Counterfactual(_Record):
 
 @dataclass(frozen=True, eq=False)
 class Result(_Record, Exports):
-    """The answer for one input. It holds plain data, and no model. Equality ignores `usage`.
+    """The answer for one input: plain data, and no model. Equality ignores `usage` and `id`.
 
     Attributes:
         kind: "tabular", "prompt" or "decision".
@@ -236,6 +270,10 @@ class Result(_Record, Exports):
         settings: The options that affect the answer.
         seed: The seed of the search.
         usage: What the search used.
+        id: For a row, its value in the explainer's `id` column, or else its index label.
+        cutoff: For a row, the least chance of the target that counts, where there is one.
+        reasons: For a row that misses the target, each `Reason` why, the weightiest first.
+        glossary: For a row, as much of the explainer's glossary as it takes to word this result.
 
     Example:
         >>> import pandas as pd
@@ -262,6 +300,10 @@ class Result(_Record, Exports):
     settings: dict[str, Any] = field(default_factory=dict)
     seed: int = 0
     usage: Usage = field(default_factory=Usage, compare=False)
+    id: Any = field(default=None, compare=False)
+    cutoff: float | None = None
+    reasons: tuple[Reason, ...] = ()
+    glossary: dict[str, Any] | None = field(default=None, repr=False)
 
     def _results(self) -> Iterable["Result"]:
         return (self,)

@@ -1,6 +1,6 @@
 """What many explanations have in common, as plain records."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from butfor._core.intervals import share_interval
@@ -36,6 +36,15 @@ class ChangeSummary(Share):
 
 
 @dataclass(frozen=True)
+class ReasonSummary(Share):
+    """Of the rows that were given reasons, how many have one feature among them."""
+
+    name: Any
+    first: int
+    """How many have it as their weightiest."""
+
+
+@dataclass(frozen=True)
 class WordSummary(Share):
     """Of the inputs that hold a word, how many have it in an explanation."""
 
@@ -58,7 +67,7 @@ class GroupSummary(Share):
 class Summary:
     """What many explanations have in common. Each input counts once; the most telling comes first.
 
-    The items of the four tuples are shares, with `count`, `total`, `rate` and a 95% `interval`.
+    The items of the tuples are shares, with `count`, `total`, `rate` and a 95% `interval`.
 
     Attributes:
         statuses: How many inputs have each status.
@@ -69,6 +78,9 @@ class Summary:
         groups: For each `group` of `by`, the rows that got advice, with its mean distance
             (`cost`, `cost_interval`) and mean number of `changes`.
         by: The column that makes the groups.
+        reasons: For each feature, the rows that have it among their reasons: its `name`, and how
+            many have it `first`.
+        glossary: The results' words for the features and groups.
 
     Example:
         >>> import pandas as pd
@@ -86,6 +98,8 @@ class Summary:
     words: tuple[WordSummary, ...] = ()
     groups: tuple[GroupSummary, ...] = ()
     by: str | None = None
+    reasons: tuple[ReasonSummary, ...] = ()
+    glossary: dict[str, Any] | None = field(default=None, repr=False)
 
     def __str__(self) -> str:
         from butfor._report.summary_tables import as_text

@@ -14,8 +14,9 @@ from markupsafe import Markup
 
 from butfor._core.results import Counterfactual, FeatureChange, Result
 from butfor._core.summaries import Summary
-from butfor._report import charts, diffs, summary_tables, wording
+from butfor._report import advice, charts, diffs, summary_tables, wording
 from butfor._report.summary import summarize
+from butfor._report.terms import Terms, heading
 
 TEMPLATES = Path(__file__).with_name("templates")
 
@@ -36,8 +37,9 @@ def environment(*more_templates: Path) -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    jinja.globals.update(wording=wording, advice=advice, charts=charts, diffs=diffs)
     jinja.globals.update(
-        wording=wording, charts=charts, diffs=diffs, tables=summary_tables, grid=_before_and_after
+        tables=summary_tables, grid=_before_and_after, terms_of=Terms.of, heading=heading
     )
     return jinja
 
@@ -108,11 +110,12 @@ def _before_and_after(result: Result) -> list[tuple[str, str, list[str]]]:
     """For each feature that any answer changes: its name, its value, and each answer's value."""
     answers = [_by_feature(answer) for answer in result.counterfactuals]
     changed = {name: change for changes in answers for name, change in changes.items()}
+    terms = Terms.of(result)
     return [
         (
-            name,
-            wording.value(change.before),
-            [wording.value(changes[name].after) if name in changes else "" for changes in answers],
+            terms.label(change.feature),
+            terms.ends(change)[0],
+            [terms.ends(changes[name])[1] if name in changes else "" for changes in answers],
         )
         for name, change in changed.items()
     ]

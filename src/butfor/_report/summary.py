@@ -13,11 +13,14 @@ from statistics import fmean, median, quantiles
 from typing import Any
 
 from butfor._core.errors import InputError, suggest
+from butfor._core.glossary import Glossary, key_of
 from butfor._core.intervals import mean_interval
 from butfor._core.results import Counterfactual, FeatureChange, Result, TextChange
-from butfor._core.summaries import ChangeSummary, GroupSummary, Summary, WordSummary
+from butfor._core.summaries import ChangeSummary, GroupSummary, ReasonSummary, Summary, WordSummary
 from butfor._report import wording
 from butfor._report.diffs import texts_of
+from butfor._report.figures import is_number
+from butfor._report.terms import Terms
 
 _WORD = re.compile(r"\w+(?:['’.-]\w+)*")
 _MOST_NUMERIC_GROUPS = 12
@@ -28,6 +31,7 @@ def summarize(results: Iterable[Result], *, by: str | None = None) -> Summary:
     """One pass over the results, which need not fit in memory."""
     statuses: Counter[str] = Counter()
     features, slots, words, groups = _Changes(), _Changes(), _Words(), _Groups(by)
+    reasons, glossary = _Reasons(), Glossary()
     for result in results:
         statuses[result.status] += 1
         if result.status == "failed":
@@ -35,14 +39,18 @@ def summarize(results: Iterable[Result], *, by: str | None = None) -> Summary:
         best = result.counterfactuals[0] if result.counterfactuals else None
         if result.kind == "tabular":
             groups.add(result, best)
+            reasons.add(result)
+            glossary = Glossary.of(result).over(glossary) if result.glossary else glossary
         else:
             words.add(result)
         if best and result.kind != "prompt":
-            (features if result.kind == "tabular" else slots).add(best)
+            (features if result.kind == "tabular" else slots).add(best, Terms.of(result))
     if by is not None and not groups.seen_a_row:
         raise InputError(f"Cannot group by {by!r}: these results are not about a table.")
     ordered = {status: statuses[status] for status in wording.STATUS if statuses[status]}
-    return Summary(ordered, features.done(), slots.done(), words.done(), groups.done(), by)
+    tables = features.done(), slots.done(), words.done(), groups.done(Terms(glossary))
+    kept = {"columns": glossary.columns} if glossary.columns else None
+    return Summary(ordered, *tables, by, reasons.done(), kept)
 
 
 @dataclass
@@ -57,15 +65,17 @@ class _Changes:
         self._counts: Counter[Any] = Counter()
         self._moves: defaultdict[Any, _Moves] = defaultdict(_Moves)
 
-    def add(self, best: Counterfactual) -> None:
+    def add(self, best: Counterfactual, terms: Terms) -> None:
         self._answers += 1
         changes = [found for change in best.changes if (found := _named(change))]
         self._counts.update(dict.fromkeys((name for name, _, _ in changes), 1))
         for name, before, after in changes:
-            if wording.is_number(before) and wording.is_number(after):
+            if terms.are_quantities(name, before, after):
                 self._moves[name].steps.append(after - before)
             else:
-                self._moves[name].values[wording.value(after)] += 1
+                self._moves[name].values[
+                    key_of(after) if is_number(after) else wording.value(after)
+                ] += 1
 
     def done(self) -> tuple[ChangeSummary, ...]:
         return tuple(self._summary(name, count) for name, count in self._counts.most_common())
@@ -85,17 +95,37 @@ class _Changes:
 
 
 def _named(change: FeatureChange | TextChange) -> tuple[Any, Any, Any] | None:
+    if change.derived:
+        return None
     if isinstance(change, FeatureChange):
-        name = tuple(change.feature) if isinstance(change.feature, list) else change.feature
-        return name, change.before, change.after
-    if change.slot is None or change.derived:
+        return _hashable(change.feature), change.before, change.after
+    if change.slot is None:
         return None
     return change.slot, _slot_value(change.before), _slot_value(change.after)
 
 
+def _hashable(name: Any) -> Any:
+    return tuple(name) if isinstance(name, list) else name
+
+
 def _slot_value(text: str) -> float | str:
-    is_number = re.fullmatch(r"[-+]?(\d+|\d{1,3}(,\d{3})+)(\.\d+)?", text)
-    return float(text.replace(",", "")) if is_number else text
+    numeric = re.fullmatch(r"[-+]?(\d+|\d{1,3}(,\d{3})+)(\.\d+)?", text)
+    return float(text.replace(",", "")) if numeric else text
+
+
+class _Reasons:
+    def __init__(self) -> None:
+        self._given: Counter[Any] = Counter()
+        self._first: Counter[Any] = Counter()
+
+    def add(self, result: Result) -> None:
+        names = [_hashable(reason.feature) for reason in result.reasons]
+        self._given.update(names)
+        self._first.update(names[:1])
+
+    def done(self) -> tuple[ReasonSummary, ...]:
+        total, given = self._first.total(), self._given.most_common()
+        return tuple(ReasonSummary(count, total, name, self._first[name]) for name, count in given)
 
 
 def words_in(text: str) -> list[str]:
@@ -140,27 +170,31 @@ class _Groups:
             way_out = suggest(self._column, result.original)
             raise InputError(f"Column {self._column!r} is not in the results. {way_out}")
         if result.status != "nothing_to_explain":
-            cost, changes = (best.distance, len(best.changes)) if best else (None, None)
+            cost = best.distance if best else None
+            changes = sum(not change.derived for change in best.changes) if best else None
             self._rows.append((result.original[self._column], cost, changes))
 
-    def done(self) -> tuple[GroupSummary, ...]:
-        numbers = [value for value, _, _ in self._rows if wording.is_number(value)]
+    def done(self, terms: Terms) -> tuple[GroupSummary, ...]:
+        numbers = [value for value, _, _ in self._rows if is_number(value)]
         many = len(set(numbers)) > _MOST_NUMERIC_GROUPS
         cuts = sorted(set(quantiles(numbers, method="inclusive"))) if many else []
         members = defaultdict(list)
         for row in self._rows:
-            if wording.is_number(row[0]):
+            if is_number(row[0]):
                 members[0, bisect_left(cuts, row[0]) if many else row[0]].append(row)
             else:
                 members[1, wording.value(row[0])].append(row)
-        return tuple(_group(members[key], many and key[0] == 0) for key in sorted(members))
+        groups = []
+        for key in sorted(members):
+            values = [value for value, _, _ in members[key]]
+            name = values[0]
+            if many and key[0] == 0:
+                name = " to ".join(terms.value(self._column, end(values)) for end in (min, max))
+            groups.append(_group(name, members[key]))
+        return tuple(groups)
 
 
-def _group(rows: list[tuple[Any, float | None, int | None]], is_range: bool) -> GroupSummary:
-    values = [value for value, _, _ in rows]
-    name = (
-        f"{wording.value(min(values))} to {wording.value(max(values))}" if is_range else values[0]
-    )
+def _group(name: Any, rows: list[tuple[Any, float | None, int | None]]) -> GroupSummary:
     costs = [cost for _, cost, _ in rows if cost is not None]
     changes = [count for _, _, count in rows if count is not None]
     interval = mean_interval(costs)

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 from rich.cells import cell_len
 
+from butfor._core.glossary import Glossary
 from butfor._core.summaries import ChangeSummary, GroupSummary, Share, Summary
 from butfor._report import wording
+from butfor._report.terms import Terms
 
 _MOST_IN_A_TERMINAL = 10
 
@@ -36,15 +38,24 @@ def counts(summary: Summary) -> str:
 
 
 def tables(summary: Summary) -> Iterator[Table]:
-    caption = "Share of the best answers that change it"
+    caption, terms = "Share of the best answers that change it", Terms(Glossary.of(summary))
     if summary.features:
-        yield Table("Features changed", caption, [_change_bar(c) for c in summary.features])
+        yield Table("Features changed", caption, [_change_bar(c, terms) for c in summary.features])
+    if summary.reasons:
+        bars = [
+            _share_bar(terms.label(r.name), r, f"first for {r.first:,}") for r in summary.reasons
+        ]
+        yield Table("Main reasons", "Share of the rows with reasons that have it among them", bars)
     if summary.groups:
         ends = [(g.cost_interval or (0, g.cost or 0))[1] for g in summary.groups]
-        bars = [_group_bar(group, max(ends) or 1) for group in summary.groups]
-        yield Table(f"Cost of recourse by {summary.by}", "Mean distance of the best answer", bars)
+        bars = [
+            _group_bar(terms.value(summary.by, group.group), group, max(ends) or 1)
+            for group in summary.groups
+        ]
+        title = f"Cost of recourse by {terms.label(summary.by)}"
+        yield Table(title, "Mean distance of the best answer", bars)
     if summary.slots:
-        yield Table("Slots changed", caption, [_change_bar(slot) for slot in summary.slots])
+        yield Table("Slots changed", caption, [_change_bar(slot, terms) for slot in summary.slots])
     if summary.words:
         bars = [_share_bar(w.word, w, f"{w.count:,} of {w.total:,}") for w in summary.words]
         caption = "Share of the inputs holding the word that have it in an explanation"
@@ -57,18 +68,18 @@ def _share_bar(name: str, share: Share, detail: str) -> Bar:
     return Bar(name, figure, detail, share.rate, share.interval)
 
 
-def _change_bar(change: ChangeSummary) -> Bar:
+def _change_bar(change: ChangeSummary, terms: Terms) -> Bar:
     moves = {"up": change.raised, "down": change.lowered}
     parts = [f"{count:,} {way}" for way, count in moves.items() if count]
     if change.median_change is not None:
-        sign = "+" if change.median_change > 0 else ""
-        parts.append(f"median {sign}{wording.figure(change.median_change)}")
+        parts.append(f"median {terms.step(change.name, change.median_change)}")
     if change.commonest is not None:
-        parts.append(f"most often to {wording.shortened(change.commonest, 40)}")
-    return _share_bar(str(change.name), change, ", ".join(parts))
+        commonest = terms.value(change.name, change.commonest)
+        parts.append(f"most often to {wording.shortened(commonest, 40)}")
+    return _share_bar(terms.label(change.name), change, ", ".join(parts))
 
 
-def _group_bar(group: GroupSummary, longest: float) -> Bar:
+def _group_bar(name: str, group: GroupSummary, longest: float) -> Bar:
     detail = f"advice for {group.count:,} of {group.total:,}"
     if group.changes is not None:
         detail += f", {group.changes:.1f} changes"
@@ -77,7 +88,7 @@ def _group_bar(group: GroupSummary, longest: float) -> Bar:
         low, high = group.cost_interval
         figure += f" ({low:.2g} to {high:.2g})"
         interval = (low / longest, high / longest)
-    return Bar(wording.value(group.group), figure, detail, (group.cost or 0) / longest, interval)
+    return Bar(name, figure, detail, (group.cost or 0) / longest, interval)
 
 
 def as_text(summary: Summary) -> str:

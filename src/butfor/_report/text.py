@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from rich.text import Text
 
 from butfor._core.results import Counterfactual, Result
-from butfor._report import wording
+from butfor._report import advice, wording
 from butfor._report.diffs import Piece, texts_of
 
 _STYLES = {"": "", "name": "bold", "before": "red", "after": "green", "dim": "dim"}
@@ -26,9 +26,14 @@ def describe(result: Result) -> Text:
         lines.append([(guarantee, "dim")])
     if result.status != "found":
         status = wording.STATUS[result.status].capitalize()
-        lines.append([(f"{status}: ", "name"), (result.reason or "", "")])
+        lines.append([(f"{status}: ", "name"), (wording.why(result), "")])
     if result.closest_miss and not result.counterfactuals:
         lines += _counterfactual(result, result.closest_miss, "  Closest miss, not an answer: ")
+    if result.reasons:
+        lines.append([("Main reasons:", "name")])
+    for reason in result.reasons:
+        words, prospect = advice.reason_line(result, reason), advice.PROSPECTS[reason.prospect]
+        lines.append([(f"   - {words}", ""), (f" ({prospect})", "dim")])
     lines += [[(f"Note: {note}", "dim")] for note in result.notes]
     return Text("\n").join(map(_line, lines))
 
@@ -48,6 +53,7 @@ def _original(result: Result) -> list[list[Piece]]:
 def _counterfactual(result: Result, answer: Counterfactual, lead: str) -> list[list[Piece]]:
     effect = (f" ({wording.effect(result, answer)})", "dim")
     lines = [[(lead, ""), *wording.instruction(result, answer), effect]]
+    lines += [[(f"     {remark}", "dim")] for remark in advice.remarks(result, answer)]
     if result.kind == "decision" and len(answer.input) <= _MOST_OF_A_TEXT:
         lines.append([(f'     "{answer.input}"', "")])
     if unproven := wording.unproven(answer):

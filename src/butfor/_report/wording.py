@@ -2,13 +2,14 @@
 
 import math
 import re
-from collections.abc import Iterator
-from numbers import Real
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from butfor._core.plain import is_missing
 from butfor._core.results import Counterfactual, Evidence, FeatureChange, Result, TextChange
-from butfor._report.diffs import texts_of
+from butfor._report.diffs import Piece, texts_of
+from butfor._report.figures import chance, figure, is_number, percent, stated
+from butfor._report.terms import Terms
 
 # Control codes, and the marks that reorder the text around them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -30,52 +31,48 @@ def printable(text: str, *, keep_lines: bool = False) -> str:
     return _UNPRINTABLE.sub(lambda m: m[0] if m[0] in kept else ascii(m[0])[1:-1], text)
 
 
-def is_number(value: object) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and not is_missing(value)
-
-
 def value(item: Any) -> str:
-    """A feature's value in full: rounding it here would show advice that was never verified."""
-    if is_missing(item):
-        return "(missing)"
-    if not is_number(item):
-        return str(item)
-    whole = isinstance(item, int) or (item.is_integer() and abs(item) < 1e15)
-    return f"{int(item):,}" if whole else f"{item:,}"
-
-
-def figure(number: float) -> str:
-    """A measured figure, to about three digits."""
-    return f"{number:,.0f}" if abs(number) >= 1000 else f"{number:.3g}"
-
-
-def percent(share: float) -> str:
-    """A share, with a decimal wherever a whole percent would mislead."""
-    if 0 < abs(share - 0.5) < 0.0005:
-        return "just over 50%" if share > 0.5 else "just under 50%"
-    rounded = round(share * 100)
-    edge = rounded in (0, 50, 100) and abs(share * 100 - rounded) >= 0.05
-    return f"{share:.1%}" if edge else f"{rounded}%"
+    """A value of no particular column."""
+    return "(missing)" if is_missing(item) else stated(item) if is_number(item) else str(item)
 
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def verb(change: FeatureChange) -> str:
-    if is_number(change.before) and is_number(change.after):
+def verb(change: FeatureChange, terms: Terms) -> str:
+    if terms.are_quantities(change.feature, change.before, change.after):
         return "raise" if change.after > change.before else "lower"
     return "change"
 
 
-def _is_regression(result: Result) -> bool:
+def is_regression(result: Result) -> bool:
     return result.kind == "tabular" and isinstance(result.target, list)
 
 
-def _score(result: Result, score: float) -> str:
+def cutoff(result: Result) -> float | None:
+    """Files from before results kept their cut-off still have the user's threshold."""
+    return result.settings.get("threshold") if result.cutoff is None else result.cutoff
+
+
+def score(result: Result, number: float, beside: float | None = None) -> str:
+    """A score, rounded neither onto or across the cut-off nor onto the score `beside` it."""
     if result.kind == "prompt":
-        return _trait(score)
-    return figure(score) if _is_regression(result) else percent(score)
+        return _trait(number)
+    others = [] if beside is None else [beside]
+    if not is_regression(result):
+        return chance(number, [cutoff(result) or 0.5, *others])
+    marks = [mark for mark in (*result.target, *others) if mark != number]
+    for digits in range(3, 18):
+        shown = _rounded(number, digits)
+        if all((shown - _rounded(mark, digits)) * (number - mark) > 0 for mark in marks):
+            break
+    return stated(shown)
+
+
+def _rounded(number: float, digits: int) -> float:
+    whole = len(f"{abs(number):.0f}")
+    return float(f"{number:.{max(digits, whole)}g}")
 
 
 def _trait(score: float) -> str:
@@ -87,15 +84,38 @@ def headline(result: Result) -> str:
     """Where the original stands, and what was asked for."""
     if result.score is None:
         return ""
-    score = _score(result, result.score)
+    now, terms = score(result, result.score), Terms.of(result)
     if result.kind == "prompt":
         goal = f" (threshold {figure(result.target)})" if is_number(result.target) else ""
         found = f" over {support(result.evidence)}" if result.evidence else ""
-        return f"The trait scores {score}{found}{goal}."
-    if _is_regression(result):
-        return f"The model predicts {score}; the target is {between(*result.target)}."
-    now = "neither label" if result.outcome is None else f'"{result.outcome}"'
-    return f'The model says {now}; the chance of "{result.target}" is {score}.'
+        return f"The trait scores {now}{found}{goal}."
+    if is_regression(result):
+        return f"The model predicts {now}; the target is {between(*result.target)}."
+    standing = f"chance of {terms.outcome(result.target)} is {now}"
+    if (least := cutoff(result)) is not None:
+        side = "below" if result.score < least else "above" if result.score > least else "at"
+        standing += f", {side} the cut-off of {least * 100:g}%"
+        if terms.class_name(result.outcome) is None:
+            return f"The {standing}."
+    given = "neither label" if result.outcome is None else terms.outcome(result.outcome)
+    return f"The model says {given}; the {standing}."
+
+
+def why(result: Result) -> str:
+    """The result's `reason`, with the target called as it is elsewhere."""
+    if result.kind != "tabular" or result.target is None or is_regression(result):
+        return result.reason or ""
+    target = Terms.of(result).outcome(result.target)
+    return (result.reason or "").replace(f'"{result.target}"', target)
+
+
+def measure(result: Result) -> str:
+    """What the scores are."""
+    if result.kind == "prompt":
+        return "trait"
+    if is_regression(result):
+        return "prediction"
+    return f"chance of {Terms.of(result).outcome(result.target)}"
 
 
 def between(low: float, high: float) -> str:
@@ -115,12 +135,15 @@ def support(evidence: Evidence) -> str:
 
 def effect(result: Result, counterfactual: Counterfactual) -> str:
     """What the change does to the score."""
-    if result.kind == "prompt":
-        what = "trait"
+    before, after = result.score, counterfactual.score
+    old = None if before is None else score(result, before, after)
+    new = score(result, after, before)
+    if old == new and result.kind != "prompt":
+        words = f"{measure(result)}: still {new}"
     else:
-        what = "prediction" if _is_regression(result) else f'chance of "{result.target}"'
-    before = "" if result.score is None else f"{_score(result, result.score)} to "
-    words = f"{what}: {before}{_score(result, counterfactual.score)}"
+        words = f"{measure(result)}: {f'{old} to ' if old else ''}{new}"
+    if counterfactual.survival is not None:
+        words += f"; {survival(counterfactual.survival)} likely to outlast a retraining"
     if counterfactual.evidence:
         words += f"; {support(counterfactual.evidence)}"
     if counterfactual.fidelity is not None:
@@ -130,22 +153,22 @@ def effect(result: Result, counterfactual: Counterfactual) -> str:
     return words
 
 
-def clauses(result: Result, counterfactual: Counterfactual) -> Iterator[list[tuple[str, str]]]:
-    """Each change as an instruction, in pieces marked "", "name", "before" or "after"."""
-    for change in counterfactual.changes:
-        if isinstance(change, FeatureChange):
-            name = f"column {change.feature}" if is_number(change.feature) else str(change.feature)
-            yield _from_to(verb(change), name, change.before, change.after)
-        elif not change.derived:
-            yield _text_clause(result, change)
+def survival(share: float) -> str:
+    """An estimate, and so never certain."""
+    return "over 99%" if share > 0.99 else "under 1%" if share < 0.01 else f"about {share:.0%}"
 
 
-def _from_to(action: str, name: str, before: Any, after: Any) -> list[tuple[str, str]]:
-    old, new = (value(before), "before"), (value(after), "after")
+def move(change: FeatureChange, terms: Terms) -> list[Piece]:
+    """One change of a row as an instruction, in pieces marked "", "name", "before" or "after"."""
+    return _from_to(verb(change, terms), terms.label(change.feature), *terms.ends(change))
+
+
+def _from_to(action: str, name: str, before: str, after: str) -> list[Piece]:
+    old, new = (before, "before"), (after, "after")
     return [(f"{action} ", ""), (name, "name"), (" from ", ""), old, (" to ", ""), new]
 
 
-def _text_clause(result: Result, change: TextChange) -> list[tuple[str, str]]:
+def _text_clause(result: Result, change: TextChange) -> list[Piece]:
     old, new = change.before.strip(), change.after.strip()
     if change.slot is not None and old and new:
         return _from_to("change", change.slot, change.before, change.after)
@@ -165,17 +188,42 @@ def _text_clause(result: Result, change: TextChange) -> list[tuple[str, str]]:
     return pieces
 
 
-def instruction(result: Result, counterfactual: Counterfactual) -> list[tuple[str, str]]:
-    """All the changes as one sentence, in the pieces of `clauses`."""
-    parts = list(clauses(result, counterfactual))
+def instruction(
+    result: Result, counterfactual: Counterfactual, terms: Terms | None = None
+) -> list[Piece]:
+    """What there is to do, as one sentence. What only follows from it is left out."""
+    terms = terms or Terms.of(result)
+    parts = [
+        move(change, terms) if isinstance(change, FeatureChange) else _text_clause(result, change)
+        for change in counterfactual.changes
+        if not change.derived
+    ]
     if result.kind != "tabular" and len(parts) > _MOST_CLAUSES:
         parts[_MOST_CLAUSES - 1 :] = [[(f"{len(parts) - _MOST_CLAUSES + 1:,} more parts", "")]]
-    pieces: list[tuple[str, str]] = []
+    pieces = joined(parts)
+    return [(pieces[0][0].capitalize(), ""), *pieces[1:]] if pieces else [("No change", "")]
+
+
+def joined(parts: Sequence[list[Piece]]) -> list[Piece]:
+    pieces: list[Piece] = []
     for index, part in enumerate(parts):
         if index:
             pieces.append((" and " if index == len(parts) - 1 else ", ", ""))
         pieces += part
-    return [(pieces[0][0].capitalize(), ""), *pieces[1:]] if pieces else [("No change", "")]
+    return pieces
+
+
+def listed(parts: Iterable[str], last: str = "and") -> str:
+    *first, final = parts
+    return f"{', '.join(first)} {last} {final}" if first else final
+
+
+def unmarked(pieces: Iterable[Piece]) -> str:
+    return "".join(text for text, _ in pieces)
+
+
+def capitalized(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def shortened(text: str, most: int) -> str:

@@ -1,0 +1,106 @@
+"""What is said about a row beyond its instructions: reasons, consequences, margins, trade-offs."""
+
+from collections.abc import Iterable
+
+from butfor._core.results import Counterfactual, FeatureChange, Reason, Result, TextChange
+from butfor._report import wording
+from butfor._report.terms import Terms
+from butfor._report.wording import listed
+
+
+def actions(changes: Iterable[FeatureChange | TextChange]) -> dict[str, FeatureChange]:
+    """The changes that someone has to make, by column."""
+    return {str(c.feature): c for c in changes if isinstance(c, FeatureChange) and not c.derived}
+
+
+def remarks(result: Result, answer: Counterfactual, terms: Terms | None = None) -> list[str]:
+    """The sentences that follow an answer's instruction."""
+    if result.kind != "tabular":
+        return []
+    terms = terms or Terms.of(result)
+    said = (consequences(answer, terms), minimum(answer, terms), trade_off(result, answer, terms))
+    return list(filter(None, said))
+
+
+def consequences(answer: Counterfactual, terms: Terms) -> str:
+    moved = [
+        "{} from {} to {}".format(terms.label(change.feature), *terms.ends(change))
+        for change in answer.changes
+        if isinstance(change, FeatureChange) and change.derived
+    ]
+    return f"This brings {listed(moved)}." if moved else ""
+
+
+def minimum(answer: Counterfactual, terms: Terms) -> str:
+    if not (least := actions(answer.minimum)):
+        return ""
+    values = [f"{terms.label(c.feature)} at {terms.ends(c)[1]}" for c in least.values()]
+    alone = ", with no other change" if actions(answer.changes).keys() - least.keys() else ""
+    return f"The bare minimum today is {listed(values)}{alone}."
+
+
+def trade_off(result: Result, answer: Counterfactual, terms: Terms) -> str:
+    """What an answer gains over those that change only some of its columns."""
+    own, gains = actions(answer.changes).keys(), dict[str, list[str]]()
+    for number, other in enumerate(result.counterfactuals, 1):
+        if actions(other.changes).keys() < own and (gain := _gain(result, answer, other, terms)):
+            gains.setdefault(gain, []).append(str(number))
+    parts = [
+        f"{gain} option{'s' * (len(numbers) > 1)} {listed(numbers)}"
+        for gain, numbers in gains.items()
+    ]
+    return f"It {', and '.join(parts)}." if parts else ""
+
+
+def _gain(result: Result, answer: Counterfactual, other: Counterfactual, terms: Terms) -> str:
+    own, smaller, spared = actions(answer.changes), [], []
+    for name, theirs in actions(other.changes).items():
+        ours, label = own[name], terms.label(theirs.feature)
+        if ours.after == theirs.after:
+            continue
+        if not terms.are_quantities(ours.feature, ours.before, ours.after, theirs.after):
+            spared.append(f"{label} to be {terms.ends(theirs)[1]}")
+        elif (ours.after > ours.before) != (theirs.after > theirs.before):
+            spared.append(f"a {_way(theirs)} in {label}")
+        elif abs(ours.after - ours.before) < abs(theirs.after - theirs.before):
+            smaller.append(f"less of a {_way(theirs)} in {label}")
+    if smaller:
+        return f"needs {listed(smaller)} than"
+    if spared:
+        return f"does not need {listed(spared, 'or')}, unlike"
+    if wording.is_regression(result):
+        if _depth(result, answer) > _depth(result, other):
+            return "lands further inside the target than"
+    elif answer.score > other.score:
+        return "gives a higher chance than"
+    if (answer.survival or 0) > (other.survival or 0):
+        return "is likelier to stay valid than"
+    return "takes more changes, and does no better, than"
+
+
+def _way(change: FeatureChange) -> str:
+    return "rise" if change.after > change.before else "cut"
+
+
+def _depth(result: Result, answer: Counterfactual) -> float:
+    return float(min(answer.score - result.target[0], result.target[1] - answer.score))
+
+
+def reason_line(result: Result, reason: Reason) -> str:
+    """One reason for whoever runs the model: its code, its text and its value."""
+    terms = Terms.of(result)
+    words = f"{terms.label(reason.feature)} is {terms.value(reason.feature, reason.value)}"
+    if reason.text:
+        words = f"{reason.text.removesuffix('.')}: {words}"
+    elif reason.better:
+        words += f", too {'low' if reason.better == 'higher' else 'high'}"
+    code = f"[{reason.code}] " if reason.code else ""
+    return f"{code}{words}"
+
+
+PROSPECTS = {
+    "enough": "changing it alone can be enough",
+    "not_enough": "changing it alone was not enough",
+    "derived": "it follows from other columns",
+    "fixed": "it cannot change",
+}
