@@ -5,6 +5,8 @@ name stands for one value, or for an array with a value for each of many rows.
 """
 
 import ast
+import copy
+import keyword
 import operator
 import re
 from collections.abc import Callable, Mapping
@@ -134,6 +136,49 @@ class Expression:
     def __call__(self, values: Mapping[str, Any]) -> Any:
         """The value. Over arrays, dividing by zero gives infinity or NaN in place of an error."""
         return _evaluate(self._tree, values)
+
+    def rewritten(
+        self,
+        name: Callable[[str], str] = str,
+        spellings: Callable[[str, Any], list[Any]] = lambda name, value: [value],
+    ) -> str:
+        """The source with other names, and with each value that a name is tested for replaced.
+
+        `spellings` gives the values to test for in its place. Where nothing changes, neither does
+        the text.
+        """
+        tree = copy.deepcopy(self._tree)
+        nodes = list(ast.walk(tree))
+        called = [node.func for node in nodes if isinstance(node, ast.Call)]
+        variables = [node for node in nodes if isinstance(node, ast.Name) and node not in called]
+        for node in variables:
+            node.id = name(node.id)
+        for comparison in nodes:
+            _respell(comparison, spellings)
+        if ast.dump(tree) == ast.dump(self._tree):
+            return self.source
+        for node in variables:
+            node.id = written(node.id)
+        return ast.unparse(tree)
+
+
+def written(name: str) -> str:
+    """A name as an expression holds it."""
+    is_plain = name.isascii() and name.isidentifier() and not keyword.iskeyword(name)
+    return name if is_plain else f"`{name}`"
+
+
+def _respell(node: ast.AST, spellings: Callable[[str, Any], list[Any]]) -> None:
+    match node:
+        case ast.Compare(
+            ast.Name() as name, [ast.Eq() | ast.NotEq() | ast.In() | ast.NotIn()], [to]
+        ) | ast.Compare(ast.Constant() as to, [ast.Eq() | ast.NotEq()], [ast.Name() as name]):
+            items = to.elts if isinstance(to, ast.List | ast.Tuple) else [to]
+            given = [item.value for item in items if isinstance(item, ast.Constant)]
+            values = [each for value in given for each in spellings(name.id, value)]
+            if len(given) == len(items) and values != given:
+                node.ops = [ast.In() if isinstance(node.ops[0], ast.Eq | ast.In) else ast.NotIn()]
+                node.left, node.comparators = name, [ast.List(list(map(ast.Constant, values)))]
 
 
 def _is_allowed(node: ast.AST) -> bool:

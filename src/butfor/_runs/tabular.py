@@ -22,6 +22,7 @@ from butfor._runs.descriptions.tabular import (
 from butfor._runs.prepared import PreparedRun
 from butfor._tabular import Constraints, TabularExplainer, recheck
 from butfor._tabular.constraints.rules import renamed
+from butfor._tabular.data.dummies import likely_groups
 from butfor._tabular.models.files import load_model_file
 from butfor._tabular.models.matching import aligned
 
@@ -106,7 +107,7 @@ def _columns(options: list[str] | None, known: list[Any]) -> list[Any]:
 def _constraints(options: RuleOptions, data: pd.DataFrame) -> Constraints:
     """The file's rules with the others added, under the data's own spelling of each column."""
     rules = Constraints() if options.rules is None else Constraints.load(options.rules)
-    known = [*data.columns, *rules.one_hot]
+    known = list(dict.fromkeys([*data.columns, *rules.one_hot, *likely_groups(data, ())]))
     rules = renamed(rules, lambda name: find_column(name, known))
     return replace(
         rules,

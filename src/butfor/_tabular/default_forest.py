@@ -12,6 +12,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
 from butfor._core.errors import InputError, first_line, suggest
 from butfor._core.plain import plain
+from butfor._tabular.data.declared import Declared
 from butfor._tabular.data.schema import Schema
 from butfor._tabular.goal import is_range
 from butfor._tabular.reference.sample import MOST_ROWS
@@ -26,7 +27,8 @@ def fit_forest(
     """A random forest on all but the identifier and date columns; a regressor for a range."""
     if not is_range(target):
         _check_class(labels, target)
-    features = Schema(data, data.iloc[:MOST_ROWS], categorical=categorical).features
+    declared = Declared(categorical=categorical, literal=True)
+    features = Schema(data, data.iloc[:MOST_ROWS], declared).features
     numbers = [f.name for f in features if f.kind == "number" and not f.frozen]
     categories = [f.name for f in features if f.kind == "category"]
     if not numbers + categories:

@@ -14,7 +14,8 @@ EffortKind = Literal["percentile", "range"]
 EFFORTS: Sequence[EffortKind] = ("percentile", "range")
 
 _SWITCH = 0.5
-"""A changed category, or a missing value filled in, counts as passing half of the population."""
+"""A changed category, or a number in place of a missing value or a special code, counts as
+passing half of the population."""
 
 
 class Percentiles:
@@ -22,7 +23,7 @@ class Percentiles:
 
     def __init__(self, schema: Schema, points: Floats) -> None:
         values, below = [], []
-        for position, column in enumerate(points.T):
+        for position, column in enumerate(schema.quantities(points).T):
             feature = schema.features[position]
             known = (feature.kind == "number") & (column >= feature.low) & (column <= feature.high)
             distinct, counts = np.unique(column[known], return_counts=True)
@@ -64,6 +65,7 @@ def effort_of(
     """
     schema, own = bounds.schema, bounds.origins[owner, feature]
     moved = schema.apart(values, own, feature)
+    own, values = schema.quantities(own, feature), schema.quantities(values, feature)
     if percentiles is None:
         moved = moved / schema.size
     else:

@@ -1,6 +1,5 @@
 """`TabularExplainer`: what should this row change?"""
 
-import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Annotated, Any, cast
@@ -21,8 +20,8 @@ from butfor._core.validation import (
     PositiveFloat,
     validate,
 )
-from butfor._tabular.constraints.compiled import CompiledRules
-from butfor._tabular.constraints.rules import Constraints, stated
+from butfor._tabular.constraints.compiled import CompiledRules, check_same_table
+from butfor._tabular.constraints.rules import Constraints, declared_in, stated
 from butfor._tabular.data.inputs import Row, as_row, count_rows, each_row
 from butfor._tabular.effort import EFFORTS, EffortKind
 from butfor._tabular.evaluation.fidelity import fidelity_from
@@ -89,25 +88,9 @@ class TabularExplainer:
         _check_rules(constraints)
         rules = constraints if isinstance(constraints, Constraints) else Constraints()
         categorical = [categorical] if isinstance(categorical, str) else list(categorical)
-        moving = (
-            rules.ranges,
-            rules.allowed,
-            rules.steps,
-            rules.only_increase,
-            rules.only_decrease,
-        )
-        self._reference = Reference(
-            model,
-            data,
-            labels,
-            target,
-            threshold,
-            categorical=[*categorical, *rules.ordered],
-            named={*categorical, *rules.ordered, *(name for rule in moving for name in rule)},
-            groups=rules.one_hot,
-        )
+        declared = declared_in(rules, categorical)
+        self._reference = Reference(model, data, labels, target, threshold, declared)
         self._constraints = constraints
-        self._groups = rules.one_hot
         self._rules = CompiledRules(self._reference.schema, [rules])
         self._settings = {"target": target, "threshold": threshold, "categorical": categorical}
 
@@ -261,7 +244,7 @@ class TabularExplainer:
             answers = [answers]
         count_rows(answers)
         reference, fidelity_of = self._reference, fidelity_from(self._reference, fidelity)
-        rows = [as_row(item, reference.schema.columns) for item in [row, *each_row(answers)]]
+        rows = [self._row(item) for item in [row, *each_row(answers)]]
         problem = make_problem(reference, rows, [self._rules] * len(rows))
         first = problem.call_model(problem.origins[:1], np.zeros(1, np.intp), predict=True)
         problem = replace(problem, wanted=np.repeat(reference.goal.wanted(first), len(rows)))
@@ -317,7 +300,7 @@ class TabularExplainer:
         shared = None if any(map(callable, sources)) else self._compiled(sources, {})
 
         def explain(inputs: Sequence[Any]) -> list[Result]:
-            rows = [as_row(item, self._reference.schema.columns) for item in inputs]
+            rows = [self._row(item) for item in inputs]
             rule_sets = [shared or self._compiled(sources, row) for row in rows]
             return solve(make_problem(self._reference, rows, rule_sets, method), options)
 
@@ -337,12 +320,13 @@ class TabularExplainer:
         if len(rule_sets) == 1 and rule_sets[0] is self._constraints:
             return self._rules
         for rules in rule_sets:
-            if not all(self._groups.get(name) == group for name, group in rules.one_hot.items()):
-                raise InputError(
-                    "one_hot describes the table, so it cannot differ by row or by call. "
-                    "Put it in the Constraints that the explainer is made with."
-                )
+            if rules is not self._constraints:
+                check_same_table(rules, self._reference.schema)
         return CompiledRules(self._reference.schema, rule_sets)
+
+    def _row(self, item: Any) -> Row:
+        schema = self._reference.schema
+        return schema.matched(as_row(item, schema.columns))
 
     def _original(self, item: Any) -> Any:
         try:
@@ -352,16 +336,13 @@ class TabularExplainer:
 
     def _fingerprints(self, sources: Sequence[RowRules]) -> dict[str, str]:
         reference = self._reference
-        points = hashlib.blake2b(reference.points.tobytes(), digest_size=12).hexdigest()
-        features = [(f.name, f.levels, f.low, f.high) for f in reference.schema.features]
         functions = [
             function
             for rules in sources
             for function in (rules.checks if isinstance(rules, Constraints) else [rules])
         ]
         return {
-            "data": fingerprint(reference.size, points, features),
-            "labels": fingerprint(reference.labels),
+            **reference.fingerprints(),
             "model": fingerprint([f"{value:.6g}" for value in reference.model.probe_outputs.flat]),
             "rules": fingerprint([object_fingerprint(function) for function in functions]),
         }

@@ -13,9 +13,9 @@ from butfor._core.results import Result
 from butfor._tabular.arrays import Bools, Ints
 from butfor._tabular.constraints.bounds import bounds_for
 from butfor._tabular.constraints.compiled import CompiledRules
-from butfor._tabular.data.columns import OWN
 from butfor._tabular.data.inputs import Row
 from butfor._tabular.goal import Predictions
+from butfor._tabular.notes import unfamiliar
 from butfor._tabular.problem import Problem, Proposals, UsageCounts
 from butfor._tabular.reference.sample import Reference
 from butfor._tabular.search import search
@@ -107,20 +107,6 @@ def _search_and_verify(problem: Problem, options: TableOptions) -> Verification:
     return verification
 
 
-def _strange(problem: Problem) -> Bools:
-    """For each row and feature, whether it holds a kind of value that the data never does."""
-    strange = np.zeros(problem.origins.shape, bool)
-    for position, feature in enumerate(problem.reference.schema.features):
-        values = problem.origins[:, position]
-        missing = np.isnan(values)
-        if feature.kind == "category":
-            codes = np.where(missing, OWN, values).astype(np.intp)
-            strange[:, position] = ~missing & ~np.append(feature.seen, False)[codes]
-        if not feature.has_missing:
-            strange[:, position] |= missing
-    return strange
-
-
 def _familiar(problem: Problem) -> Bools:
     """The rows that hold, and may be given, only such values as the data has."""
     features = problem.reference.schema.features
@@ -128,7 +114,7 @@ def _familiar(problem: Problem) -> Bools:
         not any((levels & ~features[position].seen).any() for position, levels in b.levels.items())
         for b in problem.bounds.rule_sets
     ]
-    return np.asarray(~_strange(problem).any(axis=1) & np.array(usual)[problem.bounds.rule_set])
+    return np.asarray(~unfamiliar(problem).any(axis=1) & np.array(usual)[problem.bounds.rule_set])
 
 
 def _check_accepted(problem: Problem) -> None:
@@ -137,7 +123,7 @@ def _check_accepted(problem: Problem) -> None:
         problem.call_model(problem.origins, np.zeros(1, np.intp))
     except ModelError as error:
         schema = problem.reference.schema
-        for position in np.flatnonzero(_strange(problem)[0]).tolist():
+        for position in np.flatnonzero(unfamiliar(problem)[0]).tolist():
             value = schema.current(position, problem.rows[0])
             what = "is missing" if is_missing(value) else f"holds {value!r}"
             raise InputError(

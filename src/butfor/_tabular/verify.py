@@ -9,6 +9,7 @@ import numpy as np
 from butfor._core.results import Counterfactual, FeatureChange, Result, Usage
 from butfor._tabular.arrays import Floats, Ints, differs
 from butfor._tabular.effort import EffortKind
+from butfor._tabular.notes import RowNotes, held_back
 from butfor._tabular.problem import Problem, Proposals
 from butfor._tabular.reference.neighbours import nearest_cases
 
@@ -59,6 +60,7 @@ class Verification:
             refuted, np.flatnonzero(goal.wanted(predictions)[:rows] != wanted[:rows])
         )
         """The rows on which the model disagrees with the search."""
+        self._notes = RowNotes(problem)
         self._extras = self._details(np.flatnonzero(valid))
 
     @property
@@ -108,12 +110,14 @@ class Verification:
         problem, options = self._problem, self._options
         source, wanted = problem.source[row], int(problem.wanted[row])
         goal, usage = problem.reference.goal, problem.usage
+        answers = [] if self._accepted[row] else self._answers[row][: options.count]
+        notes = [*self._notes(row, self._changed[answers]), *problem.reference.notes]
         fields: dict[str, Any] = {
             "original": problem.rows[source],
             "target": goal.target(wanted),
             "outcome": self._outcomes[row],
             "score": self._scores[row],
-            "notes": tuple(dict.fromkeys(problem.reference.notes)),
+            "notes": tuple(dict.fromkeys(notes)),
             "settings": options.settings,
             "seed": options.seed,
             "usage": Usage(int(usage.calls[source]), int(usage.samples[source]), seconds=seconds),
@@ -121,12 +125,13 @@ class Verification:
         if self._accepted[row]:
             reason = f"The model already gives this row {goal.describe(wanted)}."
             return Result("tabular", "nothing_to_explain", reason=reason, **fields)
-        if answers := self._answers[row][: options.count]:
+        if answers:
             found = tuple(map(self._counterfactual, answers))
             ending = "count_reached" if len(found) == options.count else "budget_spent"
             return Result("tabular", "found", counterfactuals=found, ending=ending, **fields)
         miss = self._counterfactual(self._misses[row]) if row in self._misses else None
         reason, ending = _why_none(problem, row, options.method)
+        reason += held_back(problem)
         return Result(
             "tabular", "none_found", reason=reason, closest_miss=miss, ending=ending, **fields
         )

@@ -10,6 +10,7 @@ from butfor._tabular.constraints.compiled import CompiledRules
 from butfor._tabular.constraints.rounding import clean, nearest_allowed, round_unit
 from butfor._tabular.data.columns import OWN
 from butfor._tabular.data.schema import Schema
+from butfor._tabular.data.special import reads_as_code
 
 _EVERYDAY = 1 / 20
 """Rounding at least this coarse also keeps to the data's multiples, such as those of 500."""
@@ -72,19 +73,25 @@ class Bounds:
     ) -> Floats:
         low, high = self.low[row, feature], self.high[row, feature]
         step, span = self.step[row, feature], self.schema.span[feature]
-        values = np.minimum(np.maximum(values, low), high)
-        rounded = values
+        values = np.minimum(np.maximum(self.schema.quantities(values, feature), low), high)
+        rounded, amount = values, self.schema.quantities(own, feature)
         if fineness or step.any():
-            change = np.fmax(np.where(np.isnan(own), span, np.abs(values - own)), _FINEST * span)
+            change = np.where(np.isnan(amount), span, np.abs(values - own))
+            change = np.fmax(change, _FINEST * span)
             least = (self.schema.multiple if fineness >= _EVERYDAY else self.schema.unit)[feature]
             unit = np.maximum(round_unit(change * (fineness or 1)), least)
             unit = np.where(least > 1, least * np.floor(unit / np.maximum(least, 1) + 1e-9), unit)
             unit = np.where(step > 0, step, unit)
-            start = np.where((step > 0) & ~np.isnan(own), own, 0)
+            start = np.where((step > 0) & ~np.isnan(amount), own, 0)
             units = (values - start) / unit
             if outward:
                 units = np.where(values < own, np.floor(units + 1e-9), np.ceil(units - 1e-9))
-            rounded = clean(start + np.rint(units) * unit, np.maximum(np.abs(low), np.abs(high)))
+            largest = np.maximum(np.abs(low), np.abs(high))
+            rounded = clean(start + np.rint(units) * unit, largest)
+            for _ in self.schema.special:  # A code amid the real values is stepped over.
+                is_code = np.isnan(self.schema.quantities(rounded, feature))
+                further = clean(rounded + np.where(values < own, -unit, unit), largest)
+                rounded = np.where(is_code, further, rounded)
             rounded = np.minimum(np.maximum(rounded, low), high)
             # Rounding to the nearest must not carry a value past the row's own.
             rounded = np.where((rounded - own) * (values - own) < 0, own, rounded)
@@ -92,9 +99,9 @@ class Bounds:
         for number, rules in enumerate(self.rule_sets):
             for position, allowed in rules.allowed_numbers.items():
                 here = (self.rule_set[row] == number) & (feature == position)
-                chosen = nearest_allowed(allowed, values, own, low, high, step, outward)
+                chosen = nearest_allowed(allowed, values, amount, low, high, step, outward)
                 rounded = np.where(here, chosen, rounded)
-        return rounded
+        return self.schema.quantities(rounded, feature)
 
 
 def bounds_for(
@@ -108,16 +115,16 @@ def bounds_for(
     def each(rule: str) -> np.ndarray:
         return np.asarray(np.array([getattr(rules, rule) for rules in rule_sets])[which])
 
-    step = each("step")
-    low, high = _bounds(schema, origins, each("low"), each("high"), rounded)
+    step, amounts = each("step"), schema.quantities(origins)
+    low, high = _bounds(schema, amounts, each("low"), each("high"), rounded)
     for number, rules in enumerate(rule_sets):
         for position, allowed in rules.allowed_numbers.items():
             low[which == number, position] = allowed.min(initial=1e300)
             high[which == number, position] = allowed.max(initial=-1e300)
     # A missing value has no direction, so under a one-way rule it stays: NaN spreads to its bounds.
-    low = np.where(each("may_fall"), low, np.maximum(low, origins))
-    high = np.where(each("may_rise"), high, np.minimum(high, origins))
-    low, high = _onto_steps(low, high, origins, step)
+    low = np.where(each("may_fall"), low, np.maximum(low, amounts))
+    high = np.where(each("may_rise"), high, np.minimum(high, amounts))
+    low, high = _onto_steps(low, high, amounts, step)
     sizes = [len(feature.levels) for feature in schema.features]
     first_level = np.cumsum([0, *sizes[:-1]])
     open_levels = np.zeros((len(origins), sum(sizes) + 1), bool)
@@ -147,11 +154,21 @@ def _bounds(
         # Single precision leaves a stated 0.1 a hair away from a whole number of units.
         least = clean(np.ceil(least / unit - 1e-4) * unit, largest)
         most = clean(np.floor(most / unit + 1e-4) * unit, largest)
+    origins = np.where(stray_codes(schema, origins), np.nan, origins)
     least, most = np.fmin(least, origins), np.fmax(most, origins)
     return (
         np.where(np.isnan(low), np.fmin(least, high), low),
         np.where(np.isnan(high), np.fmax(most, low), high),
     )
+
+
+def stray_codes(schema: Schema, amounts: Floats) -> Bools:
+    """Which of the rows' numbers look like special codes that the data does not hold."""
+    low, high = np.array([(feature.low, feature.high) for feature in schema.features]).T
+    stray = schema.is_number & ((amounts < low) | (amounts > high))
+    for row, at in np.argwhere(stray):
+        stray[row, at] = reads_as_code(amounts[row, at], low[at], high[at])
+    return np.asarray(stray)
 
 
 def _onto_steps(low: Floats, high: Floats, origins: Floats, step: Floats) -> tuple[Floats, Floats]:
@@ -171,11 +188,14 @@ def _onto_steps(low: Floats, high: Floats, origins: Floats, step: Floats) -> tup
 
 def _open_levels(schema: Schema, rules: CompiledRules, position: int, own: Floats) -> Bools:
     """The levels that each row may change to."""
-    levels = rules.levels.get(position, schema.features[position].seen)
-    is_open = levels & (np.arange(len(levels)) != own[:, None])
+    feature, codes = schema.features[position], np.nan_to_num(own, nan=OWN).astype(np.intp)
+    usual = np.append(feature.usual, -1)
+    is_open = rules.levels.get(position, feature.advisable) & (usual[:-1] != usual[codes, None])
+    if position in rules.kept_levels:
+        is_open &= ~np.append(rules.kept_levels[position], False)[codes, None]
     if not (rules.may_rise[position] and rules.may_fall[position]):
         ranks = np.append(rules.ranks[position], np.nan)
-        now = ranks[np.nan_to_num(own, nan=OWN).astype(np.intp), None]
+        now = ranks[codes, None]
         is_open &= (rules.may_rise[position] & (ranks[:-1] > now)) | (
             rules.may_fall[position] & (ranks[:-1] < now)
         )

@@ -11,8 +11,28 @@ from butfor._core.errors import InputError, first_line
 from butfor._core.expressions import Expression
 from butfor._core.plain import name_of
 from butfor._tabular.arrays import Bools
+from butfor._tabular.data.schema import Schema
 
 Check = str | Callable[[Any], Any]
+
+
+def matched_check(check: Check, schema: Schema) -> Check:
+    """A check with the data's own spelling of each level. Raises InputError for an unknown one."""
+
+    def spellings(name: str, value: Any) -> list[Any]:
+        feature = schema.features[schema.position(name)]
+        is_text = isinstance(value, str)
+        try:
+            if feature.kind == "number" and is_text:
+                raise InputError(f"Column {name!r} holds numbers, so it never equals {value!r}.")
+            if feature.kind != "category" or feature.one_hot:
+                return [value]
+            places = feature.places(value) if is_text else feature.find(value)
+        except InputError as error:
+            raise InputError(f"In the check {check!r}: {error}") from None
+        return [feature.levels[place] for place in places] or [value]
+
+    return Expression(check).rewritten(spellings=spellings) if isinstance(check, str) else check
 
 
 def evaluate(expression: Expression, frame: pd.DataFrame) -> Any:

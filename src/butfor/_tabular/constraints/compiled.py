@@ -1,15 +1,16 @@
 """Constraints matched to the data's features, and checked against them."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from pandas.api import types
 
-from butfor._core.errors import InputError, suggest
+from butfor._core.errors import InputError
 from butfor._core.expressions import Expression
 from butfor._tabular.arrays import Bools, Floats
-from butfor._tabular.constraints.checks import Check
+from butfor._tabular.constraints.checks import Check, matched_check
 from butfor._tabular.constraints.rules import Constraints, Cost, is_by_direction, unquoted
 from butfor._tabular.data.columns import Feature
 from butfor._tabular.data.schema import Schema
@@ -35,11 +36,15 @@ class CompiledRules:
         self.max_changes = len(features)
         self.levels: dict[int, Bools] = {}
         """For a category with rules, the levels that it may change to."""
+        self.kept_levels: dict[int, Bools] = {}
+        """For a guessed group with rules on single dummies, the levels that a row cannot leave."""
         self.ranks: dict[int, Floats] = {}
         """For a category with an order that a rule needs, each level's place in it."""
         self.allowed_numbers: dict[int, Floats] = {}
         """For a number with allowed values, those values, sorted."""
         self.checks: list[Check] = []
+        self.ruled: set[int] = set()
+        """The features that some rule names."""
         for rules in rule_sets:
             for name, order in rules.ordered.items():
                 self._order(name, order)
@@ -50,9 +55,11 @@ class CompiledRules:
 
     def _find(self, name: Any) -> tuple[int, Feature]:
         position = self._schema.position(name)
+        self.ruled.add(position)
         return position, self._schema.features[position]
 
     def _add(self, rules: Constraints) -> None:
+        rules = self._without_single_dummies(rules)
         for name in rules.fixed:
             self.free[self._find(name)[0]] = False
         for name in rules.only_increase:
@@ -74,7 +81,25 @@ class CompiledRules:
         for check in rules.checks:
             for name in Expression(check).names if isinstance(check, str) else ():
                 self._find(name)
-            self.checks.append(check)
+            self.checks.append(matched_check(check, self._schema))
+
+    def _without_single_dummies(self, rules: Constraints) -> Constraints:
+        """Apply the rules on a guessed group's own columns, each to its level; return the rest."""
+        dummies = {c: f for f in self._schema.features if f.is_guessed_group for c in f.columns}
+        lists, maps = ("fixed", "only_increase", "only_decrease"), ("ranges", "allowed", "steps")
+        for name in {n for rule in lists + maps for n in getattr(rules, rule) if n in dummies}:
+            position, group = self._find(name)
+            is_other = np.arange(len(group.levels)) != group.columns.index(name)
+            if not _may_become(rules, group, name, 1):
+                self.levels[position] = self.levels.get(position, group.advisable) & is_other
+            if not _may_become(rules, group, name, 0):
+                self.kept_levels[position] = self.kept_levels.get(position, False) | ~is_other
+        rest: dict[str, Any] = {
+            r: [n for n in getattr(rules, r) if n not in dummies] for r in lists
+        }
+        for rule in maps:
+            rest[rule] = {n: v for n, v in getattr(rules, rule).items() if n not in dummies}
+        return replace(rules, **rest) if dummies else rules
 
     def _order(self, name: Any, order: Sequence[Any]) -> None:
         position, feature = self._find(name)
@@ -82,11 +107,14 @@ class CompiledRules:
             raise InputError(
                 f"ordered is for categories, and {name!r} is not one. List it in categorical."
             )
-        for level, seen in zip(feature.levels, feature.seen, strict=True):
-            if seen and level not in order:
-                raise InputError(f"The order of {name!r} lacks {level!r}. List every value.")
-        places = [order.index(level) if level in order else np.nan for level in feature.levels]
-        self.ranks[position] = np.array(places, dtype=float)
+        ranks = np.full(len(feature.levels), np.nan)
+        for rank, value in enumerate(order):
+            ranks[feature.find(value)] = rank
+        for place in np.flatnonzero(feature.advisable & np.isnan(ranks)):
+            level = feature.levels[place]
+            raise InputError(f"The order of {name!r} lacks {level!r}. List every value.")
+        ranks[np.array(feature.special, np.intp)] = np.nan
+        self.ranks[position] = ranks
 
     def _in_order(self, name: Any, rule: str) -> int:
         """The position of a feature whose values a rule compares."""
@@ -113,12 +141,13 @@ class CompiledRules:
             return _as_number(feature, end)
         if _is_number(end) and np.array_equal(self.ranks[position], feature.levels):
             return float(end)
-        return float(self.ranks[position][_level(feature, end)])
+        return float(self.ranks[position][feature.places(end)[0]])
 
     def _allow(self, name: Any, values: Sequence[Any]) -> None:
         position, feature = self._find(name)
         if feature.kind == "category":
-            chosen = np.isin(np.arange(len(feature.levels)), [_level(feature, v) for v in values])
+            places = [feature.places(value)[0] for value in values]
+            chosen = np.isin(np.arange(len(feature.levels)), places)
             self.levels[position] = self.levels.get(position, chosen) & chosen
         elif feature.kind == "number":
             allowed = np.unique([_as_number(feature, value) for value in values])
@@ -158,7 +187,7 @@ class CompiledRules:
         else:
             for before, onward in cost.items():
                 for after, each in onward.items():
-                    table[_level(feature, before), _level(feature, after)] = each
+                    table[np.ix_(feature.places(before), feature.places(after))] = each
         self.move_costs[position], self.cost[position] = table, table.max()
 
     def _is_whole(self, feature: Feature) -> bool:
@@ -172,7 +201,7 @@ class CompiledRules:
         rules = "ranges and allowed" if position in self.levels | self.allowed_numbers else "ranges"
         if feature.kind == "category":
             inside = (self.ranks[position] >= low) & (self.ranks[position] <= high)
-            self.levels[position] = self.levels.get(position, feature.seen) & inside
+            self.levels[position] = self.levels.get(position, feature.advisable) & inside
             possible = bool(self.levels[position].any())
         elif position in self.allowed_numbers:
             allowed = self.allowed_numbers[position]
@@ -193,6 +222,27 @@ class CompiledRules:
             )
 
 
+def check_same_table(rules: Constraints, schema: Schema) -> None:
+    """Refuse one call's rules if they describe the table otherwise than the explainer knows it."""
+    groups = {f.name: f.columns for f in schema.features if f.one_hot}
+    differing = [
+        "one_hot" for name, group in rules.one_hot.items() if groups.get(name, ()) != group
+    ]
+    for name, codes in rules.special.items():
+        feature = schema.features[schema.position(name)]
+        if feature.kind == "number":
+            stated = [_as_number(feature, code) for code in codes]
+        else:
+            stated = [place for code in codes for place in feature.find(code)]
+        if {*np.array(stated, np.float32)} != {*np.array(feature.special, np.float32)}:
+            differing.append("special")
+    if differing:
+        raise InputError(
+            f"{differing[0]} describes the table, so it cannot differ by row or by call. "
+            "Put it in the Constraints that the explainer is made with."
+        )
+
+
 def _is_number(value: Any) -> bool:
     return isinstance(value, int | float)
 
@@ -204,16 +254,15 @@ def _as_number(feature: Feature, value: Any) -> float:
     return float(value)
 
 
-def _spelled(value: Any) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(value)
-
-
-def _level(feature: Feature, value: Any) -> int:
-    if value not in feature.levels:
-        # A file can give 3 for "3", or "true" for True.
-        alike = [i for i, level in enumerate(feature.levels) if _spelled(level) == _spelled(value)]
-        if len(alike) == 1:
-            return alike[0]
-        hint = suggest(value, feature.levels)
-        raise InputError(f"Column {feature.name!r} has no value {value!r}. {hint}")
-    return feature.levels.index(value)
+def _may_become(rules: Constraints, group: Feature, dummy: Any, value: int) -> bool:
+    """Whether the rules let a dummy change to 0, or to 1."""
+    low, high = (
+        None if e is None else _as_number(group, e) for e in rules.ranges.get(dummy, (0, 1))
+    )
+    return (
+        dummy not in (*rules.fixed, *(rules.only_decrease if value else rules.only_increase))
+        and value in map(unquoted, rules.allowed.get(dummy, [value]))
+        and (low is None or low <= value)
+        and (high is None or value <= high)
+        and (1 / rules.steps.get(dummy, 1)).is_integer()
+    )

@@ -18,10 +18,12 @@ from butfor._core.validation import (
 )
 from butfor._files.mappings import read_mapping
 from butfor._tabular.constraints.checks import Check
+from butfor._tabular.data.declared import Declared
+from butfor._tabular.data.dummies import group_name
 
 _NUMBER = re.compile(r"[+-]?(\d{1,30}\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _NAME_LISTS = ("fixed", "only_increase", "only_decrease")
-_BY_NAME = ("ranges", "allowed", "ordered", "steps", "costs", "one_hot")
+_BY_NAME = ("ranges", "allowed", "ordered", "steps", "costs", "one_hot", "special")
 
 Cost = float | Mapping[Any, Any]
 """One number, one for each direction, or one for each change from a level to another."""
@@ -43,10 +45,14 @@ class Constraints:
         costs: By column, how many times harder it is to change than the others, which cost 1.
             It can differ by direction, `{"increase": 3, "decrease": 1}`, or from one level to
             another, `{"rent": {"own": 5}}`.
-        one_hot: Groups of 0/1 columns that encode one category, by a name for each group.
+        one_hot: Groups of 0/1 columns that encode one category, by a name for each group. An
+            empty list undoes the guessed group of that name.
         max_changes: The most columns that one answer changes.
         checks: Conditions on the whole changed row: expressions such as "part <= total", or
             functions from a DataFrame of rows to True or False for each.
+        special: By column, the values that are codes and not quantities, such as -9 for "no
+            record". Like a missing value, one is kept or left, and never advised. An empty list
+            says that the column has none.
 
     Raises:
         InputError: A rule is malformed, or two contradict each other.
@@ -75,6 +81,7 @@ class Constraints:
     one_hot: Mapping[Any, Sequence[Any]] = field(default_factory=dict)
     max_changes: int | None = None
     checks: Sequence[Check] = ()
+    special: Mapping[Any, Sequence[Any]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         values = vars(self)
@@ -86,7 +93,7 @@ class Constraints:
             if not all(isinstance(name, str | Real | tuple) for name in values[rule]):
                 raise InputError(f"{rule} must list column names, not {values[rule]!r}.")
         values["ranges"] = {name: _range(name, ends) for name, ends in self.ranges.items()}
-        for rule in ("allowed", "ordered", "one_hot"):
+        for rule in ("allowed", "ordered", "one_hot", "special"):
             values[rule] = {name: _values(rule, name, v) for name, v in values[rule].items()}
         values["steps"] = {name: _positive("steps", name, v) for name, v in self.steps.items()}
         values["costs"] = {name: _cost(name, cost) for name, cost in self.costs.items()}
@@ -113,6 +120,12 @@ class Constraints:
                         f"Column {name!r} is in both fixed and {rule}, which lets it change. "
                         "Keep one."
                     )
+        for name, codes in self.special.items():
+            for code in set(codes).intersection(self.allowed.get(name, ())):
+                raise InputError(
+                    f"{code!r} is both allowed and special for {name!r}, and a special code is "
+                    "never advised. Keep one."
+                )
         grouped = [column for group in self.one_hot.values() for column in group]
         for column in grouped:
             if grouped.count(column) > 1:
@@ -150,13 +163,35 @@ def stated(rules: Constraints) -> dict[str, Any]:
     return {name: plain(value) for name, value in vars(rules).items() if value}
 
 
+def declared_in(rules: Constraints, categorical: Iterable[Any] = ()) -> Declared:
+    """What the rules say of the table itself."""
+    moving = (rules.ranges, rules.allowed, rules.steps, rules.only_increase, rules.only_decrease)
+    listed = rules.allowed.keys() | rules.ordered.keys()
+    return Declared(
+        categorical={*categorical, *rules.ordered},
+        moving={name for rule in moving for name in rule},
+        fixed=rules.fixed,
+        ordered=set(rules.ordered),
+        groups=rules.one_hot,
+        special=rules.special,
+        values={n: [*rules.allowed.get(n, ()), *rules.ordered.get(n, ())] for n in listed},
+    )
+
+
 def renamed(rules: Constraints, column: Callable[[Any], Any]) -> Constraints:
-    """The rules with each column's name put through `column`. Checks stay as they are."""
+    """The rules with each column's name put through `column`, also within expressions."""
     changed: dict[str, Any] = {rule: map(column, getattr(rules, rule)) for rule in _NAME_LISTS}
     for rule in _BY_NAME:
         changed[rule] = {column(name): value for name, value in getattr(rules, rule).items()}
     changed["one_hot"] = {name: list(map(column, group)) for name, group in rules.one_hot.items()}
+    changed["checks"] = [_renamed_in(check, column) for check in rules.checks]
     return replace(rules, **changed)
+
+
+def _renamed_in(rule: Any, column: Callable[[Any], Any]) -> Any:
+    if not isinstance(rule, str):
+        return rule
+    return Expression(rule).rewritten(lambda name: str(column(name)))
 
 
 def unquoted(value: Any) -> Any:
@@ -180,18 +215,10 @@ def _mapped(rule: str, value: Any) -> dict[Any, Any]:
         return {}
     if rule == "one_hot" and isinstance(value, list | tuple):
         nested = all(isinstance(group, list | tuple) for group in value)
-        return {_group_name(group): group for group in (value if nested else [value])}
+        return {group_name(group): group for group in (value if nested else [value])}
     if not isinstance(value, Mapping):
         raise InputError(f"{rule} must map each column to its rule, not be {value!r}.")
     return dict(value)
-
-
-def _group_name(columns: Sequence[Any]) -> str:
-    """What the columns' names start with, up to a separator: "job" for job_clerk and job_cook."""
-    names = [str(column) for column in columns]
-    shared = os.path.commonprefix(names)  # noqa: RUF071
-    end = max(shared.rfind(mark) for mark in "_=:. -")
-    return shared[:end] if end > 0 else "/".join(names)
 
 
 def _range(name: Any, ends: Any) -> tuple[Any, Any]:
@@ -207,7 +234,8 @@ def _range(name: Any, ends: Any) -> tuple[Any, Any]:
 
 def _values(rule: str, name: Any, values: Any) -> tuple[Any, ...]:
     listed = plain(_listed(values))
-    if not listed or any(isinstance(value, list | dict) for value in listed):
+    may_be_empty = rule in ("one_hot", "special")
+    if not (listed or may_be_empty) or any(isinstance(value, list | dict) for value in listed):
         raise InputError(f"{rule} for {name!r} must list one or more values, not {values!r}.")
     return tuple(dict.fromkeys(listed))
 

@@ -1,46 +1,38 @@
 """What each column of the reference data is: a number, a category, or something never changed."""
 
-import re
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from butfor._core.errors import InputError
+from butfor._core.errors import InputError, suggest
 from butfor._core.plain import plain
-from butfor._tabular.arrays import Bools, Floats
+from butfor._tabular.arrays import Bools, Floats, Ints
+from butfor._tabular.data.declared import Declared
+from butfor._tabular.data.dummies import SEPARATORS
+from butfor._tabular.data.frozen import number_role, text_role
+from butfor._tabular.data.guesses import Guess, Kind, some
+from butfor._tabular.data.names import names_code, words
+from butfor._tabular.data.special import likely_codes
+from butfor._tabular.data.spelling import folded, listed, usual_spellings
 
 OWN = -1.0
 """The code of a value that only its own row knows: an unseen category, an identifier, a date."""
 
-_ID_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|uuid|key|index|idx|no|nr|number|ref)$|^id[\W_]|^unnamed: \d+$)|[a-z](Id|ID)$"
-)
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DATE_FORMS = (
-    r"\d{4}[-/.]\d\d?[-/.]\d\d?",
-    r"\d\d?[-/.]\d\d?[-/.](\d\d){1,2}",
-    r"(19|20)\d\d[-/](0[1-9]|1[0-2])",
-    rf"(\d\d?(st|nd|rd|th|\.)?[- /])?{_MONTH}[- /](\d\d){{1,2}}",
-    rf"{_MONTH} \d\d?(st|nd|rd|th)?,? \d{{4}}",
-)
-_DATE_TEXT = re.compile(rf"({'|'.join(_DATE_FORMS)})([ T,].*)?", re.IGNORECASE)
-_DATE_DIGITS = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal")
 _TIMES = ("datetime64", "datetime", "date", "time", "timedelta64", "timedelta", "period")
 _QUANTILES = np.linspace(0, 1, 33)
 """Enough to space the search's steps over a skewed column."""
 
-_GLANCE = 200
-"""Values that show a column's form. Over this many rows, a count up by 1 is no coincidence."""
+_MOST_CODES = 500
+"""A column of codes with more values, such as a nation's zip codes, is frozen: nobody is told to
+pick one of so many."""
 
-_FEW_VALUES, _SOME_VALUES = 10, 30
-"""Fewer values than the first can all differ by chance; without a telling name, than the second."""
-
-_MANY_VALUES = 1000
-"""An identifier that repeats, as in a table of visits, still has this many values."""
+_ZERO_IS_A_CODE = frozenset({"score", "fico", "year"})
+"""In a column with such a name, a 0 far below the other values stands for "none"."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,73 +58,113 @@ class Feature:
     """Which levels occur in the data: a pandas category can have unused ones."""
     ordered: bool = False
     one_hot: bool = False
+    special: tuple[float, ...] = ()
+    """The coordinates of its special codes. Like a missing value, one is kept or left, never
+    advised, and no range, quantile or unit counts it."""
+    twins: dict[int, int] = field(default_factory=dict)
+    """The levels that respell a commoner one, each with that one. Both are positions."""
+    guesses: tuple[Guess, ...] = ()
+
+    @property
+    def is_guessed_group(self) -> bool:
+        return any(guess.kind == "dummies" for guess in self.guesses)
 
     @property
     def span(self) -> float:
         """What a difference is divided by in the Gower distance."""
         return self.high - self.low or max(abs(self.high), 1.0)
 
+    @property
+    def advisable(self) -> Bools:
+        """The levels that advice may name, unless a rule lists others."""
+        return self.seen & ~np.isin(np.arange(len(self.levels)), [*self.special, *self.twins])
 
-def carried(name: Any) -> Feature:
-    return Feature(name, "carried", (name,), frozen=True)
+    @property
+    def usual(self) -> Ints:
+        """For each level, the position of its commonest spelling."""
+        return np.array([self.twins.get(i, i) for i in range(len(self.levels))], np.intp)
+
+    def level_name(self, level: Any) -> Any:
+        """A level as people say it: "cook" for the dummy job_cook."""
+        rest = str(level).removeprefix(str(self.name))
+        is_prefixed = self.one_hot and rest != str(level) and rest[:1] in tuple(SEPARATORS)
+        return rest[1:] if is_prefixed else level
+
+    def find(self, value: Any) -> list[int]:
+        """The positions of the level that a rule names, in each of its spellings; or none."""
+        if value in self.levels:
+            found = [self.levels.index(value)]
+        else:
+            spellings = [{folded(level), folded(self.level_name(level))} for level in self.levels]
+            found = [place for place, known in enumerate(spellings) if folded(value) in known]
+        usual = {self.twins.get(place, place) for place in found}
+        if len(usual) != 1:
+            return []
+        return [*usual, *(rare for rare, other in self.twins.items() if other in usual)]
+
+    def places(self, value: Any) -> list[int]:
+        """Like `find`, but raises InputError where there is no such level."""
+        if found := self.find(value):
+            return found
+        hint = suggest(value, self.levels)
+        raise InputError(f"Column {self.name!r} has no value {value!r}. {hint}")
 
 
-def describe(column: pd.Series, sample: pd.Series, *, category: bool, named: bool) -> Feature:
-    """A column's feature. One that the user has `named` in a rule is never an identifier."""
+def carried(name: Any, why: Kind) -> Feature:
+    return Feature(name, "carried", (name,), frozen=True, guesses=(Guess(why, name),))
+
+
+def describe(column: pd.Series, sample: pd.Series, declared: Declared) -> Feature:
+    """A column's feature. What the user has declared of it comes before any guess."""
     name, known = column.name, sample.dropna()
     content = types.infer_dtype(known)
-    if content in _TIMES or column.isna().all() or not types.is_hashable(next(iter(known), 0)):
-        return carried(name)
-    if content in _NUMBERS and not category:
-        frozen = not named and (_is_serial_number(column, known) or _is_date_in_digits(known))
-        # A float cannot tell such long identifiers apart.
-        if content == "integer" and max(-int(column.min()), int(column.max())) > 2**53:
-            return carried(name)
-        return _number(column, known, frozen)
-    if not named and content in ("string", "categorical", "mixed") and _is_id_or_date(known):
-        return carried(name)
-    return _category(column)
+    if content in _TIMES:
+        return carried(name, "date")
+    if column.isna().all() or not types.is_hashable(next(iter(known), 0)):
+        return carried(name, "unusable")
+    may_guess = name not in declared.categorical and name not in declared.moving
+    if content not in _NUMBERS or name in declared.categorical:
+        is_text = content in ("string", "categorical", "mixed")
+        role = text_role(known) if may_guess and is_text else None
+        return carried(name, role) if role else _category(column, declared)
+    # A float cannot tell such long identifiers apart.
+    if content == "integer" and max(-int(column.min()), int(column.max())) > 2**53:
+        return carried(name, "identifier")
+    role = number_role(column, known) if may_guess else None
+    if may_guess and not (role or declared.literal) and _holds_codes(known):
+        if column.nunique() > _MOST_CODES:
+            return _number(column, known, declared, "identifier")
+        feature = _category(column, declared)
+        return replace(feature, guesses=(Guess("code", name), *feature.guesses))
+    return _number(column, known, declared, role)
 
 
-def _is_serial_number(column: pd.Series, known: pd.Series) -> bool:
-    name = str(column.name)
-    if len(known) < _FEW_VALUES or not (bool(_ID_NAME.search(name)) or len(column) >= _GLANCE):
-        return False
-    if _ID_NAME.search(name):
-        return bool(
-            (known % 1 == 0).all() and known.nunique() > min(0.5 * len(known), _MANY_VALUES)
-        )
-    counts_up = types.is_integer_dtype(column) and (column.diff().iloc[1:] == 1).all()
-    return bool(counts_up and len(name) > 2)
+def _holds_codes(known: pd.Series) -> bool:
+    return names_code(known.name) and bool((known % 1 == 0).all()) and not known.isin([0, 1]).all()
 
 
-def _is_date_in_digits(known: pd.Series) -> bool:
-    """Such as 20240131."""
-    texts = (f"{value:.12g}" for value in known.iloc[:_GLANCE])
-    return len(known) >= _FEW_VALUES and all(map(_DATE_DIGITS.fullmatch, texts))
-
-
-def _is_id_or_date(known: pd.Series) -> bool:
-    distinct = known.unique()
-    dates = [bool(_DATE_TEXT.fullmatch(str(text))) for text in distinct[:_GLANCE]]
-    if sum(dates) > len(dates) / 2:  # The rest are words for a missing value, such as "n/a".
-        return True
-    least = _FEW_VALUES if _ID_NAME.search(str(known.name)) else _SOME_VALUES
-    return len(distinct) >= least and len(distinct) > 0.5 * len(known)
-
-
-def _number(column: pd.Series, known: pd.Series, frozen: bool) -> Feature:
+def _number(column: pd.Series, known: pd.Series, declared: Declared, role: Kind | None) -> Feature:
+    name, frozen = column.name, role in ("identifier", "date")
     everything = column.to_numpy(dtype=float, na_value=np.nan)
     finite = everything[np.isfinite(everything)]
+    guesses = [Guess(role, name)] if role else []
+    if name in declared.special or frozen or declared.literal:
+        special = _declared_codes(column, declared.special.get(name, ()))
+    else:
+        likely = likely_codes(finite, zero_is_odd=bool(_ZERO_IS_A_CODE.intersection(words(name))))
+        special = tuple(code for code in likely if code not in declared.values.get(name, ()))
+        guesses += [Guess("special", name, some(f"{c:.12g}" for c in special))] * bool(special)
+    finite = finite[~np.isin(finite, special)]
     if not len(finite):
-        return carried(column.name)
+        return carried(name, "unusable")
     values = known.to_numpy(dtype=float)
-    values = values[np.isfinite(values)] if np.isfinite(values).any() else finite
+    is_real = np.isfinite(values) & ~np.isin(values, special)
+    values = values[is_real] if is_real.any() else finite
     unit = _last_place(values[:2000], single=is_single_precision(column.dtype))
     return Feature(
-        column.name,
+        name,
         "number",
-        (column.name,),
+        (name,),
         frozen=frozen,
         has_missing=bool(np.isnan(everything).any()),
         low=float(finite.min()),
@@ -140,7 +172,22 @@ def _number(column: pd.Series, known: pd.Series, frozen: bool) -> Feature:
         unit=unit,
         multiple=_common_factor(values) if unit == 1 else unit,
         quantiles=np.quantile(values, _QUANTILES),
+        special=special,
+        guesses=tuple(guesses),
     )
+
+
+def _declared_codes(column: pd.Series, codes: Sequence[Any]) -> tuple[float, ...]:
+    try:
+        numbers = np.array(codes, dtype=float)
+        numbers = numbers[np.isfinite(numbers)]
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"Column {column.name!r} holds numbers, so its special codes cannot be {list(codes)}."
+        ) from error
+    # Single precision holds -999.9 only roughly, and a row may give either number.
+    rough = numbers.astype(np.float32) if is_single_precision(column.dtype) else numbers
+    return tuple(np.union1d(numbers, rough).tolist())
 
 
 def is_single_precision(dtype: Any) -> bool:
@@ -162,7 +209,7 @@ def _common_factor(values: Floats) -> float:
     return float(np.gcd.reduce(distinct.astype(np.int64))) or 1.0
 
 
-def _category(column: pd.Series) -> Feature:
+def _category(column: pd.Series, declared: Declared) -> Feature:
     present = plain(list(column.dropna().unique()))
     if isinstance(column.dtype, pd.CategoricalDtype):
         levels, ordered = plain(list(column.dtype.categories)), bool(column.dtype.ordered)
@@ -172,9 +219,10 @@ def _category(column: pd.Series) -> Feature:
     else:
         levels, ordered = sorted(present, key=_sort_key), False
     if not all(map(types.is_hashable, levels)):
-        return carried(column.name)
+        return carried(column.name, "unusable")
     occurs = set(present)
-    return Feature(
+    spellings = _twins(column, present, declared.values.get(column.name, ()))
+    feature = Feature(
         column.name,
         "category",
         (column.name,),
@@ -182,14 +230,29 @@ def _category(column: pd.Series) -> Feature:
         levels=tuple(levels),
         seen=np.array([level in occurs for level in levels], bool),
         ordered=ordered,
+        twins={levels.index(rare): levels.index(usual) for rare, usual in spellings.items()},
+        guesses=(Guess("spelling", column.name, listed(spellings)),) * bool(spellings),
     )
+    return _with_special(feature, declared.special.get(column.name, ()))
+
+
+def _twins(column: pd.Series, present: list[Any], distinct: Sequence[Any]) -> dict[Any, Any]:
+    if len(set(map(folded, present))) == len(present):
+        return {}
+    pairs = usual_spellings(column).items()
+    return {rare: usual for rare, usual in pairs if not (rare in distinct and usual in distinct)}
+
+
+def _with_special(feature: Feature, codes: Sequence[Any]) -> Feature:
+    places = (float(place) for code in codes for place in feature.places(code))
+    return replace(feature, special=tuple(places))
 
 
 def _sort_key(level: Any) -> tuple[int, float, str]:
     return (0, level, "") if isinstance(level, int | float) else (1, 0, str(level))
 
 
-def describe_group(name: Any, block: pd.DataFrame) -> Feature:
+def describe_group(name: Any, block: pd.DataFrame, declared: Declared) -> Feature:
     """One-hot columns as one category, whose levels are their names and None for "none set"."""
     if not block.isin([0, 1, False, True]).all(axis=None) or (block.sum(axis=1) > 1).any():
         raise InputError(
@@ -201,4 +264,10 @@ def describe_group(name: Any, block: pd.DataFrame) -> Feature:
         levels.append(None)
     seen = np.array([level is None or bool(block[level].any()) for level in levels])
     columns = tuple(block.columns)
-    return Feature(name, "category", columns, levels=tuple(levels), seen=seen, one_hot=True)
+    guesses = () if declared.groups.get(name) else (Guess("dummies", name, some(columns, 4)),)
+    group = Feature(
+        name, "category", columns, levels=tuple(levels), seen=seen, one_hot=True, guesses=guesses
+    )
+    # This is pandas' dummy for a missing value.
+    missing = [column for column in columns if group.level_name(column) in ("nan", "<NA>")]
+    return _with_special(group, declared.special.get(name, missing))

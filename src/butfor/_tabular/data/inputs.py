@@ -15,6 +15,14 @@ _ROWS_AT_ONCE = 1024
 """Rows are copied out of a frame in blocks, so that memory stays flat."""
 
 
+class MatchedRow(Row):
+    """A row with some levels put into the data's spelling. `given` has them as they came."""
+
+    def __init__(self, row: Row, levels: Row) -> None:
+        super().__init__(row | levels)
+        self.given = {name: row[name] for name in levels}
+
+
 def _is_polars(thing: object) -> bool:
     return type(thing).__module__.partition(".")[0] == "polars"
 

@@ -1,7 +1,8 @@
 """The two forms of a row: as the model knows it, and as a point of floats to search with."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from decimal import Decimal
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,10 @@ from butfor._core.errors import InputError, suggest
 from butfor._core.plain import is_missing
 from butfor._tabular.arrays import Floats, Ints, differs
 from butfor._tabular.data.columns import OWN, Feature, carried, describe, describe_group
-from butfor._tabular.data.inputs import Row
+from butfor._tabular.data.declared import Declared
+from butfor._tabular.data.dummies import likely_groups
+from butfor._tabular.data.inputs import MatchedRow, Row
+from butfor._tabular.data.spelling import folded
 
 
 class Schema:
@@ -22,34 +26,16 @@ class Schema:
         self,
         data: pd.DataFrame,
         sample: pd.DataFrame,
+        declared: Declared,
         *,
         unread: Collection[Any] = (),
-        categorical: Collection[Any] = (),
-        named: Collection[Any] = (),
-        groups: Mapping[Any, Sequence[Any]] | None = None,
     ) -> None:
-        """`unread` columns are unknown to the model; `named` ones are never identifiers."""
+        """`unread` columns are unknown to the model."""
         self.columns = data.columns.tolist()
         self.dtypes = dict(data.dtypes)
         self.unread = set(unread)
-        group_of = {column: name for name, group in (groups or {}).items() for column in group}
-        for name in group_of:
-            if name not in self.columns:
-                raise InputError(
-                    f"Column {name!r} is not in the data. {suggest(name, self.columns)}"
-                )
-        self.features: list[Feature] = []
-        for name in self.columns:
-            if groups and name in group_of:
-                members = list(groups[group_of[name]])
-                if name == members[0]:
-                    self.features.append(describe_group(group_of[name], data[members]))
-            elif name in unread:
-                self.features.append(carried(name))
-            else:
-                hints = {"category": name in categorical, "named": name in named}
-                self.features.append(describe(data[name], sample[name], **hints))
-        features = self.features
+        self.features = features = list(_features(data, sample, declared, self.unread))
+        self.guesses = [guess for feature in features for guess in feature.guesses]
         self.is_number = np.array([feature.kind == "number" for feature in features])
         self.span = np.array([feature.span for feature in features])
         self.unit = np.array([feature.unit for feature in features])
@@ -64,6 +50,12 @@ class Schema:
             if f.kind == "category" and not f.one_hot
         }
         self._positions = {c: i for i, f in enumerate(features) for c in (f.name, *f.columns)}
+        self._spellings = {
+            position: {folded(f.levels[place]): f.levels[place] for place in f.usual}
+            for position, f in enumerate(features)
+            if f.kind == "category" and not f.one_hot
+        }
+        self.special = _padded([f.special if f.kind == "number" else () for f in features])
 
     def position(self, name: Any) -> int:
         """The feature that holds this column, or the group of this name."""
@@ -73,14 +65,35 @@ class Schema:
             )
         return self._positions[name]
 
+    def has_level(self, name: Any, value: Any) -> bool:
+        return name in self._positions and value in self._codes[self._positions[name]]
+
+    def quantities(self, values: Floats, feature: Ints | slice | int = slice(None)) -> Floats:
+        """Points, or values of `feature`, with NaN in place of each number's special codes."""
+        for codes in self.special:
+            values = np.where(values == codes[feature], np.nan, values)
+        return values
+
     def apart(self, left: Floats, right: Floats, feature: Ints | slice = slice(None)) -> Floats:
-        """The Gower distance, feature by feature. A missing value is 1 from any other."""
-        apart = np.minimum(np.abs(left - right) / self.span[feature], self._widest[feature])
+        """The Gower distance by feature. A missing value or special code is 1 from any other."""
+        moved = np.abs(self.quantities(left, feature) - self.quantities(right, feature))
+        apart = np.minimum(moved / self.span[feature], self._widest[feature])
         unknown = np.isnan(apart)
         return np.where(unknown, differs(left, right), apart) if unknown.any() else apart
 
     def distance(self, left: Floats, right: Floats) -> Floats:
         return np.asarray(self.apart(left, right).sum(axis=-1) / self.size)
+
+    def matched(self, row: Row) -> Row:
+        """The row, with the data's spelling of any level that differs only in case or spaces."""
+        levels = {}
+        for position, spellings in self._spellings.items():
+            name = self.features[position].name
+            value = row.get(name)
+            is_stray = types.is_hashable(value) and value not in self._codes[position]
+            if is_stray and not is_missing(value) and folded(value) in spellings:
+                levels[name] = spellings[folded(value)]
+        return MatchedRow(row, levels) if levels else row
 
     def encode(self, rows: Sequence[Row]) -> Floats:
         """Rows as points. Raises InputError for a missing column or a value of the wrong kind."""
@@ -146,8 +159,13 @@ class Schema:
         for feature, values in zip(self.features, points.T, strict=True):
             name = feature.name
             if feature.one_hot:
+                is_own = values == OWN
                 for code, column in enumerate(feature.columns):
-                    yield column, _cast((values == code).astype(float), self.dtypes[column])
+                    flags = (values == code).astype(float)
+                    if is_own.any():
+                        given = np.array([row[column] for row in rows], dtype=float)
+                        flags = np.where(is_own, given[owner], flags)
+                    yield column, _cast(flags, self.dtypes[column])
             elif feature.kind == "number":
                 yield name, _cast(values, self.dtypes[name])
             elif feature.kind == "carried":
@@ -179,14 +197,46 @@ class Schema:
         """Put a feature's new value into a row."""
         feature = self.features[position]
         if feature.one_hot:
-            row.update({column: type(row[column])(column == value) for column in feature.columns})
+            for column in feature.columns:
+                kind = float if row[column] is None else type(row[column])
+                row[column] = kind(column == value)
         else:
             row[feature.name] = value
+
+
+def _features(
+    data: pd.DataFrame, sample: pd.DataFrame, declared: Declared, unread: Collection[Any]
+) -> Iterator[Feature]:
+    grouped = [column for group in declared.groups.values() for column in group]
+    for name in grouped:
+        if name not in data.columns:
+            raise InputError(f"Column {name!r} is not in the data. {suggest(name, data.columns)}")
+    skipped = {*grouped, *unread, *declared.special, *declared.ordered}
+    groups = {**({} if declared.literal else likely_groups(data, skipped)), **declared.groups}
+    group_of = {column: name for name, group in groups.items() for column in group}
+    for name in data.columns:
+        if name in group_of:
+            members = list(groups[group_of[name]])
+            if name == members[0]:
+                yield describe_group(group_of[name], data[members], declared)
+        elif name in unread:
+            yield carried(name, "unread")
+        else:
+            yield describe(data[name], sample[name], declared)
+
+
+def _padded(codes: list[tuple[float, ...]]) -> Floats:
+    """Each feature's first code, then each one's second, and so on; NaN where it has no more."""
+    lines = list(zip_longest(*codes, fillvalue=np.nan))
+    return np.array(lines, dtype=float).reshape(-1, len(codes))
 
 
 def _set_column(group: Feature, row: Row) -> Any:
     values = [row[column] for column in group.columns]
     if any(value not in (0, 1) for value in values) or sum(values) > 1:
+        if group.is_guessed_group and all(isinstance(v, int | float | None) for v in values):
+            # The guess was about the data, and does not make this row wrong.
+            return " + ".join(str(column) for column in group.columns if row[column] != 0)
         raise InputError(
             f"The one-hot group {group.name!r} holds {values}. At most one may be 1, the rest 0."
         )

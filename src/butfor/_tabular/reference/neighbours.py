@@ -43,6 +43,7 @@ def nearest_cases(
 def _split(reference: Reference, points: Floats) -> tuple[Floats, Ints]:
     """Scaled numbers, in which a missing value lies below the range, and the codes of the rest."""
     schema = reference.schema
+    points = schema.quantities(points)
     lows = np.array([feature.low for feature in schema.features])
     numbers = np.nan_to_num(((points - lows) / schema.span)[:, schema.is_number], nan=-0.5)
     levels = np.nan_to_num(points[:, ~schema.is_number], nan=-2).astype(np.int32)
@@ -61,7 +62,7 @@ class Centre:
 
 def centre_of(reference: Reference, wanted: int) -> Centre | None:
     def find() -> Centre | None:
-        points = reference.points[reference.cases(wanted)]
+        points = reference.schema.quantities(reference.points[reference.cases(wanted)])
         if not len(points):
             return None
         centre = np.full(points.shape[1], np.nan)

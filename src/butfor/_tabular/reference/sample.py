@@ -1,6 +1,8 @@
 """The reference rows, and everything that is worked out from them once for all queries."""
 
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+import hashlib
+from collections.abc import Callable, Hashable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -10,9 +12,14 @@ import pandas as pd
 from butfor._core.errors import InputError
 from butfor._core.plain import plain
 from butfor._core.results import SimilarCase
+from butfor._core.seeds import fingerprint
 from butfor._tabular.arrays import Bools, Floats, Ints
+from butfor._tabular.data.declared import Declared
+from butfor._tabular.data.guesses import notes_on
 from butfor._tabular.data.inputs import Row, as_frame, as_labels, each_row
 from butfor._tabular.data.schema import Schema
+from butfor._tabular.data.spelling import as_classes, listed, respelled, usual_spellings
+from butfor._tabular.data.totals import ends_in_totals
 from butfor._tabular.goal import Predictions, goal_for, is_range
 from butfor._tabular.models.families import adapter_for
 from butfor._tabular.models.fast_path import compile_model
@@ -45,10 +52,7 @@ class Reference:
         labels: Any,
         target: Any,
         threshold: float | None,
-        *,
-        categorical: Collection[Any] = (),
-        named: Collection[Any] = (),
-        groups: Mapping[Any, Sequence[Any]] | None = None,
+        declared: Declared = Declared(),  # noqa: B008 - frozen
     ) -> None:
         self.notes: list[str] = []
         """Caveats that every result carries: what was guessed, and the way to overrule it."""
@@ -59,25 +63,17 @@ class Reference:
         self.size = len(table)
         self.sample = table.take(order)
         all_labels = None if labels is None else as_labels(labels, len(table))
-        self.labels = None if all_labels is None else all_labels[order]
+        self.labels = self._given_labels = None if all_labels is None else all_labels[order]
         read = columns_read(model, table)
-        self.schema = Schema(
-            table,
-            self.sample,
-            unread=[name for name in table.columns if read is not None and name not in read],
-            categorical={*categorical, *adapter_for(model).encoded_columns()},
-            named=named,
-            groups=groups,
-        )
-        for name in categorical:
-            self.schema.position(name)
+        unread = [name for name in table.columns if read is not None and name not in read]
+        self._describe(table, declared, adapter_for(model).encoded_columns(), unread)
         self.points = self.schema.encode_frame(self.sample)
         self.model = Model(
             model,
             read,
             self.sample.iloc[:_PROBE_ROWS].reset_index(drop=True),
             regression=is_range(target),
-            labels=all_labels,
+            labels=_tidy(all_labels),
             bare=isinstance(data, np.ndarray),
         )
         self.goal = goal_for(self.model, target, threshold)
@@ -85,9 +81,45 @@ class Reference:
         self._outputs = self.model.probe_outputs
         self._cache: dict[Hashable, Any] = {}
 
+    def _describe(
+        self, table: pd.DataFrame, declared: Declared, encoded: Any, unread: list[Any]
+    ) -> None:
+        coded = replace(declared, categorical={*declared.categorical, *encoded})
+        self.schema = self._literal = Schema(table, self.sample, coded, unread=unread)
+        for name in (*declared.categorical, *declared.special):
+            self.schema.position(name)
+        guesses = self.schema.guesses
+        if any(guess.kind in ("dummies", "code", "special") for guess in guesses):
+            self._literal = Schema(table, self.sample, replace(coded, literal=True), unread=unread)
+        self.notes += notes_on(guesses, declared.fixed)
+        if ends_in_totals(table):
+            self.notes.append(
+                "The data's last row looks like a row of totals, which stretches the columns' "
+                "ranges. If it is one, leave it out."
+            )
+
+    def fingerprints(self) -> dict[str, str]:
+        """Of the data and labels as they stand, so that a better guess never disowns a run."""
+        schema = self._literal
+        points = self.points if schema is self.schema else schema.encode_frame(self.sample)
+        digest = hashlib.blake2b(points.tobytes(), digest_size=12).hexdigest()
+        features = [(f.name, f.levels, f.low, f.high) for f in schema.features]
+        return {
+            "data": fingerprint(self.size, digest, features),
+            "labels": fingerprint(self._given_labels),
+        }
+
     def _check_labels(self) -> None:
+        if twins := usual_spellings(self.model.classes):
+            self.notes.append(
+                f"The model counts {' and '.join(map(repr, next(iter(twins.items()))))} as two "
+                "classes. If they are one, refit it on labels with one spelling."
+            )
         if self.labels is None or not self.model.classes:
             return
+        if spellings := as_classes(self.labels, self.model.classes):
+            self.labels = respelled(self.labels, spellings)
+            self.notes.append(f"Read the labels {listed(spellings)}.")
         found = plain(pd.unique(self.labels))
         if not any(label in self.model.classes for label in found):
             raise InputError(
@@ -160,3 +192,10 @@ class Reference:
 
     def similar_case(self, position: int, distance: float) -> SimilarCase:
         return SimilarCase(self.sample.index[position], self.row(position), distance)
+
+
+def _tidy(labels: np.ndarray[Any, Any] | None) -> np.ndarray[Any, Any] | None:
+    """The labels in one spelling each, since they name the classes of a function."""
+    if labels is None or labels.dtype.kind not in "OU":
+        return labels
+    return respelled(labels, usual_spellings(labels))

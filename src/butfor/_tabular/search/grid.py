@@ -34,7 +34,8 @@ def grid_for(problem: Problem, steps: int, fineness: float) -> Grid:
     for position, feature in enumerate(problem.reference.schema.features):
         if feature.kind == "number":
             ends = bounds.low[:, position], bounds.high[:, position]
-            block = _steps(feature, bounds.origins[:, position], *ends, shares)[:, None]
+            own = bounds.schema.quantities(bounds.origins[:, position], position)
+            block = _steps(feature, own, *ends, shares)[:, None]
         else:
             size = min(len(feature.levels), _MOST_LEVELS)
             codes = np.arange(-(-size // width) * width, dtype=float)

@@ -1,0 +1,44 @@
+"""Levels and labels that differ only in their case or their spaces."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from butfor._core.plain import plain
+
+
+def folded(value: Any) -> str:
+    """A value less its case and spaces. A file can also give "3" for 3, or "true" for True."""
+    whole = isinstance(value, float) and value.is_integer()
+    return "".join(str(int(value) if whole else value).split()).casefold()
+
+
+def usual_spellings(values: Iterable[Any] | pd.Series) -> dict[Any, Any]:
+    """Each text that a commoner one equals but for case and spaces, with that one."""
+    counts = pd.Series(values).value_counts(sort=False)
+    texts = [(text, n) for text, n in zip(plain(counts.index), counts, strict=True) if n]
+    commonest: dict[str, Any] = {}
+    return {
+        text: usual
+        for text, _ in sorted(texts, key=lambda pair: (-pair[1], str(pair[0])))
+        if isinstance(text, str) and (usual := commonest.setdefault(folded(text), text)) != text
+    }
+
+
+def as_classes(labels: np.ndarray[Any, Any], classes: list[Any]) -> dict[Any, Any]:
+    """Each label that is no class but spells one, with that class."""
+    spelled = {folded(label): label for label in classes}
+    strays = [label for label in plain(pd.unique(labels)) if label not in classes]
+    return {label: spelled[folded(label)] for label in strays if folded(label) in spelled}
+
+
+def respelled(labels: np.ndarray[Any, Any], spellings: dict[Any, Any]) -> np.ndarray[Any, Any]:
+    if not spellings:
+        return labels
+    return np.array([spellings.get(label, label) for label in plain(labels)], dtype=object)
+
+
+def listed(spellings: dict[Any, Any]) -> str:
+    return ", ".join(f"{given!r} as {read!r}" for given, read in spellings.items())
