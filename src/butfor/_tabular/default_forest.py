@@ -15,6 +15,7 @@ from butfor._core.plain import plain
 from butfor._tabular.data.declared import Declared
 from butfor._tabular.data.schema import Schema
 from butfor._tabular.goal import is_range
+from butfor._tabular.models.families.steps import as_text
 from butfor._tabular.reference.sample import MOST_ROWS
 
 _MOST_CLASSES = 100
@@ -35,7 +36,7 @@ def fit_forest(
         raise InputError("The data has no column to learn from, only identifiers and dates.")
     encoder = OneHotEncoder(handle_unknown="ignore", sparse_output=False, max_categories=100)
     columns = make_column_transformer(
-        (make_pipeline(FunctionTransformer(_as_text), encoder), categories),
+        (make_pipeline(FunctionTransformer(as_text), encoder), categories),
         (SimpleImputer(strategy="median"), numbers),
     )
     kind = RandomForestRegressor if is_range(target) else RandomForestClassifier
@@ -43,11 +44,6 @@ def fit_forest(
         return make_pipeline(columns, kind(100, random_state=0)).fit(data, labels)
     except (ValueError, TypeError) as error:
         raise InputError(f"Cannot fit a forest to {labels.name!r}: {first_line(error)}") from error
-
-
-def _as_text(table: pd.DataFrame) -> pd.DataFrame:
-    """Categories as text, which the encoder can sort even with mixed kinds or missing values."""
-    return table.astype(object).where(table.notna(), "").astype(str)
 
 
 def _check_class(labels: pd.Series, target: Any) -> None:

@@ -1,20 +1,25 @@
-"""The fast path: a copy of the model's trees, used once it is shown to equal the model."""
+"""Copies of a model's trees or terms, used once they are shown to equal the model."""
 
 import warnings
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse, special
 
+from butfor._core.errors import first_line
 from butfor._tabular.arrays import Floats
 from butfor._tabular.data.schema import Schema
+from butfor._tabular.models.additive import Additive, terms_of
 from butfor._tabular.models.families import adapter_for
+from butfor._tabular.models.families.steps import trace
+from butfor._tabular.models.lineage import Preprocessing, UnreadableError
+from butfor._tabular.models.links import Link
 from butfor._tabular.models.model import Model
-from butfor._tabular.models.trees.forest import Forest, Link, compile_estimator
-from butfor._tabular.models.trees.pullback import UnreadableError
+from butfor._tabular.models.trees.forest import Forest, compile_trees
 
 _CLASS_LINKS: tuple[Link, ...] = ("share", "shares", "logistic", "softmax")
 _REGRESSION_LINKS: tuple[Link, ...] = ("identity", "exp")
@@ -23,57 +28,79 @@ _TOLERANCE = 1e-5
 """How far the copy's outputs may be off: XGBoost adds its leaves in single precision."""
 
 
-def compile_model(
-    model: Model, schema: Schema, points: Floats, frame_of: Callable[[Floats], pd.DataFrame]
-) -> Forest | None:
-    """The model as a Forest, or None if it is not one. `points` are the model's probe rows."""
-    if not model.follows_probabilities:
-        return None
-    steps, estimator = adapter_for(model.estimator).unwrapped()
-    try:
-        ensemble = adapter_for(estimator).trees()
-        if ensemble is None:
+@dataclass(frozen=True)
+class ModelReader:
+    model: Model
+    schema: Schema
+    points: Floats
+    """The model's probe rows."""
+    frame_of: Callable[[Floats], pd.DataFrame]
+
+    def forest(self) -> Forest | None:
+        """The model's trees; None if it has none. Raises UnreadableError if they cannot serve."""
+        steps, estimator = adapter_for(self.model.estimator).unwrapped()
+        with _reading():
+            ensemble = adapter_for(estimator).trees()
+            if ensemble is None:
+                return None
+            if not self.model.follows_probabilities:
+                raise UnreadableError("its predict is not its likeliest class")
+            if ensemble.sparse_zero_is_missing and sparse.issparse(self._seen(steps, self.points)):
+                ensemble = replace(ensemble, missing=(0.0, 0.0))
+            forest = compile_trees(ensemble, self._preprocessing(steps, estimator))
+        wanted, sums = self.model.probe_outputs, forest.sums(self.points)
+        for link in _CLASS_LINKS if self.model.classes else _REGRESSION_LINKS:
+            with np.errstate(all="ignore"):
+                offset = np.zeros(1) if forest.averaged else _offset(link, wanted, sums)
+                if self._agrees(fitted := replace(forest, link=link, offset=offset)):
+                    return fitted
+        raise UnreadableError("a copy of its trees does not give its outputs")
+
+    def additive(self) -> Additive | None:
+        """The model's terms; None unless it is linear, behind steps that are all understood."""
+        steps, estimator = adapter_for(self.model.estimator).unwrapped()
+        try:
+            with _reading():
+                linear = adapter_for(estimator).coefficients()
+                if linear is None or not self.model.follows_probabilities:
+                    return None
+                terms = terms_of(linear.weights, self._preprocessing(steps, estimator))
+        except UnreadableError:
             return None
+        additive = Additive(linear.intercept, linear.link, terms)
+        return additive if self._agrees(additive) else None
 
-        def transform(probes: Floats) -> Floats:
-            table = model.prepared(frame_of(probes))
-            for step in steps:
-                table = step.transform(table)
-            return _as_matrix(table, ensemble.sparse_zero_is_missing)
+    def _seen(self, steps: list[Any], points: Floats) -> Any:
+        """The points as the estimator is given them."""
+        table = self.model.prepared(self.frame_of(points))
+        for step in steps:
+            table = step.transform(table)
+        return table
 
+    def _preprocessing(self, steps: list[Any], estimator: Any) -> Preprocessing:
+        def transform(points: Floats) -> Floats:
+            return adapter_for(estimator).matrix(self._seen(steps, points))
+
+        base = self.points[:1]
+        lineages = trace(steps, self.model.ordered(self.frame_of(base)))
+        if lineages is not None and len(lineages) != transform(base).shape[1]:
+            lineages = None
+        return Preprocessing(self.schema, transform, base[0], lineages)
+
+    def _agrees(self, copy: Forest | Additive) -> bool:
+        outputs, wanted = copy.outputs(self.points), self.model.probe_outputs
+        tolerance = _TOLERANCE * (1 if self.model.classes else np.abs(wanted).max())
+        return outputs.shape == wanted.shape and bool(np.abs(outputs - wanted).max() <= tolerance)
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
         with warnings.catch_warnings(action="ignore"):
-            forest = compile_estimator(ensemble, transform, schema, points[0])
-        return _matched(forest, points, model)
-    except (UnreadableError, ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
-        # Other versions store their trees in other ways. The general path needs none of this.
-        return None
-
-
-def _as_matrix(table: Any, sparse_zero_is_missing: bool) -> Floats:
-    if sparse.issparse(table):
-        dense = table.toarray().astype(float)
-        return np.where(dense == 0, np.nan, dense) if sparse_zero_is_missing else np.asarray(dense)
-    if not isinstance(table, pd.DataFrame):
-        return np.asarray(table, dtype=float)
-    columns = [
-        column.cat.codes.where(column.notna()) if column.dtype == "category" else column
-        for _, column in table.items()
-    ]
-    return np.column_stack([c.to_numpy(dtype=float, na_value=np.nan) for c in columns])
-
-
-def _matched(forest: Forest, points: Floats, model: Model) -> Forest | None:
-    """The forest with the link and offset under which it gives the model's own outputs."""
-    wanted, sums = model.probe_outputs, forest.sums(points)
-    tolerance = _TOLERANCE * (1 if model.classes else np.abs(wanted).max())
-    for link in _CLASS_LINKS if model.classes else _REGRESSION_LINKS:
-        with np.errstate(all="ignore"):
-            offset = np.zeros(1) if forest.averaged else _offset(link, wanted, sums)
-            fitted = replace(forest, link=link, offset=offset)
-            outputs = fitted.outputs(points)
-        if outputs.shape == wanted.shape and np.abs(outputs - wanted).max() <= tolerance:
-            return fitted
-    return None
+            yield
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+        # Other versions store their models in other ways. The general path needs none of this.
+        raise UnreadableError(f"reading it failed with {first_line(error)}") from error
 
 
 def _offset(link: Link, wanted: Floats, sums: Floats) -> Floats:

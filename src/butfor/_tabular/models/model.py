@@ -47,10 +47,14 @@ class Model:
         )
         """False where `predict` is not the likeliest class, as under a tuned threshold."""
 
+    def ordered(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """The columns that the model reads, in its order."""
+        is_ready = self._columns is None or self._columns == frame.columns.tolist()
+        return frame if is_ready else frame[self._columns]
+
     def prepared(self, frame: pd.DataFrame) -> Any:
         """A frame as the model takes it."""
-        if self._columns is not None and self._columns != frame.columns.tolist():
-            frame = frame[self._columns]
+        frame = self.ordered(frame)
         return frame.to_numpy(copy=True) if self._bare else frame
 
     def outputs(self, frame: pd.DataFrame) -> Floats:

@@ -21,8 +21,10 @@ from butfor._tabular.data.schema import Schema
 from butfor._tabular.data.spelling import as_classes, listed, respelled, usual_spellings
 from butfor._tabular.data.totals import ends_in_totals
 from butfor._tabular.goal import Predictions, goal_for, is_range
+from butfor._tabular.models.additive import Additive
 from butfor._tabular.models.families import adapter_for
-from butfor._tabular.models.fast_path import compile_model
+from butfor._tabular.models.fast_path import ModelReader
+from butfor._tabular.models.lineage import UnreadableError
 from butfor._tabular.models.matching import array_columns, columns_read
 from butfor._tabular.models.model import Model
 from butfor._tabular.models.trees import Forest
@@ -130,8 +132,20 @@ class Reference:
     @cached_property
     def forest(self) -> Forest | None:
         """The model's trees, where it has the fast path."""
+        try:
+            return self._reader().forest()
+        except UnreadableError as why:
+            self.notes.append(f"The model takes the slower general path, because {why}.")
+            return None
+
+    @cached_property
+    def additive(self) -> Additive | None:
+        """The model's terms, where it is a linear model or a scorecard."""
+        return self._reader().additive()
+
+    def _reader(self) -> ModelReader:
         first = [self.row(0)]
-        return compile_model(
+        return ModelReader(
             self.model,
             self.schema,
             self.points[:_PROBE_ROWS],

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from butfor._tabular.models.families.base import Adapter
+from butfor._tabular.models.families.base import Adapter, positions_in
+from butfor._tabular.models.lineage import UnreadableError
 from butfor._tabular.models.trees.ensemble import Ensemble, Tree, for_output
 
 
@@ -30,6 +31,12 @@ class LightGBM(Adapter):
 
     def trees(self) -> Ensemble:
         return _lightgbm(self.model.booster_)
+
+    def _codes(self, categories: pd.DataFrame, table: pd.DataFrame) -> dict[Any, Any]:
+        known = self.model.booster_.pandas_categorical
+        known = known or [column.cat.categories for _, column in categories.items()]
+        pairs = zip(known, categories.items(), strict=False)
+        return {name: positions_in(levels, column) for levels, (name, column) in pairs}
 
 
 class SavedBooster:
@@ -57,6 +64,8 @@ class SavedBooster:
 
 
 def _lightgbm(booster: Any) -> Ensemble:
+    if re.search(r"^(is_linear=1|\[zero_as_missing: 1)", booster.model_to_string(), re.MULTILINE):
+        raise UnreadableError("it has linear trees, or takes zero for missing")
     saved = booster.dump_model()
     outputs = saved["num_tree_per_iteration"]
     return Ensemble(

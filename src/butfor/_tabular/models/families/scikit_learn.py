@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 from sklearn import ensemble
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from butfor._tabular.arrays import Floats
-from butfor._tabular.models.families.base import Adapter
+from butfor._tabular.models.families.base import Adapter, Coefficients
+from butfor._tabular.models.links import Link
 from butfor._tabular.models.trees.ensemble import Ensemble, Tree, for_output, single_precision_cut
 
 _FORESTS = (
@@ -20,6 +21,14 @@ _FORESTS = (
 )
 _BOOSTED = (ensemble.GradientBoostingClassifier, ensemble.GradientBoostingRegressor)
 _HISTOGRAM = (ensemble.HistGradientBoostingClassifier, ensemble.HistGradientBoostingRegressor)
+_LINEAR = ("sklearn.linear_model.", "sklearn.svm.", "sklearn.discriminant_analysis")
+
+
+class _OwnCode:
+    """Stands for what a user's subclass adds, so that nothing behind it counts as understood."""
+
+    def transform(self, table: Any) -> Any:
+        return table
 
 
 class ScikitLearn(Adapter):
@@ -37,13 +46,36 @@ class ScikitLearn(Adapter):
                 yield from getattr(part, "feature_names_in_", ())
 
     def unwrapped(self) -> tuple[list[Any], Any]:
-        model = getattr(self.model, "best_estimator_", self.model)
-        if not isinstance(model, Pipeline):
-            own = getattr(model, "_preprocessor", None)  # Histogram boosting's own encoder.
+        model = self.model
+        if hasattr(model, "best_estimator_"):
+            steps, last = [], model.best_estimator_
+        elif isinstance(model, Pipeline):
+            steps = [step for _, step in model.steps[:-1] if hasattr(step, "transform")]
+            last = model.steps[-1][1]
+        else:
+            own = model._preprocessor if type(model) in _HISTOGRAM else None  # Its own encoder.
             return [] if own is None else [own], model
-        inner, estimator = ScikitLearn(model.steps[-1][1]).unwrapped()
-        steps = [step for _, step in model.steps[:-1] if hasattr(step, "transform")]
+        if not type(model).__module__.startswith(("sklearn.", "imblearn.")):
+            steps = [_OwnCode(), *steps]
+        inner, estimator = ScikitLearn(last).unwrapped()
         return steps + inner, estimator
+
+    def coefficients(self) -> Coefficients | None:
+        model = self.model
+        if not type(model).__module__.startswith(_LINEAR) or not hasattr(model, "coef_"):
+            return None
+        weights = np.atleast_2d(self.matrix(model.coef_)).T
+        intercept = np.broadcast_to(model.intercept_, weights.shape[1]).astype(float)
+        link: Link = "identity"
+        if hasattr(model, "predict_proba"):
+            link = "logistic" if weights.shape[1] == 1 else "softmax"
+        elif is_classifier(model):
+            link = "sign"
+        elif type(getattr(getattr(model, "_base_loss", None), "link", None)).__name__ == "LogLink":
+            link = "exp"
+        # With more classes, an SVC has a sum for each pair of them.
+        is_pairwise = hasattr(model, "support_vectors_") and weights.shape[1] > 1
+        return None if is_pairwise else Coefficients(weights, intercept, link)
 
     def trees(self) -> Ensemble | None:
         kind = type(self.model)  # Not a subclass, which may predict in another way.

@@ -6,8 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from butfor._tabular.models.families.base import Adapter
-from butfor._tabular.models.trees.ensemble import Ensemble, Tree, for_output, single_precision_cut
+from butfor._tabular.models.families.base import Adapter, positions_in
+from butfor._tabular.models.trees.ensemble import (
+    Ensemble,
+    Tree,
+    for_output,
+    single_precision_cut,
+    single_precision_range,
+)
 
 
 class XGBoost(Adapter):
@@ -21,6 +27,23 @@ class XGBoost(Adapter):
 
     def trees(self) -> Ensemble | None:
         return _xgboost(self.model) if type(self.model).__module__.startswith("xgboost.") else None
+
+    def _codes(self, categories: pd.DataFrame, table: pd.DataFrame) -> dict[Any, Any]:
+        known = _levels(self.model.get_booster()) if len(categories.columns) else {}
+        return {
+            name: positions_in(
+                known.get(table.columns.get_loc(name), column.cat.categories), column
+            )
+            for name, column in categories.items()
+        }
+
+
+def _levels(booster: Any) -> dict[int, list[Any]]:
+    """The levels of its pandas categories, by column. XGBoost keeps them from version 3.1."""
+    if not hasattr(booster, "get_categories"):
+        return {}
+    stored = booster.get_categories(export_to_arrow=True).to_arrow() or ()
+    return {i: levels.to_pylist() for i, (_, levels) in enumerate(stored) if levels is not None}
 
 
 def load(data: bytes) -> Any:
@@ -43,7 +66,9 @@ def _xgboost(model: Any) -> Ensemble:
     saved = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]
     outputs = max(saved["tree_info"]) + 1
     pairs = zip(saved["trees"], saved["tree_info"], strict=True)
-    return Ensemble([_from_xgboost(*pair, outputs) for pair in pairs], sparse_zero_is_missing=True)
+    trees = [_from_xgboost(*pair, outputs) for pair in pairs]
+    missing = None if pd.isna(model.missing) else single_precision_range(model.missing)
+    return Ensemble(trees, sparse_zero_is_missing=True, missing=missing)
 
 
 def _from_xgboost(tree: dict[str, Any], output: int, outputs: int) -> Tree:

@@ -30,6 +30,8 @@ class Ensemble:
     averaged: bool = False
     """Whether the sum of the leaves is the output itself, with no offset or link."""
     sparse_zero_is_missing: bool = False
+    missing: tuple[float, float] | None = None
+    """The least and the greatest number that go the way of a missing value, if any do."""
 
 
 def single_precision_cut(threshold: Floats) -> Floats:
@@ -40,6 +42,15 @@ def single_precision_cut(threshold: Floats) -> Floats:
         middle = (below.astype(float) + np.nextafter(below, np.float32(np.inf))) / 2
         cut = np.where(middle.astype(np.float32) > below, np.nextafter(middle, -np.inf), middle)
     return np.where(np.isfinite(threshold), cut, threshold)
+
+
+def single_precision_range(value: float) -> tuple[float, float]:
+    """The least and the greatest double that equal `value` in single precision."""
+    single = np.float32(value)
+    ends = single_precision_cut(
+        np.array([np.nextafter(single, np.float32(-np.inf)), single], float)
+    )
+    return float(np.nextafter(ends[0], np.inf)), float(ends[1])
 
 
 def for_output(value: Any, output: int, outputs: int) -> Floats:

@@ -3,19 +3,17 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
-from scipy import special
 
 from butfor._tabular.arrays import Floats, Ints
 from butfor._tabular.data.schema import Schema
+from butfor._tabular.models.lineage import Preprocessing
+from butfor._tabular.models.links import Link, linked
 from butfor._tabular.models.trees import kernels
 from butfor._tabular.models.trees.ensemble import Ensemble
-from butfor._tabular.models.trees.pullback import Nodes, pull_back
-
-Link = Literal["share", "shares", "logistic", "softmax", "identity", "exp"]
-"""How the sum of the leaves becomes the output. "share" is the second of two probabilities."""
+from butfor._tabular.models.trees.nodes import Nodes
+from butfor._tabular.models.trees.pullback import pull_back
 
 _LEAST_VOTERS = 10
 """The vote of fewer trees is too coarse to say how refits would scatter."""
@@ -31,6 +29,11 @@ class Forest:
     link: Link
     offset: Floats
     averaged: bool
+    is_exact: bool = False
+    """Whether a proof may rest on it: every step before the trees is understood, not probed, so
+    each point reaches the model's own leaves. That holds for any number, for the levels that the
+    data has, and for a missing value in a column where the data has one. The outputs may still be
+    off by 1e-5, since XGBoost adds in single precision."""
 
     @property
     def is_bagged(self) -> bool:
@@ -97,22 +100,21 @@ class Forest:
         return {}
 
     def _linked(self, sums: Floats) -> Floats:
-        sums = sums + self.offset
-        if self.link in ("share", "logistic"):
-            second = sums if self.link == "share" else special.expit(sums)
-            # Rounding restores the ties that the order of addition has blurred.
-            return np.hstack([1 - second, second]).round(12)
-        if self.link in ("shares", "softmax"):
-            return np.round(sums if self.link == "shares" else special.softmax(sums, axis=1), 12)
-        return np.exp(sums) if self.link == "exp" else sums
+        return linked(self.link, sums + self.offset)
+
+
+def compile_trees(ensemble: Ensemble, steps: Preprocessing) -> Forest:
+    """The ensemble over points, taken as an average of class shares."""
+    trees, is_exact = pull_back(ensemble, steps)
+    if trees.leaves.shape[1] == 2:
+        first, second = np.hsplit(trees.leaves, 2)
+        trees = replace(trees, leaves=second.copy() if ensemble.averaged else second - first)
+    link: Link = "share" if trees.leaves.shape[1] == 1 else "shares"
+    return Forest(steps.schema, trees, link, np.zeros(1), ensemble.averaged, is_exact)
 
 
 def compile_estimator(
     ensemble: Ensemble, transform: Callable[[Floats], Floats], schema: Schema, base: Floats
 ) -> Forest:
-    """The ensemble over points, taken as an average of class shares."""
-    trees = pull_back(ensemble.trees, transform, schema, base)
-    if trees.leaves.shape[1] == 2:
-        trees = replace(trees, leaves=np.ascontiguousarray(trees.leaves[:, 1:]))
-    link: Link = "share" if trees.leaves.shape[1] == 1 else "shares"
-    return Forest(schema, trees, link, np.zeros(1), ensemble.averaged)
+    """The same, behind a function from points to its columns. `base` is any real point."""
+    return compile_trees(ensemble, Preprocessing(schema, transform, base))

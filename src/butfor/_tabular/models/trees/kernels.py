@@ -1,4 +1,4 @@
-"""Compiled walks over the nodes of `pullback.NODE`.
+"""Compiled walks over the nodes of `nodes.NODE`.
 
 Trees are the outer loop, so that each stays in the cache for the whole batch. A set of a scan's
 values is a bit mask: bit g stands for `values[scan, g]`.

@@ -1,163 +1,173 @@
 """Rewriting splits on a Pipeline's transformed columns as splits on the table's own features.
 
-The preprocessing is probed rather than read: each feature is varied alone, and we note which
-columns move. So any encoder, imputer or linear scaler works, the user's own included.
+Steps that are understood give exact cuts. Any other step, the user's own included, is probed.
 """
-
-from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
 from butfor._tabular.arrays import Bools, Floats, Ints
 from butfor._tabular.data.columns import Feature, is_single_precision
-from butfor._tabular.data.schema import Schema
-from butfor._tabular.models.trees.ensemble import Tree, single_precision_cut
-
-NODE = np.dtype(
-    [("cut", "f8"), ("feature", "i4"), ("test", "u4"), ("left", "u4"), ("right", "u4")], align=True
+from butfor._tabular.models.lineage import (
+    FAR,
+    Lineage,
+    Preprocessing,
+    UnreadableError,
+    in_each_bin,
+    usual_values,
+    with_missing,
 )
-"""A point goes left if its reading of the node's test is at most the cut. A leaf's feature is -1,
-and its `left` is its line in the leaf values.
-
-Number f has the tests 2f, which reads a missing value as infinity, and 2f + 1, as minus infinity.
-Then comes a test for each way of dividing a category, which reads 0 for left and 1 for right."""
-
-_FAR = 1e300
-"""Stands for an infinite cut, since infinity itself is how a missing value reads."""
+from butfor._tabular.models.trees.ensemble import Ensemble, Tree, single_precision_cut
+from butfor._tabular.models.trees.nodes import Nodes, NodeWriter
 
 _LINEAR = 1e-6
 """How far a scaler may stray from a straight line: it may compute in single precision."""
 
-
-class UnreadableError(Exception):
-    """The model is not a tree ensemble behind column-by-column, linear preprocessing."""
-
-
-@dataclass(frozen=True)
-class Nodes:
-    nodes: np.ndarray
-    roots: Ints
-    leaves: Floats
-    test_feature: Ints
-    test_start: Ints
-    """Where a category's test has its readings: one a level, then NaN's. -1 for a number."""
-    readings: Floats
+_STEPS = 64
+"""A curve is probed this often between two of a number's 33 quantiles."""
 
 
-def pull_back(
-    trees: list[Tree], transform: Callable[[Floats], Floats], schema: Schema, base: Floats
-) -> Nodes:
-    """`transform` maps points to the columns that the trees see; `base` is any real point."""
-    roots = np.cumsum([0, *(len(tree.column) for tree in trees[:-1])]).astype(np.int32)
-    merged = _merge(trees, roots)
-    nodes = np.zeros(len(merged.column), NODE)
-    is_leaf = merged.column < 0
-    nodes["feature"], nodes["right"] = -1, np.where(is_leaf, 0, merged.right)
-    nodes["left"] = np.where(is_leaf, np.cumsum(is_leaf) - 1, merged.left)
-    probes = [_probe_values(feature) for feature in schema.features]
-    blocks = _responses(transform, base, probes)
-    moves = np.array([(block != block[0]).any(0) & ~np.isnan(block).all(0) for block in blocks])
+def pull_back(ensemble: Ensemble, steps: Preprocessing) -> tuple[Nodes, bool]:
+    """The trees over the table's features, and whether all their cuts are exact."""
+    features = steps.schema.features
+    writer = NodeWriter(ensemble.trees, features)
+    merged = writer.merged
     order = np.argsort(merged.column.astype(np.int32), kind="stable")
-    edges = np.searchsorted(merged.column[order], np.arange(moves.shape[1] + 1))
-    test_feature = np.repeat(np.arange(len(probes)), 2).tolist()
-    test_start, readings = [-1] * len(test_feature), [0.0]
-    for column in np.flatnonzero(np.diff(edges)):
-        at = order[edges[column] : edges[column + 1]]
-        if moves[:, column].sum() > 1:
-            raise UnreadableError
-        position = int(moves[:, column].argmax())
-        feature, seen = schema.features[position], blocks[position][1:, column]
-        nodes["feature"][at] = position
-        if not moves[position, column]:
-            goes_left = _goes_left(merged, at, blocks[position][:1, column])[:, 0]
-            only = np.where(goes_left, merged.left[at], merged.right[at])
-            nodes["left"][at] = nodes["right"][at] = only
-        elif feature.kind == "number":
-            cut, missing_left = _number_splits(merged, at, probes[position], seen)
-            if is_single_precision(schema.dtypes[feature.name]):
-                cut = single_precision_cut(cut)
-            nodes["cut"][at], nodes["test"][at] = cut.clip(-_FAR, _FAR), 2 * position + missing_left
+    starts = np.searchsorted(merged.column[order], np.arange(max(merged.column.max(), 0) + 2))
+    used = np.flatnonzero(np.diff(starts))
+    sources = dict(zip(used.tolist(), steps.sources(used).tolist(), strict=True))
+    lineages: dict[int, list[Lineage]] = {}
+    for column, position in sources.items():
+        lineages.setdefault(position, []).append(steps.lineage(column))
+    probes = {at: _probes(features[at], lineages[at]) for at in lineages if at >= 0}
+    table, is_exact = steps.together(probes), True
+    for column, position in sources.items():
+        splits = _Splits(merged, order[starts[column] : starts[column + 1]], ensemble.missing)
+        lineage, feature = steps.lineage(column), features[position]
+        is_exact &= lineage.source is not None
+        if position < 0:
+            writer.settle(splits.at, splits.go_left(table[:1, column])[:, 0])
+            continue
+        seen = table[: len(probes[position]), column]
+        if feature.kind == "category":
+            writer.by_level(splits.at, position, *splits.of_levels(feature, probes[position], seen))
         else:
-            ways, way = _category_splits(merged, at, feature, probes[position], seen)
-            nodes["cut"][at], nodes["test"][at] = 0.5, len(test_feature) + way
-            test_feature += [position] * len(ways)
-            test_start += range(len(readings), len(readings) + ways.size, ways.shape[1])
-            readings += (1.0 - ways).ravel().tolist()
-    tests = np.array(test_feature), np.array(test_start), np.array(readings)
-    return Nodes(nodes, roots, merged.value[is_leaf], *tests)
+            single = is_single_precision(steps.schema.dtypes[feature.name])
+            curve = _Curve(feature, lineage, probes[position], seen, single=single)
+            _split_number(writer, splits, position, curve)
+            is_exact &= curve.is_exact
+    return writer.finish(), is_exact
 
 
-def _merge(trees: list[Tree], roots: Ints) -> Tree:
-    placed = list(zip(trees, roots.tolist(), strict=True))
-    return Tree(
-        np.concatenate([tree.column for tree in trees]),
-        np.concatenate([tree.threshold for tree in trees]),
-        np.concatenate([tree.missing_left for tree in trees]),
-        np.concatenate([tree.left + root for tree, root in placed]),
-        np.concatenate([tree.right + root for tree, root in placed]),
-        np.concatenate([tree.value for tree in trees]),
-        {node + root: codes for tree, root in placed for node, codes in tree.left_codes.items()},
-    )
+def _probes(feature: Feature, lineages: list[Lineage]) -> Floats:
+    if feature.kind == "carried":
+        raise UnreadableError(f"it reads {feature.name!r}, which holds identifiers or dates")
+    values = [usual_values(feature)]
+    for lineage in lineages if feature.kind == "number" else ():
+        if lineage.shape == "binned":
+            values.append(in_each_bin(lineage.edges, feature))
+        elif lineage.shape == "other":
+            knots = np.unique([feature.low, *feature.quantiles, feature.high])
+            between = np.linspace(knots[:-1], knots[1:], _STEPS, endpoint=False).ravel()
+            values.append(between.round() if feature.unit == 1 else between)
+    return with_missing(feature, np.unique(np.concatenate(values)))
 
 
-def _probe_values(feature: Feature) -> Floats:
-    missing = [np.nan] if feature.has_missing else []
-    if feature.kind == "number":
-        spread = [feature.low, *feature.quantiles[4:-1:6], feature.high]
-        return np.array([*np.unique(np.round(spread) if feature.unit == 1 else spread), *missing])
-    return np.array([*np.flatnonzero(feature.seen), *missing], dtype=float)
+class _Splits:
+    """The nodes that test one column."""
+
+    def __init__(self, tree: Tree, at: Ints, missing: tuple[float, float] | None) -> None:
+        self.at, self.missing = at, missing
+        self.threshold, self.missing_left = tree.threshold[at], tree.missing_left[at]
+        nodes = enumerate(at.tolist() if tree.left_codes else ())
+        self.left_codes = {i: tree.left_codes[n] for i, n in nodes if n in tree.left_codes}
+
+    def go_left(self, seen: Floats, lines: Ints | None = None) -> Bools:
+        """For some of the nodes, and some values of the column, which go left."""
+        lines = np.arange(len(self.at)) if lines is None else lines
+        left = seen <= self.threshold[lines, None]
+        for place, line in enumerate(lines.tolist() if self.left_codes else ()):
+            if line in self.left_codes:
+                left[place] = np.isin(seen, self.left_codes[line])
+        unknown = np.isnan(seen)
+        if self.missing is not None:
+            unknown |= (seen >= self.missing[0]) & (seen <= self.missing[1])
+        return np.where(unknown, self.missing_left[lines, None], left)
+
+    def of_levels(self, feature: Feature, probes: Floats, seen: Floats) -> tuple[Bools, Ints]:
+        """The distinct ways in which the nodes divide the levels, and each node's way."""
+        if self.left_codes:
+            distinct = way = np.arange(len(self.at))
+        else:
+            rank = np.searchsorted(np.sort(seen), self.threshold, side="right")
+            ways = rank * 2 + self.missing_left
+            _, distinct, way = np.unique(ways, return_index=True, return_inverse=True)
+        lines = np.zeros((len(distinct), len(feature.levels) + 1), bool)
+        codes = np.nan_to_num(probes, nan=len(feature.levels)).astype(np.intp)
+        lines[:, codes] = self.go_left(seen, distinct)
+        return lines, way
 
 
-def _responses(
-    transform: Callable[[Floats], Floats], base: Floats, probes: list[Floats]
-) -> list[Floats]:
-    """For each feature, the transformed base point and then its variants."""
-    starts = np.cumsum([0, *(len(values) + 1 for values in probes)])
-    points = np.tile(base, (starts[-1], 1))
-    for position, values in enumerate(probes):
-        points[starts[position] + 1 : starts[position + 1], position] = values
-    return np.split(transform(points), starts[1:-1])
+class _Curve:
+    """How a column follows a number."""
+
+    def __init__(
+        self, feature: Feature, lineage: Lineage, probes: Floats, seen: Floats, *, single: bool
+    ) -> None:
+        self.feature, self.lineage, self._single = feature, lineage, single
+        known = ~np.isnan(probes)
+        self.raw, self.mapped, self.for_missing = probes[known], seen[known], seen[~known]
+        self.is_exact = lineage.shape == "binned" or (
+            lineage.shape != "other" and np.array_equal(lineage(self.raw), self.mapped)
+        )
+        """Whether it is understood, and our arithmetic equals the steps' to the last bit."""
+
+    def cuts(self, thresholds: Floats) -> Floats:
+        """The largest numbers at which the column is at most these thresholds."""
+        if self.is_exact:
+            distinct, place = np.unique(thresholds, return_inverse=True)
+            return self.lineage.cuts(distinct)[place]
+        cuts = self._probed_cuts(thresholds)
+        return single_precision_cut(cuts) if self._single else cuts
+
+    def _probed_cuts(self, thresholds: Floats) -> Floats:
+        raw, mapped = self.raw, self.mapped
+        if (mapped == raw).all():
+            return thresholds
+        if not np.isfinite(mapped).all() or (np.diff(mapped) < 0).any():
+            raise UnreadableError(f"its preprocessing reorders the values of {self.feature.name!r}")
+        if mapped[0] == mapped[-1]:  # The column only flags missing values.
+            return np.where(mapped[0] <= thresholds, np.inf, -np.inf)
+        line = np.interp(raw, raw[[0, -1]], mapped[[0, -1]])
+        if np.abs(line - mapped).max() <= _LINEAR * np.abs(mapped).max():
+            raw, mapped = raw[[0, -1]], mapped[[0, -1]]
+        # Beyond the probes, the first and the last piece go on.
+        piece = (np.searchsorted(mapped, thresholds, side="right") - 1).clip(0, len(raw) - 2)
+        with np.errstate(all="ignore"):
+            share = (thresholds - mapped[piece]) / np.diff(mapped)[piece]
+            return raw[piece] + np.nan_to_num(share, nan=FAR) * np.diff(raw)[piece]
 
 
-def _goes_left(tree: Tree, at: Ints, seen: Floats) -> Bools:
-    """For some nodes of one column, and some values of it, which go left."""
-    left = seen <= tree.threshold[at, None]
-    for line, node in enumerate(at.tolist() if tree.left_codes else ()):
-        if node in tree.left_codes:
-            left[line] = np.isin(seen, tree.left_codes[node])
-    return np.where(np.isnan(seen), tree.missing_left[at, None], left)
-
-
-def _number_splits(tree: Tree, at: Ints, probes: Floats, seen: Floats) -> tuple[Floats, Bools]:
-    known = ~np.isnan(probes)
-    raw, mapped = probes[known], seen[known]
-    if np.isnan(mapped).any() or (tree.left_codes and tree.left_codes.keys() & set(at.tolist())):
-        raise UnreadableError
-    missing_left = tree.missing_left[at] if known.all() else _goes_left(tree, at, seen[-1:])[:, 0]
-    threshold = tree.threshold[at]
-    if (mapped == mapped[0]).all():  # The column only flags missing values.
-        return np.where(mapped[0] <= threshold, np.inf, -np.inf), missing_left
-    if (mapped == raw).all():
-        return threshold, missing_left
-    slope = (mapped[-1] - mapped[0]) / (raw[-1] - raw[0])
-    line = mapped[0] + slope * (raw - raw[0])
-    if slope <= 0 or np.abs(line - mapped).max() > _LINEAR * np.abs(mapped).max():
-        raise UnreadableError
-    return raw[0] + (threshold - mapped[0]) / slope, missing_left
-
-
-def _category_splits(
-    tree: Tree, at: Ints, feature: Feature, probes: Floats, seen: Floats
-) -> tuple[Bools, Ints]:
-    """The distinct ways in which the nodes divide the levels, and each node's way."""
-    if tree.left_codes:
-        distinct = line = np.arange(len(at))
+def _split_number(writer: NodeWriter, splits: _Splits, position: int, curve: _Curve) -> None:
+    if splits.left_codes:
+        raise UnreadableError(
+            f"it reads {curve.feature.name!r} as a category, so name that column in categorical"
+        )
+    has_missing = len(curve.for_missing)
+    missing_left = splits.go_left(curve.for_missing)[:, 0] if has_missing else splits.missing_left
+    if curve.lineage.shape == "binned":
+        inside = np.searchsorted(curve.raw, in_each_bin(curve.lineage.edges, curve.feature))
+        left = splits.go_left(curve.mapped[inside])
+        cuts = np.tile(curve.lineage.edges, (len(left), 1))
+    elif splits.missing is None:
+        writer.by_cut(splits.at, position, curve.cuts(splits.threshold), missing_left)
+        return
     else:
-        rank = np.searchsorted(np.sort(seen), tree.threshold[at], side="right")
-        ways = rank * 2 + tree.missing_left[at]
-        _, distinct, line = np.unique(ways, return_index=True, return_inverse=True)
-    lines = np.zeros((len(distinct), len(feature.levels) + 1), bool)
-    codes = np.nan_to_num(probes, nan=len(feature.levels)).astype(np.intp)
-    lines[:, codes] = _goes_left(tree, at[distinct], seen)
-    return lines, line
+        # The numbers that the model takes for missing lie between two cuts, and go their own way.
+        below, last = curve.cuts(
+            np.array([np.nextafter(splits.missing[0], -FAR), splits.missing[1]])
+        )
+        own = curve.cuts(splits.threshold)[:, None]
+        cuts = np.sort(np.hstack([own, np.tile([below, last], (len(own), 1))]), axis=1)
+        ends = np.hstack([cuts, np.full_like(own, np.inf)])
+        left = np.where((ends > below) & (ends <= last), splits.missing_left[:, None], ends <= own)
+    writer.by_interval(splits.at, position, cuts, left, missing_left)
