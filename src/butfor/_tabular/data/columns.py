@@ -15,7 +15,7 @@ from butfor._tabular.data.declared import Declared
 from butfor._tabular.data.dummies import SEPARATORS
 from butfor._tabular.data.frozen import number_role, text_role
 from butfor._tabular.data.guesses import Guess, Kind, some
-from butfor._tabular.data.names import names_code, words
+from butfor._tabular.data.names import names_code
 from butfor._tabular.data.special import likely_codes
 from butfor._tabular.data.spelling import folded, listed, usual_spellings
 
@@ -30,9 +30,6 @@ _QUANTILES = np.linspace(0, 1, 33)
 _MOST_CODES = 500
 """A column of codes with more values, such as a nation's zip codes, is frozen: nobody is told to
 pick one of so many."""
-
-_ZERO_IS_A_CODE = frozenset({"score", "fico", "year"})
-"""In a column with such a name, a 0 far below the other values stands for "none"."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,7 +148,7 @@ def _number(column: pd.Series, known: pd.Series, declared: Declared, role: Kind 
     if name in declared.special or frozen or declared.literal:
         special = _declared_codes(column, declared.special.get(name, ()))
     else:
-        likely = likely_codes(finite, zero_is_odd=bool(_ZERO_IS_A_CODE.intersection(words(name))))
+        likely = likely_codes(finite, name)
         special = tuple(code for code in likely if code not in declared.values.get(name, ()))
         guesses += [Guess("special", name, some(f"{c:.12g}" for c in special))] * bool(special)
     finite = finite[~np.isin(finite, special)]

@@ -4,11 +4,14 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
+
+from butfor._tabular.data.names import words
 
 SEPARATORS = "_=:. -"
 _SEPARATOR = re.compile(f"[{re.escape(SEPARATORS)}]+")
@@ -20,6 +23,12 @@ happens by chance about one time in fifty."""
 _OVERLAPS_UNNAMED = 20
 """The same for columns whose names share nothing, of which far more sets are tried."""
 
+_FLAGS = frozenset(
+    "is has had was have can owns uses ever any no not flag flg ind missing "  # noqa: SIM905
+    "missingindicator f x v var col feat feature".split()
+)
+"""Prefixes of flags that have nothing else in common, such as has_pool and has_lift."""
+
 _GLANCE = 50
 """Most columns show within this many rows that they hold more than 0 and 1."""
 
@@ -28,7 +37,7 @@ def likely_groups(data: pd.DataFrame, skipped: Collection[Any]) -> dict[Any, lis
     """The groups of dummies by name, with or without a dropped level."""
     rows = {n: _set_rows(c) for n, c in data.items() if n not in skipped and _is_binary(c)}
     groups: dict[Any, list[Any]] = {}
-    for find in (_by_prefix, _by_content):
+    for find in (partial(_by_prefix, columns=data.columns), _by_content):
         while members := next(find(rows, len(data)), None):
             name = group_name(members)
             taken = name in data.columns or name in groups
@@ -58,18 +67,20 @@ def _set_rows(column: pd.Series) -> int:
     return int.from_bytes(np.packbits(column.to_numpy(dtype=bool)).tobytes())
 
 
-def _by_prefix(rows: dict[Any, int], size: int) -> Iterator[list[Any]]:
+def _by_prefix(rows: dict[Any, int], size: int, columns: Collection[Any]) -> Iterator[list[Any]]:
     sharing = defaultdict(list)
     for name in rows:
         for mark in _SEPARATOR.finditer(str(name), 1):
             sharing[str(name)[: mark.start()]].append(name)
     # The shortest prefix first, since a level can hold a separator: job_self_employed.
-    families = [sharing[prefix] for prefix in sorted(sharing, key=len) if len(sharing[prefix]) > 1]
-    for family in families:
-        if _disjoint(family, rows) == family and _is_group(family, rows, size):
+    families = {p: sharing[p] for p in sorted(sharing, key=len) if len(sharing[p]) > 1}
+    for prefix, family in families.items():
+        if _disjoint(family, rows) == family and (
+            _is_group(family, rows, size) or _is_named_as_one(prefix, family, rows, columns)
+        ):
             yield family
     # A flag can share the dummies' prefix: job_changed.
-    for family in families:
+    for family in families.values():
         yield from _among(family, rows, size)
 
 
@@ -106,6 +117,18 @@ def _disjoint(names: list[Any], rows: dict[Any, int]) -> list[Any]:
 def _is_group(members: list[Any], rows: dict[Any, int], size: int) -> bool:
     counts = [rows[name].bit_count() for name in members]
     return (sum(counts) == size and max(counts) < size) or _overlaps(counts, size) >= _OVERLAPS
+
+
+def _is_named_as_one(
+    prefix: str, members: list[Any], rows: dict[Any, int], columns: Collection[Any]
+) -> bool:
+    """Rare levels prove little by never meeting, so their names decide."""
+    starts = tuple(prefix + mark for mark in SEPARATORS)
+    return (
+        not _FLAGS.intersection(words(prefix))
+        and sum(bool(rows[name]) for name in members) > 1
+        and sum(str(name).startswith(starts) for name in columns) == len(members)
+    )
 
 
 def _overlaps(counts: list[int], size: int) -> float:

@@ -18,6 +18,7 @@ _DATE_FORMS = (
 )
 _DATE_TEXT = re.compile(rf"({'|'.join(_DATE_FORMS)})([ T,].*)?", re.IGNORECASE)
 _DATE_DIGITS = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
+_AMOUNT = re.compile(r"\s*[-+$€£]{0,2}\d[\d,]*[.,]\d+\s*[%€]?\s*")
 
 _GLANCE = 200
 """Values that show a column's form. Over this many rows, a count up by 1 is no coincidence."""
@@ -58,4 +59,7 @@ def text_role(known: pd.Series) -> Kind | None:
     if sum(dates) > len(dates) / 2:  # The rest are words for a missing value, such as "n/a".
         return "date"
     least = _FEW_VALUES if names_identifier(known.name) else _SOME_VALUES
-    return "identifier" if len(distinct) >= least and len(distinct) > 0.5 * len(known) else None
+    if len(distinct) < least or len(distinct) <= 0.5 * len(known):
+        return None
+    amounts = [bool(_AMOUNT.fullmatch(str(text))) for text in distinct[:_GLANCE]]
+    return "text" if sum(amounts) > len(amounts) / 2 else "identifier"

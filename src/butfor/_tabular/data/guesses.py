@@ -5,7 +5,16 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 Kind = Literal[
-    "identifier", "date", "unusable", "unread", "measure", "code", "special", "dummies", "spelling"
+    "identifier",
+    "date",
+    "text",
+    "unusable",
+    "unread",
+    "measure",
+    "code",
+    "special",
+    "dummies",
+    "spelling",
 ]
 
 _WORDS: dict[Kind, tuple[str, str]] = {
@@ -14,6 +23,10 @@ _WORDS: dict[Kind, tuple[str, str]] = {
         "To free one, give a number a range, or list text in categorical.",
     ),
     "date": ("Frozen as dates", "To let one change, give the model a number, such as days since."),
+    "text": (
+        "Frozen, since their numbers are stored as text",
+        "To let one change, convert it to numbers, for the model too.",
+    ),
     "unusable": ("Frozen, since they hold no single values to change to", ""),
     "unread": ("Never changed, since the model does not read them", ""),
     "measure": ("Taken as quantities, not identifiers", "If that is wrong, make them fixed."),

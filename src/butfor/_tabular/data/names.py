@@ -17,6 +17,13 @@ _AMOUNTS = frozenset(
 )
 """Words that make a quantity of a code's name, as in `lines_of_code` or `years_in_state`."""
 
+_PLURAL = re.compile(r"\w{2,}[^siua]s")
+_COUNTS = frozenset({"n", "num", "number", "count", "cnt", "age", "income", "children", "tenure"})
+_SIGNED = frozenset(
+    "change changes diff difference delta net growth offset gain gains points degrees "  # noqa: SIM905
+    "until ahead vs".split()
+)
+
 _PROTECTED = frozenset(
     "age aged birth birthdate birthyear born dob senior sex sexual gender male female pregnant "  # noqa: SIM905
     "pregnancy pregnancies race racial ethnic ethnicity hispanic caste marital married marriage "
@@ -47,6 +54,13 @@ def names_measure(name: Any) -> bool:
     """Such as `credit_index`, which can be a score as well as a row's number."""
     *first, last = words(name) or [""]
     return last == "index" and bool(first) and first != ["row"]
+
+
+def names_count(name: Any) -> bool:
+    """Such as `inquiries` or `months_since_default`, which cannot be negative."""
+    found = words(name)
+    is_plural = any(_PLURAL.fullmatch(word) for word in found)
+    return bool(is_plural or _COUNTS.intersection(found)) and not _SIGNED.intersection(found)
 
 
 def names_code(name: Any) -> bool:

@@ -1,16 +1,21 @@
 """Finding the numbers in a column that are codes, such as -9 or 999 for "not known"."""
 
 import re
+from typing import Any
 
 import numpy as np
 
 from butfor._tabular.arrays import Floats, Ints
+from butfor._tabular.data.names import names_count, words
 
 _USUAL = re.compile(r"9+[789]?|77+|88+|99+\.(9+|25)")
 """The codes that people choose, less their sign. Others of a set count down from one: 96, 98."""
 
 _NINES = re.compile(r"9{2,}[789]|99+\.(9+|25)")
 """These are codes even if they occur once, provided that they lie far out."""
+
+_NEGATIVE = re.compile(r"[1-9]|9+\d|77+|88+|9+\.9+")
+"""The same below a column that is otherwise never negative, where -1 and -2 are usual too."""
 
 _MOST_CODES = 6
 _NEIGHBOURS = 5
@@ -25,17 +30,23 @@ _LEAST_ROWS = 3
 _FAR = 5
 """Any repeated value is a code if it lies this many times the others' range away from them."""
 
+_APART = 0.25
+"""The same for a 0 below a score or a year. For a code such as 99, half of this will do."""
+
+_ZERO_IS_ODD = frozenset({"score", "fico", "year"})
+
 _MANY_VALUES = 10
 """Among fewer values than this, as on a scale from -1 to 3, a common one is nothing odd."""
 
 
-def likely_codes(values: Floats, *, zero_is_odd: bool = False) -> tuple[float, ...]:
+def likely_codes(values: Floats, name: Any) -> tuple[float, ...]:
     """The values at either end that stand apart from the rest as codes do."""
     distinct, counts = np.unique(values, return_counts=True)
     low, high = 0, len(distinct)
+    zero_is_odd, is_count = bool(_ZERO_IS_ODD.intersection(words(name))), names_count(name)
     while True:
         rest, times = distinct[low:high], counts[low:high]
-        if found := _outermost(rest, times, zero_is_odd) or _negative(rest, times):
+        if found := _outermost(rest, times, zero_is_odd) or _negative(rest, times, is_count):
             low += found
         elif found := _outermost(-rest[::-1], times[::-1], False):
             high -= found
@@ -59,41 +70,56 @@ def _has_gap(values: Floats, codes: int) -> bool:
     return bool(values[codes] - values[codes - 1] >= _STANDS_OUT * spacing)
 
 
-def _negative(values: Floats, counts: Ints) -> int:
+def _negative(values: Floats, counts: Ints, is_count: bool) -> int:
     """How many codes stand below a column that is otherwise never negative."""
     codes = int(np.searchsorted(values, 0))
-    if not 0 < codes <= min(_MOST_CODES, len(values) - 2) or counts[:codes].sum() < _LEAST_ROWS:
+    if not 0 < codes <= min(_MOST_CODES, len(values) - 2, len(values) / 2 + 1):
         return 0
-    if (values[:codes] % 1).any() or codes > len(values) / 2 + 1:
+    if not all(_NEGATIVE.fullmatch(_digits(value)) for value in values[:codes]):
+        return 0
+    # A few small negative numbers can be the thin end of a quantity.
+    if counts[:codes].sum() < _LEAST_ROWS * (1 if values[codes - 1] <= -7 else codes):
         return 0
     usual = np.median(counts[codes : codes + _NEIGHBOURS])
     is_common = np.median(counts[:codes]) >= _STANDS_OUT * usual
     return codes * bool(
-        _has_gap(values, codes) or (is_common and len(values) - codes >= _MANY_VALUES)
+        _has_gap(values, codes)
+        or (is_common and len(values) - codes >= _MANY_VALUES)
+        or (is_count and codes == 1)
     )
 
 
 def _outermost(values: Floats, counts: Ints, zero_is_odd: bool) -> int:
     """How many of the least values are codes. The greatest come here with their signs turned."""
     for codes in range(min(_MOST_CODES, len(values) - 2), 0, -1):
-        gap, span = values[codes] - values[codes - 1], values[-1] - values[codes]
-        rows = counts[:codes].sum()
-        repeats = rows >= _LEAST_ROWS and rows >= counts[codes]
-        digits = [_digits(value) for value in values[:codes]]
-        if _are_usual(digits) and values[0] < 0:
-            is_code = repeats or (gap > span and all(map(_NINES.fullmatch, digits)))
-            # Prices end in 9 all the way.
-            nearest = values[codes : codes + _NEIGHBOURS]
-            is_code &= sum(_digits(value).endswith("9") for value in nearest) < len(nearest) * 0.6
-        elif codes == 1 and repeats and len(values) > _MANY_VALUES:
-            is_code = zero_is_odd and gap > span / 4 if values[0] == 0 else gap > _FAR * span
-        else:
-            is_code = False
-        if is_code and _has_gap(values, codes):
+        if _stand_apart(values, counts, codes, zero_is_odd) and _has_gap(values, codes):
             return codes
     return 0
 
 
+def _stand_apart(values: Floats, counts: Ints, codes: int, zero_is_odd: bool) -> bool:
+    gap = (values[codes] - values[codes - 1]) / (values[-1] - values[codes])
+    rows = counts[:codes].sum()
+    repeats = rows >= _LEAST_ROWS and rows >= counts[codes]
+    digits = [_digits(value) for value in values[:codes]]
+    if values[0] >= 0 or not _are_usual(digits):
+        are_close = values[codes - 1] - values[0] < 2 * codes
+        is_far = zero_is_odd and gap > _APART if values[0] == 0 else gap > _FAR
+        return bool(is_far and repeats and are_close and len(values) - codes >= _MANY_VALUES)
+    if len(digits[0]) == 1:
+        # A survey's 1 to 5 has 9 for "no answer". In a count's thin tail, 9 is a count.
+        is_scale = (np.diff(values[codes:]) == 1).all() and counts[codes:].min() >= _LEAST_ROWS
+        return bool(is_scale and rows >= _LEAST_ROWS and digits[-1] >= "7")
+    nearest = values[codes : codes + _NEIGHBOURS]
+    if sum(_digits(value).endswith("9") for value in nearest) > len(nearest) / 2:
+        return False  # Prices end in 9 all the way.
+    is_plain = gap > 1 and (rows >= _LEAST_ROWS or all(map(_NINES.fullmatch, digits)))
+    return bool(is_plain or (repeats and gap > _APART / 2))
+
+
 def _are_usual(digits: list[str]) -> bool:
-    others = (_USUAL.fullmatch(text) or text[:-1] == digits[0][:-1] for text in digits[1:])
-    return bool(_USUAL.fullmatch(digits[0])) and all(others)
+    first, *others = digits
+    count_down = [first[:-1] + last for last in "5678"]
+    return bool(_USUAL.fullmatch(first)) and all(
+        t in count_down or _USUAL.fullmatch(t) for t in others
+    )
