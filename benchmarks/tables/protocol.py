@@ -59,7 +59,7 @@ class Task:
         return self.fit(RandomForestClassifier(100, random_state=0))
 
     @cached_property
-    def refused(self):
+    def rejected(self):
         return self.test[self.model.predict(self.test) != 1]
 
     @cached_property

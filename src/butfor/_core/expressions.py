@@ -100,9 +100,12 @@ _NODES = (
 
 
 class Expression:
-    """Text such as `debt <= 3 * income`. A name that holds spaces goes in backticks."""
+    """Text such as `debt <= 3 * income`. A name that holds spaces goes in backticks.
 
-    def __init__(self, source: str) -> None:
+    With `old`, it may also hold `old(name)`: the value before the change.
+    """
+
+    def __init__(self, source: str, *, old: bool = False) -> None:
         self.source = source
         if len(source) > _LONGEST:
             raise self._unreadable(f"It is over the limit of {_LONGEST:,} characters.")
@@ -119,23 +122,26 @@ class Expression:
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             raise self._unreadable("Put a name that holds spaces in backticks.") from error
         nodes = list(ast.walk(self._tree))
-        if not all(map(_is_allowed, nodes)):
+        if not all(_is_allowed(node) or (old and _is_old(node)) for node in nodes):
             raise self._unreadable(
                 "It may use only names, numbers, quoted text, + - * / // %, comparisons, in, and, "
-                f"or, not, if-else, {', '.join(_FUNCTIONS)}."
+                f"or, not, if-else, {', '.join(_FUNCTIONS)}{', old(name)' * old}."
             )
         called = [node.func for node in nodes if isinstance(node, ast.Call)]
         variables = [node for node in nodes if isinstance(node, ast.Name) and node not in called]
         for node in variables:
             node.id = quoted.get(node.id, node.id)
         self.names = [node.id for node in variables]
+        earlier = [node.args[0] for node in nodes if isinstance(node, ast.Call) and _is_old(node)]
+        self.current_names = [node.id for node in variables if node not in earlier]
+        self.reads_old = bool(earlier)
 
     def _unreadable(self, cause: str) -> InputError:
         return InputError(f"Cannot read the expression {self.source[:100]!r}. {cause}")
 
-    def __call__(self, values: Mapping[str, Any]) -> Any:
+    def __call__(self, values: Mapping[str, Any], old: Mapping[str, Any] | None = None) -> Any:
         """The value. Over arrays, dividing by zero gives infinity or NaN in place of an error."""
-        return _evaluate(self._tree, values)
+        return _evaluate(self._tree, values, old or {})
 
     def rewritten(
         self,
@@ -181,15 +187,22 @@ def _respell(node: ast.AST, spellings: Callable[[str, Any], list[Any]]) -> None:
                 node.left, node.comparators = name, [ast.List(list(map(ast.Constant, values)))]
 
 
+def _is_old(node: ast.AST) -> bool:
+    match node:
+        case ast.Call(ast.Name("old"), [ast.Name()], []):
+            return True
+    return False
+
+
 def _is_allowed(node: ast.AST) -> bool:
     if isinstance(node, ast.Call):
         return isinstance(node.func, ast.Name) and node.func.id in _FUNCTIONS
     return isinstance(node, _NODES)
 
 
-def _evaluate(node: ast.expr, values: Mapping[str, Any]) -> Any:
+def _evaluate(node: ast.expr, values: Mapping[str, Any], old: Mapping[str, Any]) -> Any:
     def value(child: ast.expr) -> Any:
-        return _evaluate(child, values)
+        return _evaluate(child, values, old)
 
     match node:
         case ast.Name(name):
@@ -215,6 +228,8 @@ def _evaluate(node: ast.expr, values: Mapping[str, Any]) -> Any:
             if _is_array(holds := _truth(value(test))):
                 return np.where(holds, value(then), value(otherwise))
             return value(then if holds else otherwise)
+        case ast.Call(ast.Name("old"), [ast.Name(name)]):
+            return old[name]
         case ast.Call(ast.Name(name), arguments):
             return _FUNCTIONS[name](*map(value, arguments))
         case _:

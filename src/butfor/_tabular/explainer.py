@@ -339,7 +339,11 @@ class TabularExplainer:
         functions = [
             function
             for rules in sources
-            for function in (rules.checks if isinstance(rules, Constraints) else [rules])
+            for function in (
+                [*rules.checks, *rules.derived.values()]
+                if isinstance(rules, Constraints)
+                else [rules]
+            )
         ]
         return {
             **reference.fingerprints(),

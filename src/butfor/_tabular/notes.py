@@ -1,6 +1,7 @@
 """What a row's result says of its own values, of its advice, and of the columns held back."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -42,7 +43,7 @@ class RowNotes:
 
     def __call__(self, row: int, changed: Bools) -> list[str]:
         """`changed` has a line for each of the row's answers, and a column for each feature."""
-        return [*self._on_values(row), *self._on_advice(row, changed)]
+        return [*self._on_values(row), *self._on_derived(row), *self._on_advice(row, changed)]
 
     def _on_values(self, row: int) -> Iterator[str]:
         schema, values = self._schema, self._problem.rows[self._problem.source[row]]
@@ -64,6 +65,19 @@ class RowNotes:
         for name, value in values.items():
             if says_total(value) and not schema.has_level(name, value):
                 yield f"This looks like a row of totals, and not a case: its {name} is {value!r}."
+
+    def _on_derived(self, row: int) -> Iterator[str]:
+        problem = self._problem
+        rules = problem.bounds.rule_sets[problem.bounds.rule_set[row]]
+        frame_of = partial(problem.frame_as_given, owner=np.array([row]))
+        for column in rules.derived:
+            if note := column.disagreement(problem.origins[row], frame_of):
+                yield note
+            if column.position in rules.fixed:
+                yield (
+                    f"{column.feature.name} is both derived and fixed, so no advice may move it. "
+                    "To let it follow its formula, take it out of fixed."
+                )
 
     def _on_advice(self, row: int, changed: Bools) -> Iterator[str]:
         bounds = self._problem.bounds

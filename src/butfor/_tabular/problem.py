@@ -4,15 +4,17 @@ import math
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 
 from butfor._core.errors import ModelError
 from butfor._core.retries import without_waiting
-from butfor._tabular.arrays import Bools, Floats, Ints, least_of_each
+from butfor._tabular.arrays import Bools, Floats, Ints, differs, least_of_each
 from butfor._tabular.constraints.bounds import Bounds
 from butfor._tabular.constraints.checks import Check, passes
+from butfor._tabular.constraints.compiled import CompiledRules
 from butfor._tabular.data.inputs import Row
 from butfor._tabular.effort import EffortKind, Percentiles, effort_of
 from butfor._tabular.faults import UNANSWERED, Setbacks
@@ -117,7 +119,47 @@ class Problem:
         )
 
     def frame(self, points: Floats, owner: Ints) -> pd.DataFrame:
+        return self.frame_as_given(self.completed(points, owner), owner)
+
+    def frame_as_given(self, points: Floats, owner: Ints) -> pd.DataFrame:
         return self.reference.schema.frame(points, self.rows, self.source[owner])
+
+    @cached_property
+    def is_derived(self) -> Bools:
+        """The features that follow from others under some row's rules, though none is `free`."""
+        positions = [column.position for rules in self.bounds.rule_sets for column in rules.derived]
+        return np.isin(np.arange(self.origins.shape[1]), positions)
+
+    @cached_property
+    def has_consequences(self) -> Bools:
+        """The features that a derived column may read."""
+        read = [column.inputs for rules in self.bounds.rule_sets for column in rules.derived]
+        return np.asarray(np.any([np.zeros(self.origins.shape[1], bool), *read], axis=0))
+
+    def completed(self, points: Floats, owner: Ints) -> Floats:
+        """The points with their derived columns recomputed."""
+        return self._derive(points, owner)[0] if self.is_derived.any() else points
+
+    def _derive(self, points: Floats, owner: Ints) -> tuple[Floats, Bools]:
+        """The completed points, and which of them obey the rules on derived columns."""
+        points, obeys = points.copy(), np.ones(len(points), bool)
+        for rules, subject in self._under_each_rule_set(owner) if self.is_derived.any() else ():
+            block, origins = points[subject], self.origins[owner[subject]]
+            frame_of = partial(self.frame_as_given, owner=owner[subject])
+            positions = [column.position for column in rules.derived]
+            block[:, positions] = origins[:, positions]
+            for column in rules.derived:
+                values, own = column.values(block, origins, frame_of), origins[:, column.position]
+                obeys[subject] &= column.obeys(rules, values, own)
+                # The model is spared what it may not take, such as the result of dividing by 0.
+                block[:, column.position] = np.where(np.isfinite(values), values, own)
+            points[subject] = block
+        return points, obeys
+
+    def _under_each_rule_set(self, owner: Ints) -> Iterator[tuple[CompiledRules, Ints]]:
+        rule_set = self.bounds.rule_set[owner]
+        for number in np.flatnonzero(np.bincount(rule_set)).tolist():
+            yield self.bounds.rule_sets[number], np.flatnonzero(rule_set == number)
 
     def call_model(self, points: Floats, owner: Ints, *, predict: bool = False) -> Predictions:
         """What the user's own model says. `predict` has its `predict` consulted too."""
@@ -137,11 +179,9 @@ class Problem:
         return Predictions(np.vstack(outputs), np.concatenate(predicted) if predict else None)
 
     def predictions(self, points: Floats, owner: Ints) -> Predictions:
-        return (
-            Predictions(self.forest.outputs(points))
-            if self.forest
-            else self.call_model(points, owner)
-        )
+        if self.forest is None:
+            return self.call_model(points, owner)
+        return Predictions(self.forest.outputs(self.completed(points, owner)))
 
     def margins(self, points: Floats, owner: Ints) -> Floats:
         """Above 0 exactly for the points that reach the target and pass the user's checks."""
@@ -183,7 +223,7 @@ class Problem:
             for scan, slot, changed in scans.expanded(points):
                 margins[scan, slot] = self.margins(changed, owner[scans.point[scan]])
             return margins
-        outputs = self.forest.sweep(points, scans.point, scans.feature, scans.values)
+        outputs = self.sweep_trees(self.forest, points, owner, scans)
         wanted = np.repeat(self.wanted[owner[scans.point]], margins.shape[1])
         margins = self.reference.goal.margin(Predictions(outputs), wanted).reshape(margins.shape)
         if self.has_checks:
@@ -193,9 +233,23 @@ class Problem:
                 margins[scan, slot] = self._checked(margins[scan, slot], changed, rows)
         return margins
 
+    def sweep_trees(self, forest: Forest, points: Floats, owner: Ints, scans: Scans) -> Floats:
+        """A forest's outputs, a line for each of the scans' values."""
+        points = self.completed(points, owner)
+        outputs = forest.sweep(points, scans.point, scans.feature, scans.values)
+        if self.is_derived.any():
+            # One walk varies one feature. A value that moves a derived one too needs its own.
+            linked = np.where(self.has_consequences[scans.feature, None], scans.values, np.nan)
+            for scan, slot, changed in replace(scans, values=linked).expanded(points):
+                whole = self.completed(changed, owner[scans.point[scan]])
+                moved = differs(whole, changed).any(axis=1)
+                outputs[(scan * linked.shape[1] + slot)[moved]] = forest.outputs(whole[moved])
+        return outputs
+
     @property
     def has_checks(self) -> bool:
-        return any(rules.checks for rules in self.bounds.rule_sets)
+        """Whether any rule is about the whole row, as those on derived columns are."""
+        return any(rules.checks or rules.derived for rules in self.bounds.rule_sets)
 
     def _checked(self, margins: Floats, points: Floats, owner: Ints) -> Floats:
         if self.has_checks:
@@ -209,11 +263,13 @@ class Problem:
             for check in rules.checks:
                 key = check if isinstance(check, str) else id(check)
                 rule_sets_of.setdefault(key, (check, []))[1].append(number)
-        passed = np.ones(len(points), bool)
+        points, passed = self._derive(points, owner)
         for check, rule_sets in rule_sets_of.values():
             subject = np.flatnonzero(np.isin(self.bounds.rule_set[owner], rule_sets))
             if len(subject):
-                passed[subject] &= passes(check, self.frame(points[subject], owner[subject]))
+                rows = owner[subject]
+                before = partial(self.frame_as_given, self.origins[rows], rows)
+                passed[subject] &= passes(check, self.frame_as_given(points[subject], rows), before)
         return passed
 
 

@@ -37,7 +37,8 @@ class Verification:
         self._problem, self._options = problem, options
         goal, rows = problem.reference.goal, len(problem)
         self._owner = owner = np.append(np.arange(rows), proposals.owner)
-        self._points = points = np.vstack([problem.origins, proposals.points])
+        moves = np.vstack([problem.origins, proposals.points])
+        self._points = points = problem.completed(moves, owner)
         # The predict of a tree ensemble that we have read is its likeliest class: one call will do.
         predictions = problem.call_model(points, owner, predict=problem.forest is None)
         wanted = problem.wanted[owner]
@@ -46,9 +47,10 @@ class Verification:
         self._accepted = goal.accepts(predictions, wanted)
         self._changed = differs(points, problem.origins[owner])
         self._distances = problem.reference.schema.distance(points, problem.origins[owner]).tolist()
-        self._efforts = problem.total_effort(points, owner).tolist()
+        self._follows = differs(points, moves)
+        self._efforts = problem.total_effort(moves, owner).tolist()
         is_proposal = np.arange(len(owner)) >= rows
-        obeys = problem.passes_checks(points, owner)
+        obeys = problem.passes_checks(moves, owner)
         valid = is_proposal & self._accepted & obeys
         self._answers: list[list[int]] = [[] for _ in range(rows)]
         for position in np.flatnonzero(valid).tolist():
@@ -91,10 +93,13 @@ class Verification:
         schema = self._problem.reference.schema
         original = self._problem.rows[self._problem.source[self._owner[position]]]
         row, changes = dict(original), []
-        for feature in np.flatnonzero(self._changed[position]).tolist():
+        follows = self._follows[position].tolist()
+        changed = np.flatnonzero(self._changed[position]).tolist()
+        for feature in sorted(changed, key=follows.__getitem__):
             after = schema.value(feature, float(self._points[position, feature]))
             name = schema.features[feature].name
-            changes.append(FeatureChange(name, schema.current(feature, original), after))
+            before = schema.current(feature, original)
+            changes.append(FeatureChange(name, before, after, follows[feature]))
             schema.assign(feature, row, after)
         return Counterfactual(
             row,
@@ -147,7 +152,9 @@ def _why_none(problem: Problem, row: int, method: str) -> tuple[str, str]:
     if not len(reference.cases(wanted, few=True)):
         search = "T-COL has no prototype" if method == "tcol" else "the search found no other"
         return f"The model gives no reference row {aim}, and {search}.", "no_accepted_rows"
-    pairs = zip(features, bounds.free[row], strict=True)
+    can_move = bounds.free[row].copy()
+    can_move[[each.position for each in rules.derived if each.position not in rules.fixed]] = True
+    pairs = zip(features, can_move, strict=True)
     held = [feature.name for feature, free in pairs if not free and not feature.frozen]
     causes = [f"{_some(held)} cannot change"] if held else []
     if rules.max_changes < len(features):

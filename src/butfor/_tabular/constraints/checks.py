@@ -32,11 +32,13 @@ def matched_check(check: Check, schema: Schema) -> Check:
             raise InputError(f"In the check {check!r}: {error}") from None
         return [feature.levels[place] for place in places] or [value]
 
-    return Expression(check).rewritten(spellings=spellings) if isinstance(check, str) else check
+    if not isinstance(check, str):
+        return check
+    return Expression(check, old=True).rewritten(spellings=spellings)
 
 
-def evaluate(expression: Expression, frame: pd.DataFrame) -> Any:
-    """An expression's value for each row."""
+def evaluate(expression: Expression, frame: pd.DataFrame, old: pd.DataFrame | None = None) -> Any:
+    """An expression's value for each row. `old` holds the rows before the change."""
 
     def values(column: pd.Series) -> Any:
         # Floats, because small integers would overflow.
@@ -44,12 +46,18 @@ def evaluate(expression: Expression, frame: pd.DataFrame) -> Any:
         return column.to_numpy(dtype=kind, na_value=np.nan)
 
     with np.errstate(all="ignore"):
-        return expression({name: values(frame[name]) for name in expression.names})
+        tables = [frame] if old is None else [frame, old]
+        return expression(*({name: values(t[name]) for name in expression.names} for t in tables))
 
 
-def passes(check: Check, frame: pd.DataFrame) -> Bools:
+def passes(check: Check, frame: pd.DataFrame, old: Callable[[], pd.DataFrame]) -> Bools:
     """Which rows obey a check. A function that cannot take a whole frame gets one row at a time."""
-    function = partial(evaluate, Expression(check)) if isinstance(check, str) else check
+    if isinstance(check, str):
+        expression = Expression(check, old=True)
+        before = old() if expression.reads_old else None
+        function: Callable[[Any], Any] = partial(evaluate, expression, old=before)
+    else:
+        function = check
     try:
         passed = np.asarray(function(frame.copy(deep=False)))
         if passed.shape == (len(frame),):

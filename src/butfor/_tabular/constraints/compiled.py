@@ -11,6 +11,7 @@ from butfor._core.errors import InputError
 from butfor._core.expressions import Expression
 from butfor._tabular.arrays import Bools, Floats
 from butfor._tabular.constraints.checks import Check, matched_check
+from butfor._tabular.constraints.derived import derived_columns
 from butfor._tabular.constraints.rules import Constraints, Cost, is_by_direction, unquoted
 from butfor._tabular.data.columns import Feature
 from butfor._tabular.data.schema import Schema
@@ -43,13 +44,19 @@ class CompiledRules:
         self.allowed_numbers: dict[int, Floats] = {}
         """For a number with allowed values, those values, sorted."""
         self.checks: list[Check] = []
-        self.ruled: set[int] = set()
+        self.fixed: set[int] = set()
+        formulas = {name: each for rules in rule_sets for name, each in rules.derived.items()}
+        matched = {name: matched_check(formula, schema) for name, formula in formulas.items()}
+        self.derived = derived_columns(schema, matched)
+        """In the order in which to compute them. They are not `free`, and yet they move."""
+        self.ruled = {column.position for column in self.derived}
         """The features that some rule names."""
         for rules in rule_sets:
             for name, order in rules.ordered.items():
                 self._order(name, order)
         for rules in rule_sets:
             self._add(rules)
+        self.free[[*self.fixed, *(column.position for column in self.derived)]] = False
         for position in np.flatnonzero(~np.isnan(self.low) | ~np.isnan(self.high)):
             self._narrow_to_range(int(position))
 
@@ -60,8 +67,7 @@ class CompiledRules:
 
     def _add(self, rules: Constraints) -> None:
         rules = self._without_single_dummies(rules)
-        for name in rules.fixed:
-            self.free[self._find(name)[0]] = False
+        self.fixed |= {self._find(name)[0] for name in rules.fixed}
         for name in rules.only_increase:
             self.may_fall[self._in_order(name, "only_increase")] = False
         for name in rules.only_decrease:
@@ -79,7 +85,7 @@ class CompiledRules:
             self._set_cost(name, cost)
         self.max_changes = min(self.max_changes, rules.max_changes or self.max_changes)
         for check in rules.checks:
-            for name in Expression(check).names if isinstance(check, str) else ():
+            for name in Expression(check, old=True).names if isinstance(check, str) else ():
                 self._find(name)
             self.checks.append(matched_check(check, self._schema))
 

@@ -23,7 +23,7 @@ from butfor._tabular.data.dummies import group_name
 
 _NUMBER = re.compile(r"[+-]?(\d{1,30}\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _NAME_LISTS = ("fixed", "only_increase", "only_decrease")
-_BY_NAME = ("ranges", "allowed", "ordered", "steps", "costs", "one_hot", "special")
+_BY_NAME = ("ranges", "allowed", "ordered", "steps", "costs", "derived", "one_hot", "special")
 
 Cost = float | Mapping[Any, Any]
 """One number, one for each direction, or one for each change from a level to another."""
@@ -50,6 +50,10 @@ class Constraints:
         max_changes: The most columns that one answer changes.
         checks: Conditions on the whole changed row: expressions such as "part <= total", or
             functions from a DataFrame of rows to True or False for each.
+        derived: By column, the formula by which it follows from the others, such as
+            "debt / income"; `old(x)` is the row's own value. Or a function of a DataFrame of
+            changed rows, and if it takes two arguments, of the rows as they were. Such a column
+            is recomputed and costs nothing, and the rules on it hold.
         special: By column, the values that are codes and not quantities, such as -9 for "no
             record". Like a missing value, one is kept or left, and never advised. An empty list
             says that the column has none.
@@ -81,6 +85,7 @@ class Constraints:
     one_hot: Mapping[Any, Sequence[Any]] = field(default_factory=dict)
     max_changes: int | None = None
     checks: Sequence[Check] = ()
+    derived: Mapping[Any, str | Callable[..., Any]] = field(default_factory=dict)
     special: Mapping[Any, Sequence[Any]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -99,11 +104,12 @@ class Constraints:
         values["costs"] = {name: _cost(name, cost) for name, cost in self.costs.items()}
         if self.max_changes is not None:
             validate("max_changes", self.max_changes, PositiveInt)
-        for check in self.checks:
-            if isinstance(check, str):
-                Expression(check)
-            elif not callable(check):
-                raise InputError(f"A check must be text or a function, not {check!r}.")
+        for kind, formulas in (("check", self.checks), ("formula", self.derived.values())):
+            for formula in formulas:
+                if isinstance(formula, str):
+                    Expression(formula, old=True)
+                elif not callable(formula):
+                    raise InputError(f"A {kind} must be text or a function, not {formula!r}.")
         self._refuse_contradictions()
 
     def _refuse_contradictions(self) -> None:
@@ -167,14 +173,16 @@ def declared_in(rules: Constraints, categorical: Iterable[Any] = ()) -> Declared
     """What the rules say of the table itself."""
     moving = (rules.ranges, rules.allowed, rules.steps, rules.only_increase, rules.only_decrease)
     listed = rules.allowed.keys() | rules.ordered.keys()
+    texts = [formula for formula in rules.derived.values() if isinstance(formula, str)]
     return Declared(
         categorical={*categorical, *rules.ordered},
-        moving={name for rule in moving for name in rule},
+        moving={name for rule in (*moving, rules.derived) for name in rule},
         fixed=rules.fixed,
         ordered=set(rules.ordered),
         groups=rules.one_hot,
         special=rules.special,
         values={n: [*rules.allowed.get(n, ()), *rules.ordered.get(n, ())] for n in listed},
+        linked={*rules.derived, *(n for text in texts for n in Expression(text, old=True).names)},
     )
 
 
@@ -184,6 +192,7 @@ def renamed(rules: Constraints, column: Callable[[Any], Any]) -> Constraints:
     for rule in _BY_NAME:
         changed[rule] = {column(name): value for name, value in getattr(rules, rule).items()}
     changed["one_hot"] = {name: list(map(column, group)) for name, group in rules.one_hot.items()}
+    changed["derived"] = {n: _renamed_in(text, column) for n, text in changed["derived"].items()}
     changed["checks"] = [_renamed_in(check, column) for check in rules.checks]
     return replace(rules, **changed)
 
@@ -191,7 +200,7 @@ def renamed(rules: Constraints, column: Callable[[Any], Any]) -> Constraints:
 def _renamed_in(rule: Any, column: Callable[[Any], Any]) -> Any:
     if not isinstance(rule, str):
         return rule
-    return Expression(rule).rewritten(lambda name: str(column(name)))
+    return Expression(rule, old=True).rewritten(lambda name: str(column(name)))
 
 
 def unquoted(value: Any) -> Any:

@@ -17,5 +17,7 @@ class Declared:
     special: Mapping[Any, Sequence[Any]] = field(default_factory=dict)
     values: Mapping[Any, Sequence[Any]] = field(default_factory=dict)
     """The values that rules list for a column. Each is real, and differs from the others."""
+    linked: Collection[Any] = ()
+    """The columns that formulas give or read, which matter even where the model reads none."""
     literal: bool = False
     """Whether numbers are taken as they stand: none as a dummy, a category or a special code."""

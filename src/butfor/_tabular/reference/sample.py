@@ -68,6 +68,7 @@ class Reference:
         self.labels = self._given_labels = None if all_labels is None else all_labels[order]
         read = columns_read(model, table)
         unread = [name for name in table.columns if read is not None and name not in read]
+        unread = [name for name in unread if name not in declared.linked]
         self._describe(table, declared, adapter_for(model).encoded_columns(), unread)
         self.points = self.schema.encode_frame(self.sample)
         self.model = Model(

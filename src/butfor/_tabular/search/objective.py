@@ -79,12 +79,13 @@ class Objective:
         changes = differs(points, self.problem.origins[owner]).sum(axis=1)
         cost += _OVER_THE_CAP * np.maximum(changes - self.problem.bounds.max_changes[owner], 0)
         margin = self.problem.margins(points, owner)
-        doubt = sum(surrogate.shortfall(points) for surrogate in self.surrogates)
+        whole = self.problem.completed(points, owner) if self.surrogates else points
+        doubt = sum(surrogate.shortfall(whole) for surrogate in self.surrogates)
         return Candidates(owner, points, anchor, margin, *self._losses(margin, doubt, cost))
 
     def sweep(self, parents: Candidates, scans: Scans) -> Sweep:
         margin = self.problem.sweep(parents.points, parents.owner, scans)
-        doubt = sum(surrogate.sweep(parents.points, scans) for surrogate in self.surrogates)
+        doubt = sum(each.sweep(self.problem, parents, scans) for each in self.surrogates)
         cost = self.scan_costs(parents, scans)
         return Sweep(parents, scans, margin, *self._losses(margin, doubt, cost))
 

@@ -9,9 +9,10 @@ import numpy as np
 from butfor._tabular.arrays import Bools, Floats
 from butfor._tabular.models.families import adapter_for
 from butfor._tabular.models.trees import Forest, compile_estimator
-from butfor._tabular.problem import Scans
+from butfor._tabular.problem import Problem, Scans
 from butfor._tabular.reference.encoding import Embedding, encoding_for
 from butfor._tabular.reference.sample import FEW_ROWS, Reference
+from butfor._tabular.search.candidates import Candidates
 
 _LEAST_ROWS = 10
 """With fewer reference rows than this on either side of the target, no surrogate is fitted."""
@@ -42,13 +43,16 @@ class Surrogate:
     def shortfall(self, points: Floats) -> Floats:
         return self._below_aim(self.chances(points)) if len(points) else np.zeros(0)
 
-    def sweep(self, points: Floats, scans: Scans) -> Floats:
+    def sweep(self, problem: Problem, parents: Candidates, scans: Scans) -> Floats:
+        points, owner = parents.points, parents.owner
         if self.forest is not None:
-            outputs = self.forest.sweep(points, scans.point, scans.feature, scans.values)
+            outputs = problem.sweep_trees(self.forest, points, owner, scans)
             return self._below_aim(outputs[:, 1:]).reshape(scans.values.shape)
         shortfall = np.zeros(scans.values.shape)
         for scan, slot, changed in scans.expanded(points):
-            shortfall[scan, slot] = self.shortfall(changed)
+            shortfall[scan, slot] = self.shortfall(
+                problem.completed(changed, owner[scans.point[scan]])
+            )
         return shortfall
 
     def _below_aim(self, chances: Floats) -> Floats:
