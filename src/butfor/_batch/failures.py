@@ -1,5 +1,7 @@
 """Telling one bad input, which is recorded, from a fault that would fail them all."""
 
+from typing import Any
+
 from butfor._batch.job import Finished, Job, Numbered, Outcomes, explain_chunk
 from butfor._core.errors import ButforError, ModelError
 from butfor._core.results import Result
@@ -61,7 +63,5 @@ class Triage:
 
     def _failed(self, item: object, error: ButforError) -> Result:
         job = self._job
-        original = job.original(item)
-        return Result(
-            job.kind, "failed", original, reason=str(error), settings=job.settings, seed=job.seed
-        )
+        run: dict[str, Any] = {"settings": job.settings, "seed": job.seed, "id": job.identify(item)}
+        return Result(job.kind, "failed", job.original(item), reason=str(error), **run)

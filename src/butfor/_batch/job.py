@@ -35,6 +35,8 @@ class Job:
     """How many inputs `explain` takes at once."""
     original: Callable[[Any], Any] = lambda item: item
     """An input as `Result.original` holds it."""
+    identify: Callable[[Any], Any] = lambda item: None
+    """An input's `Result.id`."""
     finish: Callable[[Result], Finished] = lambda result: result
     """Applied to each result where it is made. Encoding there spares the run's one writer."""
 

@@ -1,5 +1,6 @@
-"""`butfor report`: saved results as a page, a CSV file or a summary in the terminal."""
+"""`butfor report`: saved results as a page, a CSV file, letters or a summary in the terminal."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -13,7 +14,10 @@ from butfor._core.errors import InputError
 from butfor._core.paths import replacing
 
 if TYPE_CHECKING:
+    from butfor._core.glossary import Glossary
     from butfor._core.results import Result
+
+_MOST_NOTES = 5
 
 
 @dataclass
@@ -21,9 +25,11 @@ class _Joined:
     """Several files as one run, which can be read more than once."""
 
     runs: list[Iterable["Result"]]
+    glossary: "Glossary | None" = None
 
     def __iter__(self) -> Iterator["Result"]:
-        return chain.from_iterable(self.runs)
+        results = chain.from_iterable(self.runs)
+        return results if self.glossary is None else map(self.glossary.reworded, results)
 
 
 def report(
@@ -34,17 +40,65 @@ def report(
     by: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="Compare the cost of recourse by group.")
     ] = None,
+    glossary: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Labels, units and reason codes to use.")
+    ] = None,
+    letters: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Write a letter for each person.")
+    ] = None,
+    template: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Your own Jinja template for --letters.")
+    ] = None,
 ) -> None:
-    """Turn saved results into an HTML report or a CSV file."""
+    """Turn saved results into an HTML report, a CSV file or letters."""
     from butfor._core.explanations import load
-    from butfor._report.frame import write_csv
-    from butfor._report.html import page_pieces
+    from butfor._files.glossaries import read_glossary
     from butfor._report.summary import summarize
 
+    if template is not None and letters is None:
+        raise InputError("--template is for letters. Give --letters FOLDER too.")
     results = _Joined([load(run, lazy=True) for run in runs])
-    if out is None:
+    if glossary is not None:
+        results.glossary = read_glossary(glossary).matched_to(results)
+        if unused := ", ".join(map(repr, results.glossary.unmatched)):
+            notice(f"'{glossary}' names columns that the results lack: {unused}.")
+    if out is not None:
+        _write_report(results, out, by)
+    elif letters is None or by is not None:
         say(str(summarize(results, by=by)))
-        return
+    if letters is not None:
+        _write_letters(results, letters, template)
+
+
+def _write_letters(results: _Joined, folder: Path, template: Path | None) -> None:
+    from butfor._report.letter_files import Letters
+    from butfor._report.wording import plural
+
+    letters, notes, failed = Letters(template), Counter[str](), 0
+
+    def counted() -> Iterator["Result"]:
+        nonlocal failed
+        for result in results:
+            notes.update(result.notes)
+            failed += result.status == "failed"
+            yield result
+
+    written = set(letters.write(counted(), folder))
+    notice(f"Wrote {plural(len(written), 'letter')} to {folder}")
+    if failed:
+        notice(f"No letter for the {plural(failed, 'row')} that failed.", "red")
+    if older := set(folder.glob(f"*{letters.ending}")) - written:
+        notice(f"{folder} also holds {plural(len(older), 'file')} that this run did not write.")
+    for note, count in notes.most_common(_MOST_NOTES):
+        notice(f"A note on {plural(count, 'row')}, which no letter shows: {note}")
+    if len(notes) > _MOST_NOTES:
+        notice(f"The HTML report has {plural(len(notes) - _MOST_NOTES, 'more note')}.")
+
+
+def _write_report(results: _Joined, out: Path, by: str | None) -> None:
+    from butfor._report.frame import write_csv
+    from butfor._report.html import page_pieces
+
     if out.suffix.lower() == ".csv":
         write_csv(results, out)
     elif out.suffix.lower() in (".html", ".htm"):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, overload
 
 from butfor._core.errors import InputError
-from butfor._core.exports import Exports
+from butfor._core.exports import ManyResultsExports
 from butfor._core.paths import StrPath
 from butfor._core.results import Result
 from butfor._core.results_file import to_record, whole_lines
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from pydantic import TypeAdapter
 
 
-class Explanations(Exports, Sequence[Result]):
+class Explanations(ManyResultsExports, Sequence[Result]):
     """The results for many inputs: a sequence of `Result`, in the order of the inputs.
 
     Args:

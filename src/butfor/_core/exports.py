@@ -1,10 +1,13 @@
 """The ways out, shared by one result and by many. They import the report code on use."""
 
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from butfor._core import results_file
 from butfor._core.paths import StrPath
+from butfor._core.plain import ordinary
 from butfor._core.summaries import Summary
 
 if TYPE_CHECKING:
@@ -79,6 +82,24 @@ class Exports:
 
         write_csv(self._results(), path)
 
+    def to_json(self) -> str:
+        """Strict JSON for other programs. To read results back into butfor, use `save`.
+
+        Returns:
+            For one result an object with its fields, and for many an array of those. Missing
+            values and open ends are null, and dates are ISO 8601 text.
+
+        Example:
+            >>> import pandas as pd
+            >>> data = pd.DataFrame({"income": range(100)})
+            >>> explainer = butfor.TabularExplainer(lambda rows: rows.income >= 50, data, True)
+            >>> import json
+            >>> json.loads(explainer.explain(data.iloc[40]).to_json())["id"]
+            40
+        """
+        content = list(self._results()) if isinstance(self, Sequence) else self
+        return json.dumps(ordinary(content), allow_nan=False)
+
     def to_html(self, *, by: str | None = None) -> str:
         """A report: the summary, then each input.
 
@@ -136,3 +157,56 @@ class Exports:
         from butfor._report.text import describe
 
         return "\n\n".join(describe(result).plain for result in self._results())
+
+
+class OneResultExports(Exports):
+    def letter(self, *, template: StrPath | None = None) -> str:
+        """A letter to the row's person, with the decision, the reasons and the alternatives.
+
+        Args:
+            template: Your own Jinja template, as a file or as text. It runs in a sandbox.
+
+        Returns:
+            One printable HTML page; from a .txt template, plain text.
+
+        Raises:
+            InputError: The result failed or is not about a table, or the template is faulty.
+
+        Example:
+            >>> import pandas as pd
+            >>> data = pd.DataFrame({"income": range(100)})
+            >>> explainer = butfor.TabularExplainer(lambda rows: rows.income >= 50, data, True)
+            >>> result = explainer.explain({"income": 40}, prefer="easiest")
+            >>> result.letter(template="{{ decision }}. {{ options[0].text }}.")
+            'Not accepted. Raise income from 40 to 50.'
+        """
+        from butfor._report.letter_files import Letters
+
+        return Letters(template).letter(*self._results())
+
+
+class ManyResultsExports(Exports):
+    def to_letters(self, folder: StrPath, *, template: StrPath | None = None) -> list[Path]:
+        """Write each row's `letter` to a file that is named after its identifier.
+
+        Args:
+            folder: Made if need be. A file of the same name in it is replaced.
+            template: Your own Jinja template, as a file or as text. It runs in a sandbox.
+
+        Returns:
+            The files, in the order of the rows. A row that failed has none.
+
+        Raises:
+            InputError: The results are not about a table, the template is faulty, or a file
+                cannot be written.
+
+        Example:
+            >>> import pandas as pd
+            >>> data = pd.DataFrame({"income": range(100)})
+            >>> explainer = butfor.TabularExplainer(lambda rows: rows.income >= 50, data, True)
+            >>> [path.name for path in explainer.explain_many(data[48:50]).to_letters("letters")]
+            ['48.html', '49.html']
+        """
+        from butfor._report.letter_files import Letters
+
+        return Letters(template).write(self._results(), folder)

@@ -23,6 +23,9 @@ _FORMATS = (
     re.compile(rf"(?P<prefix>){_SPEC}(?P<suffix>)"),
 )
 
+_MOST_LEVELS = 1000
+"""A column with more values holds names or identifiers, which no glossary lists."""
+
 _MISSPELT = 0.75
 """A glossary may list more than the data has. A name this like one that it omits is a slip."""
 
@@ -68,6 +71,9 @@ class Glossary:
     unmatched: tuple[str, ...] = ()
     """Its columns that the data lacks. The rows to explain may still hold them."""
 
+    def __bool__(self) -> bool:
+        return bool(self.classes or self.columns)
+
     @classmethod
     def parse(cls, content: Any) -> Self:
         """From a file's content or a dict. Empty texts count as left out, as in a draft."""
@@ -102,6 +108,23 @@ class Glossary:
         unmatched = tuple(name for name in columns if name not in known)
         return replace(self, classes=named, columns=columns, unmatched=unmatched)
 
+    def matched_to(self, results: Iterable[Result]) -> Self:
+        """Checked against saved results, which show only some of the levels and classes."""
+        levels, classes = dict[str, set[str]](), set[str]()
+        for result in results:
+            if result.status == "failed":
+                continue
+            classes |= {key_of(label) for label in (result.outcome, result.target)}
+            for name, values in values_in(result).items():
+                names = (key_of(value) for value in values if isinstance(value, str | bool))
+                known = levels.setdefault(name, set())
+                known.update(names if len(known) < _MOST_LEVELS else ())
+        return self.matched(levels, classes)
+
+    def reworded(self, result: Result) -> Result:
+        """A saved result in this glossary's words, and in its own where this has none."""
+        return replace(self, unmatched=()).over(Glossary.of(result)).applied(result)
+
     def over(self, other: "Glossary") -> "Glossary":
         """This glossary, with the other's words where it has none."""
         columns = other.columns | self.columns
@@ -109,7 +132,8 @@ class Glossary:
             theirs, ours = other.columns[name], self.columns[name]
             levels = theirs.get("levels", {}) | ours.get("levels", {})
             columns[name] = theirs | ours | ({"levels": levels} if levels else {})
-        return Glossary(other.classes | self.classes, columns, self.outcome or other.outcome)
+        classes, outcome = other.classes | self.classes, self.outcome or other.outcome
+        return Glossary(classes, columns, outcome, self.unmatched)
 
     def applied(self, result: Result, **changed: Any) -> Result:
         """The result with its reasons' codes, and with as much of the glossary as words it."""

@@ -105,6 +105,23 @@ def encode(value: Any) -> Any:
     return {"$bytes": base64.b64encode(value).decode()}
 
 
+def ordinary(value: Any) -> Any:
+    """Plain data or our dataclasses in JSON's own types, for readers that know no tags."""
+    if isinstance(value, float | Decimal):
+        return float(value) if math.isfinite(value) else None
+    if isinstance(value, _SCALARS):
+        return value
+    if isinstance(value, dict):
+        return {str(key): ordinary(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [ordinary(item) for item in value]
+    if dataclasses.is_dataclass(value):
+        return {f.name: ordinary(getattr(value, f.name)) for f in dataclasses.fields(value)}
+    if isinstance(value, dt.timedelta):
+        return value.total_seconds()
+    return base64.b64encode(value).decode() if isinstance(value, bytes) else value.isoformat()
+
+
 def decode_object(fields: dict[str, Any]) -> Any:
     """The `object_hook` that undoes `encode`."""
     if len(fields) == 1:

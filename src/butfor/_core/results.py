@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import Field, dataclass, field, fields
 from typing import Any, ClassVar, Literal
 
-from butfor._core.exports import Exports
+from butfor._core.exports import OneResultExports
 from butfor._core.plain import plain, same
 
 Kind = Literal["tabular", "prompt", "decision"]
@@ -162,7 +162,7 @@ class Reason(_Record):
         >>> import pandas as pd
         >>> data = pd.DataFrame({"income": range(100)})
         >>> explainer = butfor.TabularExplainer(lambda rows: rows.income >= 50, data, True)
-        >>> reason = butfor.Reason("income", 40, 6.0, "higher", "enough")
+        >>> reason = explainer.explain({"income": 40}).reasons[0]
         >>> reason.feature, reason.better, reason.prospect
         ('income', 'higher', 'enough')
     """
@@ -250,7 +250,7 @@ class Counterfactual(_Record):
 
 
 @dataclass(frozen=True, eq=False)
-class Result(_Record, Exports):
+class Result(_Record, OneResultExports):
     """The answer for one input: plain data, and no model. Equality ignores `usage` and `id`.
 
     Attributes:

@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from butfor._core.paths import StrPath, replacing
 from butfor._core.plain import is_missing
-from butfor._core.results import FeatureChange, Result
+from butfor._core.results import Counterfactual, FeatureChange, Result, TextChange
+from butfor._report.terms import identifier
+from butfor._report.wording import printable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -16,7 +18,9 @@ if TYPE_CHECKING:
 _INPUT = ("input", "status", "reason", "original_score")
 _ANSWER = ("counterfactual", "score", "distance", "fidelity", "text")
 _CHANGE = ("feature", "before", "after", "message", "start", "end")
-COLUMNS = _INPUT + _ANSWER + _CHANGE
+_ADVICE = ("derived", "minimum", "effort", "survival")
+_PERSON = ("id", "reasons", "reason_codes")
+COLUMNS = _INPUT + _ANSWER + _CHANGE + _ADVICE + _PERSON
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"-\d+(\.\d+)?")
@@ -25,16 +29,36 @@ _NUMBER = re.compile(r"-\d+(\.\d+)?")
 def _rows(results: Iterable[Result]) -> Iterator[tuple[Any, ...]]:
     for position, result in enumerate(results):
         head = (position, result.status, result.reason, result.score)
+        names = "; ".join(str(reason.feature) for reason in result.reasons)
+        codes = [reason.code or "" for reason in result.reasons]
+        label = identifier(result.id) if isinstance(result.id, list) else result.id
+        person = (label, names or None, "; ".join(codes) if any(codes) else None)
         if not result.counterfactuals:
-            yield head + (None,) * len(_ANSWER + _CHANGE)
+            yield head + (None,) * len(_ANSWER + _CHANGE + _ADVICE) + person
         for rank, found in enumerate(result.counterfactuals):
             text = found.input if isinstance(found.input, str) else None
             answer = (*head, rank, found.score, found.distance, found.fidelity, text)
-            for c in found.changes:
-                if isinstance(c, FeatureChange):
-                    yield (*answer, c.feature, c.before, c.after, None, None, None)
-                else:
-                    yield (*answer, c.slot, c.before, c.after, c.message, c.start, c.end)
+            for change in found.changes:
+                advice = (
+                    bool(change.derived),
+                    _minimum(found, change),
+                    found.effort,
+                    found.survival,
+                )
+                yield (*answer, *_change(change), *advice, *person)
+
+
+def _change(c: FeatureChange | TextChange) -> tuple[Any, ...]:
+    if isinstance(c, FeatureChange):
+        return c.feature, c.before, c.after, None, None, None
+    return c.slot, c.before, c.after, c.message, c.start, c.end
+
+
+def _minimum(answer: Counterfactual, change: FeatureChange | TextChange) -> Any:
+    """The column's value in the answer's bare minimum, which may leave it as it is."""
+    if not (answer.minimum and isinstance(change, FeatureChange)):
+        return None
+    return next((c.after for c in answer.minimum if c.feature == change.feature), change.before)
 
 
 def to_frame(results: Iterable[Result]) -> "pd.DataFrame":
@@ -43,8 +67,9 @@ def to_frame(results: Iterable[Result]) -> "pd.DataFrame":
     # `before` and `after` stay objects, or one float among them would turn 5 into 5.0.
     frame = pd.DataFrame(list(_rows(results)), columns=COLUMNS, dtype=object)
     whole = dict.fromkeys(("counterfactual", "message", "start", "end"), "Int64")
-    real = dict.fromkeys(("original_score", "score", "distance", "fidelity"), float)
-    return frame.astype({"input": int, **whole, **real})
+    real = ("original_score", "score", "distance", "fidelity", "effort", "survival")
+    frame = frame.astype({"input": int, "derived": bool, **whole, **dict.fromkeys(real, float)})
+    return frame.assign(id=frame["id"] if frame["id"].hasnans else frame["id"].infer_objects())
 
 
 def write_csv(results: Iterable[Result], path: StrPath) -> None:
@@ -62,6 +87,8 @@ def _inert(cell: Any) -> Any:
     """A cell that a spreadsheet shows, and does not run."""
     if is_missing(cell):
         return None
-    if isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell):
-        return f"'{cell}"
-    return cell
+    if not isinstance(cell, str):
+        return cell
+    is_formula = _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
+    lines = (printable(line, keep_lines=True) for line in cell.split("\r"))
+    return "'" * bool(is_formula) + "\r".join(lines)

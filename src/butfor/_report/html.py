@@ -33,7 +33,7 @@ def environment(*more_templates: Path) -> Environment:
         loader=FileSystemLoader([TEMPLATES, *more_templates]),
         autoescape=True,
         undefined=StrictUndefined,
-        finalize=_visible,
+        finalize=visible,
         trim_blocks=True,
         lstrip_blocks=True,
     )
@@ -44,7 +44,7 @@ def environment(*more_templates: Path) -> Environment:
     return jinja
 
 
-def _visible(value: Any) -> Any:
+def visible(value: Any) -> Any:
     return wording.printable(value, keep_lines=True) if type(value) is str else value
 
 

@@ -20,9 +20,9 @@ _CALENDAR = range(1500, 2200)
 
 
 class Terms:
-    def __init__(self, glossary: Glossary | None = None, *, spaced: bool = False) -> None:
+    def __init__(self, glossary: Glossary, *, spaced: bool = False) -> None:
         """With `spaced`, a column without a label has spaces for its underscores."""
-        self._glossary, self._spaced = glossary or Glossary(), spaced
+        self._glossary, self._spaced = glossary, spaced
 
     @classmethod
     def of(cls, result: Result, *, spaced: bool = False) -> "Terms":
@@ -49,8 +49,9 @@ class Terms:
         """A class as it stands in a sentence."""
         if name := self.class_name(label):
             return f'"{name}"'
-        column = self._glossary.outcome
-        return f"{column} = {key_of(label)}" if column else f"class {key_of(label)}"
+        if column := self._glossary.outcome:
+            return f"{self.label(column)} = {key_of(label)}"
+        return str(label) if isinstance(label, bool) else f"class {key_of(label)}"
 
     def value(self, column: Any, item: Any, beside: Any = None) -> str:
         """A value that is only reported. Rounding keeps it apart from the one `beside` it."""

@@ -1,6 +1,6 @@
 """`TabularExplainer`: what should this row change?"""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from typing import Annotated, Any, cast
 
@@ -20,12 +20,15 @@ from butfor._core.validation import (
     PositiveFloat,
     validate,
 )
+from butfor._files.glossaries import GlossarySource, read_glossary
 from butfor._tabular.constraints.compiled import CompiledRules, check_same_table
 from butfor._tabular.constraints.rules import Constraints, declared_in, stated
 from butfor._tabular.data.inputs import Row, as_row, count_rows, each_row
 from butfor._tabular.effort import EFFORTS, EffortKind
 from butfor._tabular.evaluation.fidelity import fidelity_from
 from butfor._tabular.evaluation.metrics import TableMetrics, measure
+from butfor._tabular.evaluation.reasons import USUAL_REASONS
+from butfor._tabular.naming import Naming, bare, indexed
 from butfor._tabular.reference.sample import Reference
 from butfor._tabular.search import PREFERENCES
 from butfor._tabular.solve import make_problem, solve
@@ -59,6 +62,9 @@ class TabularExplainer:
         constraints: `Constraints` for all rows, or a function from a row, as a dict, to its own.
         threshold: The least probability of the target that counts. Default: `predict` decides.
         categorical: Columns whose numbers are codes for categories.
+        id: The column whose value becomes `Result.id`. It is never changed, and `data` need not
+            have it. Default: a DataFrame's index.
+        glossary: Labels, units, formats and reason codes: a TOML, YAML or JSON file, or a dict.
 
     Raises:
         InputError: The data, the target or the rules do not fit the model or each other.
@@ -84,15 +90,22 @@ class TabularExplainer:
         constraints: RowRules = None,
         threshold: float | None = None,
         categorical: Sequence[Any] = (),
+        id: Any = None,
+        glossary: GlossarySource = None,
     ) -> None:
         _check_rules(constraints)
         rules = constraints if isinstance(constraints, Constraints) else Constraints()
         categorical = [categorical] if isinstance(categorical, str) else list(categorical)
-        declared = declared_in(rules, categorical)
+        if not isinstance(id, Hashable):
+            raise InputError(f"id must be the name of one column, not a {type(id).__name__}.")
+        words, declared = read_glossary(glossary), declared_in(rules, categorical)
+        declared = replace(declared, identifier=id)
         self._reference = Reference(model, data, labels, target, threshold, declared)
         self._constraints = constraints
         self._rules = CompiledRules(self._reference.schema, [rules])
         self._settings = {"target": target, "threshold": threshold, "categorical": categorical}
+        self._settings |= {} if id is None else {"id": id}
+        self._naming = Naming(self._reference, id, words, labels)
 
     def explain(
         self,
@@ -107,6 +120,7 @@ class TabularExplainer:
         depth: int = 3,
         effort: str | None = None,
         time_limit: float | None = None,
+        reasons: int = USUAL_REASONS,
     ) -> Result:
         """Explain one row.
 
@@ -126,6 +140,7 @@ class TabularExplainer:
                 "balanced", else "range".
             time_limit: The most seconds of search for a row, after which it has the answers
                 found so far. They then depend on the machine's speed.
+            reasons: The most reasons to give for a row that misses the target, or 0 for none.
 
         Returns:
             A `Result` whose answers, best first, the model itself has accepted. Finding none is a
@@ -146,7 +161,7 @@ class TabularExplainer:
             {'income': 60, 'debt': 10}
         """
         given = (prefer, count, method, seed, constraints, fidelity, depth)
-        job = self._job(*given, effort=effort, time_limit=time_limit)
+        job = self._job(*given, effort=effort, time_limit=time_limit, reasons=reasons)
         return job.explain([row])[0]
 
     def explain_many(
@@ -165,6 +180,7 @@ class TabularExplainer:
         depth: int = 3,
         effort: str | None = None,
         time_limit: float | None = None,
+        reasons: int = USUAL_REASONS,
     ) -> Explanations:
         """Explain many rows, with the answers of `explain` and several times its speed.
 
@@ -187,6 +203,7 @@ class TabularExplainer:
                 "balanced", else "range".
             time_limit: The most seconds of search for a row, after which it has the answers
                 found so far. They then depend on the machine's speed.
+            reasons: The most reasons to give for a row that misses the target, or 0 for none.
 
         Returns:
             `Explanations` in the order of the rows. A row that cannot be used is "failed".
@@ -206,9 +223,9 @@ class TabularExplainer:
             ['found', 'nothing_to_explain']
         """
         given = (prefer, count, method, seed, constraints, fidelity, depth)
-        job = self._job(*given, effort=effort, time_limit=time_limit)
+        job = self._job(*given, effort=effort, time_limit=time_limit, reasons=reasons)
         total = count_rows(inputs)
-        rows = each_row(inputs)
+        rows = indexed(inputs)
         return run_many(job, rows, out=out, workers=workers, cluster=cluster, total=total)
 
     def measure(
@@ -265,6 +282,7 @@ class TabularExplainer:
         *,
         effort: str | None,
         time_limit: float | None,
+        reasons: int,
     ) -> Job:
         prefer = _LETTERS.get(prefer, prefer) if isinstance(prefer, str) else prefer
         check_choice("preference", prefer, PREFERENCES)
@@ -281,6 +299,8 @@ class TabularExplainer:
             settings["effort"] = effort
         if validate("time_limit", time_limit, PositiveFloat | None) is not None:
             settings["time_limit"] = time_limit
+        if validate("reasons", reasons, NonNegativeInt) != USUAL_REASONS:
+            settings["reasons"] = reasons
         settings["constraints"] = [
             stated(rules) if isinstance(rules, Constraints) else name_of(rules) for rules in sources
         ]
@@ -296,13 +316,16 @@ class TabularExplainer:
             fidelity_of,
             effort=cast(EffortKind, effort or "range"),
             time_limit=time_limit,
+            reasons=int(reasons),
         )
         shared = None if any(map(callable, sources)) else self._compiled(sources, {})
 
         def explain(inputs: Sequence[Any]) -> list[Result]:
             rows = [self._row(item) for item in inputs]
             rule_sets = [shared or self._compiled(sources, row) for row in rows]
-            return solve(make_problem(self._reference, rows, rule_sets, method), options)
+            ids = list(map(self._naming.id_of, inputs, rows))
+            results = solve(make_problem(self._reference, rows, rule_sets, method), options)
+            return list(map(self._naming.named, results, ids))
 
         width = len(self._reference.schema.features) * max(count, 5)
         return Job(
@@ -313,6 +336,7 @@ class TabularExplainer:
             lambda: self._fingerprints(sources),
             chunk_size=int(np.clip(_CHUNK_CELLS // width, 1, _MOST_CHUNK_ROWS)),
             original=self._original,
+            identify=lambda item: self._naming.id_of_failed(item, self._original(item)),
         )
 
     def _compiled(self, sources: Sequence[RowRules], row: Row) -> CompiledRules:
@@ -326,11 +350,11 @@ class TabularExplainer:
 
     def _row(self, item: Any) -> Row:
         schema = self._reference.schema
-        return schema.matched(as_row(item, schema.columns))
+        return schema.matched(as_row(bare(item), schema.columns))
 
     def _original(self, item: Any) -> Any:
         try:
-            return as_row(item, self._reference.schema.columns)
+            return as_row(bare(item), self._reference.schema.columns)
         except InputError:
             return plain(item)
 
@@ -347,6 +371,7 @@ class TabularExplainer:
         ]
         return {
             **reference.fingerprints(),
+            **self._naming.fingerprints,
             "model": fingerprint([f"{value:.6g}" for value in reference.model.probe_outputs.flat]),
             "rules": fingerprint([object_fingerprint(function) for function in functions]),
         }

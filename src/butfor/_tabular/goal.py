@@ -176,6 +176,14 @@ def goal_for(model: Model, target: Any, threshold: float | None) -> Goal:
     return ClassGoal(model.classes, position, threshold and float(threshold), softening)
 
 
+def cutoff_of(goal: Goal, model: Model) -> float | None:
+    """The chance of the target at which the decision turns, where one chance does turn it."""
+    if isinstance(goal, RangeGoal):
+        return None
+    is_plain = model.gives_probabilities and model.follows_probabilities and len(goal.classes) == 2
+    return goal.threshold or (0.5 if is_plain else None)
+
+
 def _class_position(model: Model, target: Any) -> int | None:
     classes = model.classes
     if len(classes) < 2:

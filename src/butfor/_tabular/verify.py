@@ -9,6 +9,8 @@ import numpy as np
 from butfor._core.results import Counterfactual, FeatureChange, Result, Usage
 from butfor._tabular.arrays import Floats, Ints, differs
 from butfor._tabular.effort import EffortKind
+from butfor._tabular.evaluation.reasons import USUAL_REASONS, reasons_for
+from butfor._tabular.goal import cutoff_of
 from butfor._tabular.notes import RowNotes, held_back
 from butfor._tabular.problem import Problem, Proposals
 from butfor._tabular.reference.neighbours import nearest_cases
@@ -28,6 +30,7 @@ class TableOptions:
     effort: EffortKind = "range"
     time_limit: float | None = None
     """Seconds for each row. Rows that are searched together pool theirs."""
+    reasons: int = USUAL_REASONS
 
 
 class Verification:
@@ -64,6 +67,8 @@ class Verification:
         """The rows on which the model disagrees with the search."""
         self._notes = RowNotes(problem)
         self._extras = self._details(np.flatnonzero(valid))
+        answers = moves[valid], owner[valid]
+        self._reasons = reasons_for(problem, ~self._accepted[:rows], options.reasons, *answers)
 
     @property
     def problem(self) -> Problem:
@@ -122,6 +127,8 @@ class Verification:
             "target": goal.target(wanted),
             "outcome": self._outcomes[row],
             "score": self._scores[row],
+            "cutoff": cutoff_of(goal, problem.reference.model),
+            "reasons": self._reasons.get(row, ()),
             "notes": tuple(dict.fromkeys(notes)),
             "settings": options.settings,
             "seed": options.seed,

@@ -19,5 +19,7 @@ class Declared:
     """The values that rules list for a column. Each is real, and differs from the others."""
     linked: Collection[Any] = ()
     """The columns that formulas give or read, which matter even where the model reads none."""
+    identifier: Any = None
+    """The column that names each row, and so is never changed."""
     literal: bool = False
     """Whether numbers are taken as they stand: none as a dummy, a category or a special code."""

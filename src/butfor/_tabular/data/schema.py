@@ -1,6 +1,7 @@
 """The two forms of a row: as the model knows it, and as a point of floats to search with."""
 
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from itertools import zip_longest
 from typing import Any
@@ -219,6 +220,8 @@ def _features(
             members = list(groups[group_of[name]])
             if name == members[0]:
                 yield describe_group(group_of[name], data[members], declared)
+        elif name == declared.identifier:
+            yield replace(carried(name, "identifier"), guesses=())
         elif name in unread:
             yield carried(name, "unread")
         else:

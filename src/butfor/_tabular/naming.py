@@ -1,0 +1,104 @@
+"""What a result calls its row and its columns by: the identifier, and the glossary's words."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from butfor._core.errors import InputError, suggest
+from butfor._core.glossary import Glossary, key_of
+from butfor._core.plain import is_missing, plain
+from butfor._core.results import Result
+from butfor._core.seeds import fingerprint
+from butfor._tabular.data.columns import Feature
+from butfor._tabular.data.inputs import Row, each_row
+from butfor._tabular.reference.sample import Reference
+
+
+@dataclass(frozen=True)
+class Indexed:
+    """A row of a DataFrame, with its index label."""
+
+    row: Any
+    label: Any
+    names: tuple[Any, ...]
+    """Of the index's levels."""
+
+
+def indexed(rows: Any) -> Iterator[Any]:
+    """The rows of any table or iterable. A DataFrame's keep their labels."""
+    if not isinstance(rows, pd.DataFrame):
+        return each_row(rows)
+    names = tuple(rows.index.names)
+    return (Indexed(*pair, names) for pair in zip(each_row(rows), rows.index, strict=True))
+
+
+def bare(item: Any) -> Any:
+    return item.row if isinstance(item, Indexed) else item
+
+
+class Naming:
+    def __init__(self, reference: Reference, column: Any, glossary: Glossary, labels: Any) -> None:
+        """`column` holds the identifiers, unless it is None."""
+        schema = reference.schema
+        self._column, self._index_names = column, tuple(reference.sample.index.names)
+        self._is_known = column in schema.columns or column in self._index_names
+        self.fingerprints = {"glossary": fingerprint(vars(glossary))} if glossary else {}
+        outcome = getattr(labels, "name", None)
+        levels = {name: () for name in (*schema.columns, column, outcome) if name is not None}
+        levels |= {feature.name: feature.levels for feature in schema.features}
+        own = _own_words(schema.features, column, outcome if isinstance(outcome, str) else None)
+        self._glossary = glossary.matched(levels, reference.model.classes).over(own)
+
+    def id_of(self, item: Any, row: Row) -> Any:
+        """None where the row has no identifier."""
+        label, names = None, self._index_names
+        if isinstance(item, Indexed):
+            label, names = item.label, item.names
+        elif isinstance(item, pd.DataFrame) and len(item) == 1:
+            label, names = item.index[0], tuple(item.index.names)
+        elif isinstance(item, pd.Series):
+            label = item.name
+        if self._column is None:
+            return _tidy(label)
+        if self._column in row:
+            return _tidy(row[self._column])
+        if self._column in names:
+            is_level = len(names) > 1 and isinstance(label, tuple)
+            return _tidy(label[names.index(self._column)] if is_level else label)
+        if self._is_known:
+            return None
+        raise InputError(
+            f"The row has no column {self._column!r} to take its id from. "
+            f"{suggest(self._column, row)}"
+        )
+
+    def id_of_failed(self, item: Any, original: Any) -> Any:
+        try:
+            return self.id_of(item, original if isinstance(original, dict) else {})
+        except InputError:
+            return None
+
+    def named(self, result: Result, identifier: Any) -> Result:
+        return self._glossary.applied(result, id=identifier)
+
+
+def _tidy(label: Any) -> Any:
+    label = plain(label)
+    # A row of numbers taken from a DataFrame has its integers turned into floats.
+    is_whole = isinstance(label, float) and label.is_integer()
+    return None if is_missing(label) else int(label) if is_whole else label
+
+
+def _own_words(features: list[Feature], column: Any, outcome: str | None) -> Glossary:
+    """What the data itself says about wording: which numbers are codes, and the labels' name."""
+    coded = [feature.name for feature in features if _is_coded(feature)]
+    coded += [] if column is None else [column]
+    return Glossary(columns={key_of(name): {"coded": True} for name in coded}, outcome=outcome)
+
+
+def _is_coded(feature: Feature) -> bool:
+    if any(guess.kind in ("identifier", "date") for guess in feature.guesses):
+        return feature.kind == "number"
+    return not feature.ordered and any(type(level) in (int, float) for level in feature.levels)
