@@ -17,6 +17,9 @@ _KEYS = ("label", "unit", "format", "reason_code", "reason", "levels")
 _SHOWN = ("label", "unit", "format", "coded")
 """What a result keeps of an entry. The explainer sets "coded" where numbers are not quantities."""
 
+_SIDES = {"higher": "too_low", "lower": "too_high", None: "other"}
+"""A reason and its code may be given for each of these, by where the better values lie."""
+
 _SPEC = r"(?P<commas>,)?(?:\.(?P<decimals>\d)(?=[f%]))?(?P<kind>[df%])?"
 _FORMATS = (
     re.compile(rf"(?P<prefix>[^{{}}]*)\{{:?{_SPEC}\}}(?P<suffix>[^{{}}]*)"),
@@ -156,7 +159,8 @@ class Glossary:
     def _coded(self, reason: Reason) -> Reason:
         if not (entry := self.columns.get(key_of(reason.feature))):
             return reason
-        code, text = entry.get("reason_code", reason.code), entry.get("reason", reason.text)
+        words = entry.get("reason_code", reason.code), entry.get("reason", reason.text)
+        code, text = (w.get(_SIDES[reason.better]) if isinstance(w, dict) else w for w in words)
         return replace(reason, code=code, text=text)
 
 
@@ -200,6 +204,10 @@ def _entry(name: Any, content: Any) -> dict[str, Any]:
         check_choice(f"key in {where}:", key, _KEYS)
         if key == "levels":
             entry[key] = _names(value, f"levels of {where}")
+        elif key in ("reason", "reason_code") and isinstance(value, dict):
+            for side in value:
+                check_choice(f"key in the {key} of {where}:", side, _SIDES.values())
+            entry[key] = _names(value, f"the {key} of {where}")
         elif key == "unit" and isinstance(value, list) and len(value) == 2:
             entry[key] = [_text(form, f"The unit of {where}") for form in value]
         elif value not in (None, ""):

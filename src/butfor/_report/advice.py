@@ -7,6 +7,8 @@ from butfor._report import wording
 from butfor._report.terms import Terms
 from butfor._report.wording import listed
 
+_SAFER = "is likelier to outlast a change of model than"
+
 
 def actions(changes: Iterable[FeatureChange | TextChange]) -> dict[str, FeatureChange]:
     """The changes that someone has to make, by column."""
@@ -43,13 +45,12 @@ def trade_off(result: Result, answer: Counterfactual, terms: Terms) -> str:
     """What an answer gains over those that change only some of its columns."""
     own, gains = actions(answer.changes).keys(), dict[str, list[str]]()
     for number, other in enumerate(result.counterfactuals, 1):
-        if actions(other.changes).keys() < own and (gain := _gain(result, answer, other, terms)):
-            gains.setdefault(gain, []).append(str(number))
-    parts = [
-        f"{gain} option{'s' * (len(numbers) > 1)} {listed(numbers)}"
+        if actions(other.changes).keys() < own:
+            gains.setdefault(_gain(result, answer, other, terms), []).append(str(number))
+    return " ".join(
+        f"It {gain} option{'s' * (len(numbers) > 1)} {listed(numbers)}."
         for gain, numbers in gains.items()
-    ]
-    return f"It {', and '.join(parts)}." if parts else ""
+    )
 
 
 def _gain(result: Result, answer: Counterfactual, other: Counterfactual, terms: Terms) -> str:
@@ -63,19 +64,25 @@ def _gain(result: Result, answer: Counterfactual, other: Counterfactual, terms: 
         elif (ours.after > ours.before) != (theirs.after > theirs.before):
             spared.append(f"a {_way(theirs)} in {label}")
         elif abs(ours.after - ours.before) < abs(theirs.after - theirs.before):
-            smaller.append(f"less of a {_way(theirs)} in {label}")
+            smaller.append(f"a smaller {_way(theirs)} in {label}")
     if smaller:
         return f"needs {listed(smaller)} than"
     if spared:
         return f"does not need {listed(spared, 'or')}, unlike"
+    if round(answer.survival or 0, 2) > round(other.survival or 0, 2):
+        return _SAFER
     if wording.is_regression(result):
         if _depth(result, answer) > _depth(result, other):
             return "lands further inside the target than"
     elif answer.score > other.score:
-        return "gives a higher chance than"
+        return "gives a higher score than"
     if (answer.survival or 0) > (other.survival or 0):
-        return "is likelier to stay valid than"
-    return "takes more changes, and does no better, than"
+        return _SAFER
+    if (answer.fidelity or 0) > (other.fidelity or 0):
+        return "is accepted by more other models than"
+    if answer.similar_case or result.settings.get("prefer") == "typical":
+        return "is meant to be more like real, accepted cases than"
+    return "takes more changes for no higher score than"
 
 
 def _way(change: FeatureChange) -> str:
@@ -89,9 +96,9 @@ def _depth(result: Result, answer: Counterfactual) -> float:
 def reason_line(result: Result, reason: Reason) -> str:
     """One reason for whoever runs the model: its code, its text and its value."""
     terms = Terms.of(result)
-    words = f"{terms.label(reason.feature)} is {terms.value(reason.feature, reason.value)}"
+    words = f"{terms.label(reason.feature)}: {terms.value(reason.feature, reason.value)}"
     if reason.text:
-        words = f"{reason.text.removesuffix('.')}: {words}"
+        words = f"{reason.text.removesuffix('.')}; {words}"
     elif reason.better:
         words += f", too {'low' if reason.better == 'higher' else 'high'}"
     code = f"[{reason.code}] " if reason.code else ""

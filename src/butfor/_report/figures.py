@@ -60,7 +60,7 @@ def stated(number: Any, form: NumberFormat = _PLAIN, marks: Iterable[Any] = ()) 
         return str(number)
     true, others = _decimal(number), [_decimal(mark) for mark in marks if math.isfinite(mark)]
     # A value that is not 0 must not read as none at all.
-    others += [Decimal(0)] if form.decimals is None else []
+    others.append(Decimal(0))
     for shown in _roundings(true, form):
         if all(shown.compare(mark) == true.compare(mark) for mark in others):
             break

@@ -15,8 +15,8 @@ from butfor._report import advice, wording
 from butfor._report.terms import Terms, identifier
 from butfor._report.wording import capitalized
 
-_LINES_A_PAGE = 36
-_LINE_LENGTH = 100
+_LINES_A_PAGE = 32
+_LINE_LENGTH = 95
 """The room for reasons and options on the smaller of A4 and US Letter, in the built-in layout."""
 
 _PROSPECTS = {
@@ -79,7 +79,7 @@ def _standing(result: Result, terms: Terms) -> str:
 
 def _reason(reason: Reason, terms: Terms) -> dict[str, str]:
     label, value = terms.label(reason.feature), terms.value(reason.feature, reason.value)
-    side = {"higher": " is too low", "lower": " is too high", None: ""}[reason.better]
+    side = {"higher": " too low", "lower": " too high", None: ""}[reason.better]
     text = reason.text.removesuffix(".") if reason.text else capitalized(label) + side
     return {
         "code": reason.code or "",

@@ -74,7 +74,7 @@ class Terms:
         """The size of a typical change, with its sign, to about three digits."""
         form = number_format(self._entry(column).get("format", ","))
         rounded = float(figures.figure(size).replace(",", ""))
-        return "+" * (size > 0) + self._with_unit(column, figures.stated(rounded, form, [0]))
+        return "+" * (size > 0) + self._with_unit(column, figures.stated(rounded, form))
 
     def span(self, column: Any, low: float, high: float, inside: float) -> str:
         """A range of values that are all accepted, rounded inward."""
