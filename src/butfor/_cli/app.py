@@ -16,6 +16,7 @@ from butfor._cli.output import notice, say
 from butfor._cli.prompt import prompt
 from butfor._cli.recheck import recheck
 from butfor._cli.report import report
+from butfor._cli.rules import rules
 from butfor._cli.tabular import tabular
 
 
@@ -35,6 +36,7 @@ app = typer.Typer(
 )
 app.command(short_help="Compute one explanation of each kind.")(demo)
 app.command(short_help="Find what rows of a table should change.")(tabular)
+app.command(short_help="Draft a table's rules and glossary from its data.")(rules)
 app.command(short_help="Find the part of a prompt that causes a trait.")(prompt)
 app.command(short_help="Find the edit that flips a language model's decision.")(decision)
 app.command(short_help="Test saved advice against a new model.")(recheck)

@@ -25,20 +25,37 @@ _SIGNED = frozenset(
 )
 
 _PROTECTED = frozenset(
-    "age aged birth birthdate birthyear born dob senior sex sexual gender male female pregnant "  # noqa: SIM905
-    "pregnancy pregnancies race racial ethnic ethnicity hispanic caste marital married marriage "
-    "maritalstatus divorced widowed nationality citizen citizenship immigrant immigration "
-    "religion religious disability disabilities disabled handicap veteran".split()
+    "birth birthdate birthyear born dob sex sexual gender male female pregnant "  # noqa: SIM905
+    "pregnancy pregnancies racial ethnic ethnicity hispanic caste marital married marriage "
+    "maritalstatus divorced widowed spouse children kids dependents dependants nationality "
+    "citizen seniorcitizen citizenship immigrant immigration religion religious disability "
+    "disabilities veteran".split()
 )
 _PROTECTED_PHRASES = re.compile(
-    r"^(personal|foreign|relationship)$|\b(personal status|civil status|family status|"
-    r"familial status|foreign worker|native country|national origin|country of origin|skin colou?r)"
+    r"^(is |has )?(personal|foreign|relationship|partner|senior|disabled|handicap(ped)?)$|"
+    r"\b(personal status|civil status|family status|familial status|foreign worker|"
+    r"native country|national origin|country of origin|skin colou?r)"
 )
-_THINGS = frozenset(
-    "account acct car vehicle house home building property loan credit file trade tradeline "  # noqa: SIM905
-    "policy business company device domain product".split()
+_OF_A_PERSON = frozenset(
+    "applicant coapplicant app borrower customer cust client person patient user member "  # noqa: SIM905
+    "employee worker candidate student driver owner holder policyholder cardholder insured "
+    "respondent passenger defendant offender tenant mother father parent head child subject "
+    "x num cat log sq scaled norm normalized std derived current actual reported entry "
+    "of in at the years year yrs y group grp band bin bins binned bucket bracket range "
+    "category class code cd over under above below less greater than to plus squared z "
+    "application origination enrollment diagnosis admission hire is "
+    "white black asian african american native indian other".split()
 )
-"""These have an age too, which no law protects."""
+"""Beside `age` or `race`, these leave it a person's. Other words make it a thing's."""
+
+_RESULTS = frozenset(
+    "total sum net ratio rate share pct percent percentage per to dti ltv pti bmi utilization "  # noqa: SIM905
+    "utilisation avg average margin profit remaining diff difference".split()
+)
+_HISTORY = re.compile(r"\b(history|delinq|default|bankrupt|derog|late\b|past\b|prev|prior\b)")
+_TENURE = re.compile(
+    r"\b(tenure|experience|seniority|(years|months) (employed|at|in|with|since))\b"
+)
 
 
 def words(name: Any) -> list[str]:
@@ -68,8 +85,25 @@ def names_code(name: Any) -> bool:
     return last in _CODES and not _AMOUNTS.intersection(first)
 
 
+def names_result(name: Any) -> bool:
+    """Such as `total_debt` or `loan_to_value`, which is worked out from other columns."""
+    return bool(_RESULTS.intersection(words(name)))
+
+
+def names_history(name: Any) -> bool:
+    """Such as `credit_history` or `delinquencies`."""
+    return bool(_HISTORY.search(" ".join(words(name)))) and "since" not in words(name)
+
+
+def names_tenure(name: Any) -> bool:
+    """Such as `years_employed`, which only time raises."""
+    return bool(_TENURE.search(" ".join(words(name))))
+
+
 def names_protected(name: Any) -> bool:
     """Whether it is named like a trait that laws against discrimination commonly cover."""
     found = words(name)
-    traits = _PROTECTED.intersection(found) - ({"age"} if _THINGS.intersection(found) else set())
-    return bool(traits or _PROTECTED_PHRASES.search(" ".join(found)))
+    if _PROTECTED.intersection(found) or _PROTECTED_PHRASES.search(" ".join(found)):
+        return True
+    others = set(found) - {"age", "race"}
+    return len(others) < len(set(found)) and others <= _OF_A_PERSON

@@ -1,0 +1,63 @@
+"""A glossary with an entry to fill in for each class, column and level."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from butfor._core.glossary import key_of
+from butfor._tabular.data.columns import Feature
+from butfor._tabular.drafts.rules import Findings, values_of
+from butfor._tabular.drafts.toml_text import comment, document, entry, key, remarked
+
+_MOST_LEVELS = 50
+"""Nobody names more levels or classes by hand."""
+
+_WORD_BREAK = re.compile(r"[_\s]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+
+
+def glossary_text(found: Findings, classes: Sequence[Any], source: str) -> str:
+    opening = [
+        *comment(
+            f"A draft of the glossary for {source}: the words in which people read their advice. "
+            "An empty text counts as left out."
+        ),
+        "#   label        what the column is called in a sentence",
+        '#   unit         such as "$", "%" or ["month", "months"]',
+        '#   format       such as ",.0f", or ".0%" to show 0.35 as 35%',
+        "#   reason_code  your code for this column as a reason for a refusal",
+        "#   reason       that reason, as a letter states it",
+    ]
+    named = [entry(key_of(label), "") for label in classes] * (len(classes) <= _MOST_LEVELS)
+    about = comment('What each outcome is called, such as "approved".')
+    features = [feature for feature in found.schema.features if not feature.frozen]
+    return document([opening, [*about, "[classes]", *named] * bool(named), *map(_entry, features)])
+
+
+def _entry(feature: Feature) -> list[str]:
+    table, is_number = f"columns.{key(key_of(feature.name))}", feature.kind == "number"
+    lines = [remarked(f"[{table}]", values_of(feature) * is_number)]
+    lines.append(entry("label", _label(feature.name)))
+    lines += [
+        entry(name, "") for name in ("unit", "format") * is_number + ("reason_code", "reason")
+    ]
+    levels = _levels(feature)
+    return lines + [f"[{table}.levels]", *levels] * (0 < len(levels) <= _MOST_LEVELS)
+
+
+def _levels(feature: Feature) -> list[str]:
+    if feature.kind == "number":
+        return [entry(key_of(code), "", "a special code") for code in feature.special]
+    lines = {}
+    for level in (feature.levels[at] for at in np.flatnonzero(feature.seen)):
+        name = feature.level_name(level) if feature.one_hot and level is not None else ""
+        remark = "the level that has no column of its own" * (level is None)
+        lines[key_of(level)] = entry(key_of(level), name, remark)
+    return list(lines.values())
+
+
+def _label(name: Any) -> str:
+    """A name such as LoanAmount as words. Abbreviations keep their capitals."""
+    parts = filter(None, _WORD_BREAK.split(str(name)))
+    return " ".join(part.lower() if part.istitle() else part for part in parts)
