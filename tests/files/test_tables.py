@@ -140,8 +140,10 @@ def test_an_ambiguous_number_names_the_flag_that_settles_it(read):
 @pytest.mark.parametrize(
     ("content", "expected"),
     [
-        ("Loans, May\n\nname,debt\nAnn,1\n", ["line 1 is read as the header"]),
-        ("name,debt\nAnn,1\nBo,2\nTotal,3\n", ["line 4 is read as a row"]),
+        ("Loans, May\n\nname,debt\nAnn,1\n", ["skipped the 1 line(s) of text above the header"]),
+        ("Loans, May\n\nname,job\nAnn,cook\n", ["line 1 is read as the header"]),
+        ("name,debt\nAnn,1\nBo,2\nTotal,3\n", ["skipped line 4, which holds totals"]),
+        ("name,debt\nAnn,1\nBo,2\nTotal,7\n", ["line 4 is read as a row"]),
         ("cover,debt\ntotal,1\npartial,2\ntotal,3\n", []),
     ],
 )
@@ -162,7 +164,7 @@ def test_a_stray_word_among_numbers_is_announced(read):
     [
         ("", "is empty"),
         ("a,b\n", "no rows"),
-        ("a,a\n1,2\n", "2 columns with the heading 'a'"),
+        ("Rate,RATE\n1,2\n", "2 columns with the heading 'rate': columns 1 and 2"),
         ("a,b\n1,2\n3,4\n5,6,7\n", "Line 4 .* 3 cell"),
         ('a,b\n1,"2\n3,4\n', "Line 2 .* not valid CSV"),
         ("a,b\n1,2\n#DIV/0!,4\n", "Line 3 .* spreadsheet error"),

@@ -9,6 +9,7 @@ from typing import Any
 from butfor._batch.failures import FinishedInputs, Triage
 from butfor._batch.job import Job, Numbered, Outcomes, explain_chunk
 from butfor._batch.journal import open_journal
+from butfor._batch.notes import with_notes
 from butfor._batch.workers import on_workers
 from butfor._core.errors import InputError, require
 from butfor._core.explanations import Explanations, load
@@ -38,6 +39,7 @@ def run_many(
 ) -> Explanations:
     """Stream the inputs through the job. `total` is their number, where they have no `len`."""
     _check(inputs, workers, cluster)
+    job = with_notes(job)
     total = len(inputs) if isinstance(inputs, Sized) else total
     numbered: Iterator[Numbered] = enumerate(inputs)
     if out is None:

@@ -1,9 +1,12 @@
 """What the commands print: results on standard output, notices and progress on standard error."""
 
+import os
+import re
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -24,6 +27,9 @@ if TYPE_CHECKING:
 _MOST_SHOWN = 10
 """With --out, a longer run prints its summary in place of every result."""
 
+_CONTROL_CODE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+"""Those that JSON itself leaves unescaped."""
+
 
 def say(text: "str | Text", style: str = "") -> None:
     """Print to standard output. A string is users' text: no markup, no control codes."""
@@ -31,7 +37,28 @@ def say(text: "str | Text", style: str = "") -> None:
 
     if isinstance(text, str):
         text = printable(text, keep_lines=True)
-    _console(stderr=False).print(text, style=style, soft_wrap=True)
+    with _writing():
+        _console(stderr=False).print(text, style=style, soft_wrap=True)
+
+
+def print_json(line: str) -> None:
+    """Print a line of JSON, with the same values but no code that a terminal would act on."""
+    escaped = _CONTROL_CODE.sub(lambda match: f"\\u{ord(match[0]):04x}", line)
+    with _writing():
+        sys.stdout.buffer.write(escaped.encode())
+        sys.stdout.flush()
+
+
+@contextmanager
+def _writing() -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise  # The reader has seen enough, as `head` does. typer then exits quietly.
+    except OSError as error:
+        # Or Python would fail again at exit, on what is left in the buffer.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise InputError(f"Cannot write to standard output: {error.strerror}.") from error
 
 
 def notice(message: str, style: str = "dim") -> None:
@@ -60,11 +87,11 @@ def progress_bars() -> Iterator[None]:
 def explain_and_show(run: "PreparedRun[Any]", batch: BatchOptions, as_json: bool) -> "Explanations":
     with progress_bars():
         results = run.explain(batch)
-    _show(results, as_json, batch.out)
+    _show(results, as_json, batch.out, run.notes)
     return results
 
 
-def _show(results: "Explanations", as_json: bool, out: Path | None) -> None:
+def _show(results: "Explanations", as_json: bool, out: Path | None, told: Sequence[str]) -> None:
     """Print the results, and exit with 1 if some inputs failed; with 2 if the only one did."""
     from butfor._core.results_file import to_line
     from butfor._report.text import describe
@@ -76,13 +103,14 @@ def _show(results: "Explanations", as_json: bool, out: Path | None) -> None:
     for number, result in enumerate(results, 1):
         statuses[result.status] += 1
         if as_json:
-            sys.stdout.buffer.write(to_line(result))
-        elif len(results) == 1:
-            say(describe(result))
+            print_json(to_line(result).decode())
+            continue
+        untold = replace(result, notes=tuple(note for note in result.notes if note not in told))
+        if len(results) == 1:
+            say(describe(untold))
         elif not brief:
             say(f"Input {number:,}", "bold underline")
-            say(describe(result) + "\n")
-    sys.stdout.flush()
+            say(describe(untold) + "\n")
     if len(results) > 1 and not as_json:
         say(str(results.summary()))
     if out is not None:

@@ -1,23 +1,27 @@
 """From a path to text, whichever way it was saved."""
 
+import io
 import re
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import IO, Any
 
 from butfor._core.errors import InputError
 from butfor._core.paths import StrPath
+from butfor._files.limits import MIB
+from butfor._files.opening import File
 
 Notice = Callable[[str], None]
 """Tells the user of a choice that was made for them."""
-
-_GIB = 2**30
-_MOST_BYTES = 2 * _GIB  # A file is held in memory whole.
 
 # The encodings that editors and spreadsheets write unasked, the likeliest first. Among more of
 # them, a short file is often taken for another script.
 _PRECEDENCE = {"utf_8": 0, "utf_16": 0, "utf_32": 0, "cp1252": 1, "utf_16_le": 2, "utf_16_be": 2}
 # Tables and code look garbled to a measure made for prose. UTF-16 read byte by byte scores more.
 _MOST_MESS = 2
+_STRAY_ZEROS = 0.1  # More of a text than this are the other halves of UTF-16's letters.
+_RANKED_CHARACTERS = 4096
+_SAMPLE_BYTES = MIB // 4
 
 
 class NotTextError(InputError):
@@ -29,52 +33,108 @@ def quiet(message: str) -> None:
 
 
 def read_bytes(path: StrPath) -> bytes:
-    try:
-        if Path(path).stat().st_size > _MOST_BYTES:
-            raise InputError(f"'{path}' is over the limit of {_MOST_BYTES // _GIB} GiB. Split it.")
-        return Path(path).read_bytes()
-    except OSError as error:
-        raise InputError(f"Cannot read '{path}': {error.strerror}.") from error
+    return File(path).read()
 
 
 def read_text(path: StrPath, *, encoding: str | None = None, notice: Notice = quiet) -> str:
     """A whole text file, with `\\n` for line ends."""
-    return decode(read_bytes(path), path, encoding, notice)
+    with TextFile(File(path), encoding, notice).open() as stream:
+        return stream.lines()
 
 
-def decode(data: bytes, path: StrPath, encoding: str | None, notice: Notice) -> str:
-    text = _detected(data, path, notice) if encoding is None else _stated(data, path, encoding)
-    # DOS programs end a file with Ctrl-Z.
-    return re.sub(r"\r+\n|\r", "\n", text).removesuffix("\x1a")
+class TextFile:
+    """A file and its encoding. Raises `NotTextError` at once for a binary format."""
+
+    def __init__(self, file: File, encoding: str | None, notice: Notice) -> None:
+        self.file, self.path = file, file.path
+        self._encoding = encoding or _detected(_sample(file), file.path)
+        self._newline: str | None = "\n"
+        with self._open() as stream:
+            start = _without_zeros(stream.read(_SAMPLE_BYTES), self.path)
+        # Python's own translation is the fastest, but takes \r\r\n for two line ends. Its csv
+        # module writes that on Windows.
+        if "\r" in start and "\r\r\n" not in start:
+            self._newline = None
+        if encoding is None and _PRECEDENCE[self._encoding]:
+            notice(
+                f"'{self.path}' is not UTF-8, so it was read as "
+                f"{self._encoding.replace('_', '-')}. If that is wrong: --encoding."
+            )
+
+    @contextmanager
+    def open(self) -> Iterator["TextStream"]:
+        with self._open() as stream:
+            yield TextStream(stream, self.path)
+
+    @contextmanager
+    def _open(self) -> Iterator[IO[str]]:
+        name = self._encoding
+        with self.file.open() as binary:
+            try:
+                stream = io.TextIOWrapper(binary, name, newline=self._newline)
+            except LookupError:
+                raise InputError(f"Unknown encoding {name!r}. Give one such as cp1250.") from None
+            try:
+                yield stream
+            except UnicodeError as error:
+                cause = str(error)
+                if isinstance(error, UnicodeDecodeError):  # It counts from its own block's start.
+                    position = binary.tell() - len(error.object) + error.start
+                    cause = f"{error.reason} at position {position:,}"
+                raise NotTextError(
+                    f"'{self.path}' is not {name.replace('_', '-')} text: {cause}. "
+                    "Name its encoding with --encoding, or save it as UTF-8."
+                ) from error
 
 
-def _detected(data: bytes, path: StrPath, notice: Notice) -> str:
-    from charset_normalizer import from_bytes
+class TextStream:
+    """Whole lines of text, each ended by `\\n`."""
 
-    matches = from_bytes(
-        data, cp_isolation=list(_PRECEDENCE), threshold=_MOST_MESS, preemptive_behaviour=False
-    )
-    match = min(matches, key=lambda match: _PRECEDENCE[match.encoding], default=None)
-    if match is None:
-        raise NotTextError(f"'{path}' is not text in a usual encoding. Save it as UTF-8.")
-    text = _without_zeros(str(match), path)
-    if _PRECEDENCE[match.encoding]:
-        name = match.encoding.replace("_", "-")
-        notice(f"'{path}' is not UTF-8, so it was read as {name}. If that is wrong: --encoding.")
-    return text
+    def __init__(self, stream: IO[str], path: StrPath) -> None:
+        self._stream, self._path = stream, path
+        self._mark = "\ufeff"
 
-
-def _stated(data: bytes, path: StrPath, encoding: str) -> str:
-    try:
-        text = data.decode(encoding)
-    except LookupError:
-        raise InputError(f"Unknown encoding {encoding!r}. Give one such as cp1250.") from None
-    except UnicodeError as error:
-        raise NotTextError(f"'{path}' is not {encoding} text: {error}.") from error
-    return _without_zeros(text, path).removeprefix("\ufeff")
+    def lines(self, characters: int = -1) -> str:
+        """That many characters and the rest of their last line; by default, all that is left."""
+        text = _without_zeros(self._stream.read(characters) + self._stream.readline(), self._path)
+        if "\r" in text:
+            text = re.sub(r"\r+\n|\r", "\n", text)
+        text, self._mark = text.removeprefix(self._mark), ""
+        return text.removesuffix("\x1a")  # DOS programs end a file with Ctrl-Z.
 
 
 def _without_zeros(text: str, path: StrPath) -> str:
     if "\0" in text:
         raise NotTextError(f"'{path}' is not text: it holds zero bytes. Save it as UTF-8.")
     return text
+
+
+def _sample(file: File) -> bytes:
+    """The file's start and, as ASCII shows no encoding, the first stretch that is more than it."""
+    with file.open() as stream:
+        sample = stream.read(_SAMPLE_BYTES)
+        if sample.isascii():
+            stretches = iter(lambda: stream.read(_SAMPLE_BYTES), b"")
+            sample += next((stretch for stretch in stretches if not stretch.isascii()), b"")
+        rest = stream.read(_SAMPLE_BYTES)
+    # After two ASCII bytes at a multiple of 4, no letter is cut in half in any of the encodings.
+    ends = (end for end in range(4, len(rest), 4) if rest[end - 2 : end].isascii())
+    return sample + rest[: next(ends, len(rest))]
+
+
+def _detected(sample: bytes, path: StrPath) -> str:
+    from charset_normalizer import from_bytes
+
+    matches = from_bytes(
+        sample, cp_isolation=list(_PRECEDENCE), threshold=_MOST_MESS, preemptive_behaviour=False
+    )
+    if not matches:
+        raise NotTextError(f"'{path}' is not text in a usual encoding. Save it as UTF-8.")
+    return str(min(matches, key=_rank).encoding)
+
+
+def _rank(match: Any) -> tuple[bool, int, int]:
+    """Of UTF-16's two byte orders, the wrong one turns ASCII into Chinese."""
+    text = str(match)[:_RANKED_CHARACTERS]
+    zeros = text.count("\0") > _STRAY_ZEROS * len(text)
+    return zeros, _PRECEDENCE[match.encoding], -sum(map(str.isascii, text))

@@ -2,16 +2,18 @@
 
 import json
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from butfor._core.errors import InputError
 from butfor._core.paths import StrPath
+from butfor._files.decoding import TextFile
+from butfor._files.limits import MIB
+from butfor._files.opening import ending
 
 _LINES_ENDINGS = (".jsonl", ".ndjson")
 JSON_ENDINGS = (".json", *_LINES_ENDINGS)
 
-_MOST_NESTING = 64  # Far past any real request, and far short of Python's recursion limit.
+MOST_NESTING = 64  # Far past any real request, and far short of Python's recursion limit.
 
 
 def parse_json(text: str, where: str) -> Any:
@@ -28,14 +30,15 @@ def parse_json(text: str, where: str) -> Any:
         raise
     except ValueError as error:
         raise InputError(f"{where} holds a number with too many digits.") from error
-    check_nesting(value, where)
+    if text.count("[") + text.count("{") > MOST_NESTING:
+        check_nesting(value, where)
     return value
 
 
 def json_records(text: str, path: StrPath) -> Iterator[tuple[str, Any]]:
     """The values of a JSON Lines file, or the items of a JSON one, each with where it stands."""
     lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
-    named_as_lines = Path(path).suffix.lower() in _LINES_ENDINGS
+    named_as_lines = ending(path) in _LINES_ENDINGS
     if lines and not _is_json(lines[0][1]):  # A value that is laid out over several lines.
         whole = not named_as_lines or _is_json(text)
     else:
@@ -48,6 +51,22 @@ def json_records(text: str, path: StrPath) -> Iterator[tuple[str, Any]]:
     for number, line in lines:
         where = f"Line {number} of '{path}'"
         yield where, parse_json(line, where)
+
+
+def streamed_records(file: TextFile) -> Iterator[tuple[str, Any]]:
+    """The same. A JSON Lines file is never held whole."""
+    with file.open() as stream:
+        text, number = stream.lines(MIB), 0
+        if ending(file.path) not in _LINES_ENDINGS or not _is_json(text.partition("\n")[0]):
+            yield from json_records(text + stream.lines(), file.path)
+            return
+        while text:
+            for line in text.removesuffix("\n").split("\n"):
+                number += 1
+                if line.strip():
+                    where = f"Line {number} of '{file.path}'"
+                    yield where, parse_json(line, where)
+            text = stream.lines(MIB)
 
 
 def _is_json(text: str) -> bool:
@@ -70,7 +89,7 @@ def unique_keys(pairs: list[tuple[Any, Any]], where: str) -> dict[Any, Any]:
 
 def check_nesting(value: Any, where: str) -> None:
     level = [value]
-    for _ in range(_MOST_NESTING + 1):
+    for _ in range(MOST_NESTING + 1):
         # By identity, since YAML's aliases can repeat one list billions of times.
         nested = {id(item): item for item in level if isinstance(item, dict | list)}.values()
         if not nested:
@@ -82,4 +101,4 @@ def check_nesting(value: Any, where: str) -> None:
 
 
 def too_deep(where: str) -> InputError:
-    return InputError(f"{where} is nested more than {_MOST_NESTING} levels deep.")
+    return InputError(f"{where} is nested more than {MOST_NESTING} levels deep.")

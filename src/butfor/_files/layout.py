@@ -1,25 +1,42 @@
-"""Where the table lies among a file's cells: below any title, without empty rows and columns."""
+"""The rows of a table as blocks of text cells, without empty rows and repeated headers."""
 
-import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
-from statistics import multimode
 from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from butfor._core.errors import InputError
 from butfor._core.paths import StrPath
-from butfor._files.decoding import Notice
+from butfor._files.header import RawRow, filled
+from butfor._files.strings import Strings
 
-_MOST_COLUMNS = 10_000  # A wider line is seldom a header, and is slow to read.
-_SAMPLE_ROWS = 200  # Enough that the table's rows outnumber those of a title.
-_MOST_ROWS_ABOVE_HEADER = 20  # Further down, a full row is more likely data than a header.
-_NARROW = 3  # Up to this many columns, a title with a comma in it is as full as a header.
-_TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
-_UNIT = re.compile(r"[-–$€£¥%]?|\(\D+\)|\[\D+\]")
 
-RawRow = tuple[int, list[Any]]
-"""A line number and its cells: text, or the numbers and booleans that a spreadsheet holds."""
+@dataclass(frozen=True)
+class Block:
+    """Some rows of a table: the line that each begins on, and their cells by column."""
+
+    lines: np.ndarray[Any, Any]
+    columns: list[Strings]
+    stored: list[np.ndarray[Any, Any]] | None = None
+    """By column, the cells that a workbook holds as numbers. Their text is Python's."""
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def take(self, rows: slice | np.ndarray[Any, Any]) -> "Block":
+        columns = [own[rows] if isinstance(rows, slice) else own.take(rows) for own in self.columns]
+        return Block(self.lines[rows], columns, self.stored and [own[rows] for own in self.stored])
+
+    def rows_like(self, cells: Sequence[str]) -> np.ndarray[Any, Any]:
+        """The positions of the rows that hold these cells."""
+        rows = np.flatnonzero(pc.equal(self.columns[0], cells[0]).to_numpy(zero_copy_only=False))
+        for column, cell in zip(self.columns[1:], cells[1:], strict=True):
+            if len(rows):
+                rows = rows[pc.equal(column.take(rows), cell).to_numpy(zero_copy_only=False)]
+        return rows
 
 
 @dataclass(frozen=True)
@@ -27,78 +44,31 @@ class RawTable:
     """A header and rows of cells, before the columns have types."""
 
     header: list[str]
-    rows: list[RawRow]
-    delimiter: str | None
+    blocks: Callable[[], Iterable[Block]]
+    """Reads the rows, afresh at each call."""
+    delimiter: str | None = None
 
 
-def has_one_heading(rows: list[RawRow]) -> bool:
-    top = list(islice((row for row in rows if _filled(row[1])), _SAMPLE_ROWS))
-    return bool(top) and len(top[_header_position(top)][1]) == 1
-
-
-def find_table(
-    rows: list[RawRow], path: StrPath, notice: Notice, delimiter: str | None = None
-) -> RawTable:
-    rows = [row for row in rows if _filled(row[1])]
-    if not rows:
-        raise InputError(f"'{path}' is empty.")
-    start = _header_position(rows)
-    (header_line, headings), rows = rows[start], rows[start + 1 :]
-    header = [" ".join(str(cell).split()) for cell in headings]
-    if len(header) > _MOST_COLUMNS + 1 and any(header[_MOST_COLUMNS:]):
-        raise InputError(f"'{path}' is over the limit of {_MOST_COLUMNS:,} columns.")
-    if start:
-        notice(f"'{path}': skipped the {start} line(s) of text above the header.")
-    one_short = header[-1] and all(len(cells) == len(header) + 1 for _, cells in rows)
-    if len(header) > 1 and one_short and any(cells[-1] != "" for _, cells in rows):
-        header = ["", *header]  # R writes row names without a heading.
-    width = max(index for index, name in enumerate(header) if name) + 1
+def block_of(rows: list[RawRow], width: int, path: StrPath) -> Block:
+    """Rows that were read one by one. Empty cells past the header's last do no harm."""
+    rows = [row for row in rows if any(row[1])]
     for line, cells in rows:
-        if len(cells) < width or _filled(cells[width:]):
+        if len(cells) < width or filled(cells[width:]):
             raise InputError(
                 f"Line {line} of '{path}' has {len(cells)} cell(s), and its header has {width}. "
                 "Remove notes and totals, and put quotes around cells that hold the delimiter."
             )
-    used = [i for i in range(width) if header[i] or any(cells[i] != "" for _, cells in rows)]
-    names = [header[i] for i in used]
-    body = [(line, [cells[i] for i in used]) for line, cells in rows]
-    if body and len(names) > 1 and _holds_units(body[0][1]):
-        notice(f"'{path}': skipped line {body.pop(0)[0]}, which holds units.")
-    body = [row for row in body if row[1] != names or len(names) == 1]  # Each page's header.
-    if rows and len(names) <= _NARROW and rows[0][0] > header_line + 1:
-        notice(f"'{path}': line {header_line} is read as the header. If it is a title, remove it.")
-    if _ends_in_totals(body):
-        notice(f"'{path}': line {body[-1][0]} is read as a row. If it holds totals, remove it.")
-    return RawTable(names, body, delimiter)
+    columns = [pa.array([cells[i] for _, cells in rows], pa.string()) for i in range(width)]
+    return Block(np.array([line for line, _ in rows], int), columns)
 
 
-def _ends_in_totals(rows: list[RawRow]) -> bool:
-    """Whether the last row is called "Total", and that is no category of the rows above."""
-    return bool(rows) and any(
-        _TOTAL.fullmatch(str(cell)) and all(cells[column] != cell for _, cells in rows[:-1])
-        for column, cell in enumerate(rows[-1][1])
-    )
-
-
-def _holds_units(cells: list[Any]) -> bool:
-    return all(isinstance(cell, str) and _UNIT.fullmatch(cell) for cell in cells)
-
-
-def _filled(cells: list[Any]) -> int:
-    return len(cells) - cells.count("")
-
-
-def _header_position(rows: list[RawRow]) -> int:
-    """The first row that is about as full and as wide as the rows of the table."""
-    sample = [cells for _, cells in rows[:_SAMPLE_ROWS]]
-    filled, width = _commonest(map(_filled, sample)), _commonest(map(len, sample))
-    top = sample[:-1][:_MOST_ROWS_ABOVE_HEADER]  # A header has a row below it.
-    wide = [position for position, cells in enumerate(top) if len(cells) >= min(width, 2)]
-    has_index = bool(wide) and top[wide[0]][0] == ""
-    # An index column has no heading. Of two columns, one filled cell is otherwise a title.
-    least = filled - 1 if filled > 2 or has_index else filled
-    return next((position for position in wide if _filled(top[position]) >= least), 0)
-
-
-def _commonest(counts: Iterable[int]) -> int:
-    return max(multimode(counts))
+def body(table: RawTable, repeats: list[int]) -> Iterator[Block]:
+    """The rows that hold something. `repeats` gets the lines of each later page's header."""
+    for block in table.blocks():
+        dropped = block.rows_like([""] * len(table.header))
+        if len(table.header) > 1:
+            headers = block.rows_like(table.header)
+            repeats += block.lines[headers].tolist()
+            dropped = np.concatenate([dropped, headers])
+        if len(dropped) < len(block):
+            yield block.take(np.delete(np.arange(len(block)), dropped)) if len(dropped) else block

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,12 @@ import yaml
 from butfor._core.errors import InputError
 from butfor._core.paths import StrPath
 from butfor._files.decoding import read_text
-from butfor._files.json_text import check_nesting, parse_json, too_deep, unique_keys
+from butfor._files.json_text import MOST_NESTING, check_nesting, parse_json, too_deep, unique_keys
+from butfor._files.limits import ALIASED
+
+# tomllib's time and memory grow with the square of a dotted key's parts.
+_KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+_DEEP_KEY = re.compile(rf"(?m)(?:^[ \t]*+\[*+|[{{,])(?:{_KEY_PART}\.){{{MOST_NESTING}}}")
 
 
 def read_mapping(path: StrPath) -> dict[str, Any]:
@@ -32,6 +38,8 @@ def read_mapping(path: StrPath) -> dict[str, Any]:
 
 
 def _parse_toml(text: str, where: str) -> Any:
+    if _DEEP_KEY.search(text):
+        raise too_deep(where)
     try:
         return tomllib.loads(text)
     except ValueError as error:
@@ -58,12 +66,28 @@ for _tag, _pattern in {
     _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"({_pattern})$"), None)
 
 
+def _expanded_size(node: yaml.Node | None, sizes: dict[int, int]) -> int:
+    """The characters that a node would have with its aliases written out."""
+    if not isinstance(node, yaml.CollectionNode):
+        return 0 if node is None else 1 + len(node.value)
+    if id(node) not in sizes:
+        parts = (
+            chain.from_iterable(node.value) if isinstance(node, yaml.MappingNode) else node.value
+        )
+        sizes[id(node)] = 1 + sum(_expanded_size(part, sizes) for part in parts)
+    return sizes[id(node)]
+
+
 def _parse_yaml(text: str, where: str) -> Any:
     try:
-        return yaml.load(text, _Loader)
+        loader = _Loader(text)
+        root = loader.get_single_node()
+        if _expanded_size(root, {}) <= ALIASED.of(len(text)):
+            return root and loader.construct_document(root)
     except (yaml.YAMLError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
         cause = f"{error.problem} (line {mark.line + 1})" if mark else str(error)  # type: ignore[union-attr]
         raise InputError(
             f"{where} is not valid YAML: {cause.splitlines()[0].rstrip('.')}."
         ) from error
+    raise ALIASED.refusal(where[1:-1], "Use fewer aliases (*name).")

@@ -1,50 +1,105 @@
 """Workbooks: xlsx, xls and ods."""
 
-import datetime as dt
 import io
+import re
+import subprocess
+import sys
+import zipfile
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 from python_calamine import CalamineError, CalamineWorkbook
 
 from butfor._core.errors import InputError, check_choice, first_line
 from butfor._core.paths import StrPath
+from butfor._files import trial
 from butfor._files.decoding import Notice
-from butfor._files.layout import RawTable, find_table
+from butfor._files.header import SAMPLE_ROWS, Naming, find_header
+from butfor._files.layout import RawTable, block_of
+from butfor._files.limits import MEMORY
+from butfor._files.opening import File, check_archive
 
 _EXACT_FLOATS = 2**53  # Past this, a float's last digits are not those that were typed.
+_WAY_OUT = "Delete any stray cell far from the table, or save the sheet as CSV."
+
+# calamine reads these cells as empty, and does not say which they are.
+_ERROR_CELL = re.compile(rb'<c (?=[^>]*\bt="e")[^>]*\br="(\w+)"|value-type="error"')
+_UNCALCULATED_CELL = re.compile(rb'<c r="(\w+)"[^>]*><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 
 
-def open_workbook(data: bytes) -> CalamineWorkbook | None:
-    """The workbook, or None if calamine knows no such format."""
-    try:
-        return CalamineWorkbook.from_filelike(io.BytesIO(data))
-    except CalamineError:
+def read_workbook(file: File, sheet: str | None, naming: Naming, notice: Notice) -> RawTable | None:
+    """One sheet's table, or None if calamine knows no such format."""
+    data, path = file.read(), file.path
+    check_archive(data, path, _WAY_OUT)
+    if not _opens(data, file, sheet):
         return None
-
-
-def read_sheet(
-    book: CalamineWorkbook, path: StrPath, sheet: str | None, notice: Notice
-) -> RawTable:
     try:
-        names = book.sheet_names
-        if sheet is None:
-            names = [name for name in names if book.get_sheet_by_name(name).height] or names
-            if len(names) > 1:
-                raise InputError(f"'{path}' has the sheets {names}. Choose one with --sheet.")
-        elif len(names) > 1:
-            check_choice(f"sheet of '{path}',", sheet, names)
-            names = [sheet]
-        cells = book.get_sheet_by_name(names[0]).to_python(skip_empty_area=False)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        chosen = _chosen_sheet(book, path, sheet)
+        first = (chosen.start or (0, 0))[0] + 1
+        rows = [(n, row) for n, row in enumerate(chosen.to_python(), first) if _is_filled(row)]
     except CalamineError as error:
         raise InputError(f"Cannot read the spreadsheet '{path}': {first_line(error)}") from error
-    return find_table(
-        [(n, [_cell(c) for c in row]) for n, row in enumerate(cells, 1)], path, notice
-    )
+    _tell_of_lost_cells(data, book.sheet_names.index(chosen.name), path, notice)
+    texts = [(line, cells) for line, row in rows if any(cells := list(map(_text, row)))]
+    header = find_header(texts[:SAMPLE_ROWS], path, naming, notice)
+    width, by_line = len(header.names), dict(rows)
+    block = block_of([row for row in texts if row[0] >= header.first_line], width, path)
+    below = [by_line[line] for line in block.lines.tolist()]
+    stored = [np.array([type(row[n]) in (int, float) for row in below], bool) for n in range(width)]
+    block = replace(block, stored=stored)
+    return RawTable(header.names, lambda: [block])
 
 
-def _cell(value: Any) -> Any:
-    if isinstance(value, float) and value.is_integer() and abs(value) < _EXACT_FLOATS:
-        return int(value)  # A spreadsheet has no whole-number type.
-    if isinstance(value, str | dt.date | dt.time | dt.timedelta):
-        return str(value).strip()
-    return value
+def _opens(data: bytes, file: File, sheet: str | None) -> bool:
+    """Try the workbook in a process with little memory.
+
+    calamine lays a sheet out as a full rectangle with a copy of each cell's text, and ends the
+    process if that does not fit. Two cells can ask for 500 GB, in any of the formats.
+    """
+    allowed = MEMORY.of(file.size)
+    command = [sys.executable, "-P", str(Path(trial.__file__)), str(allowed), sheet or ""]
+    status = subprocess.run(command, input=data, capture_output=True, check=False).returncode
+    if status not in (0, trial.NO_WORKBOOK):
+        raise MEMORY.refusal(file.path, _WAY_OUT)
+    return status == 0
+
+
+def _chosen_sheet(book: CalamineWorkbook, path: StrPath, sheet: str | None) -> Any:
+    names = book.sheet_names
+    if sheet is not None and len(names) > 1:
+        check_choice(f"sheet of '{path}',", sheet, names)
+        return book.get_sheet_by_name(sheet)
+    if len(names) > 1:
+        names = [name for name in names if book.get_sheet_by_name(name).height] or names[:1]
+    if len(names) != 1:
+        raise InputError(f"'{path}' has the sheets {names}. Choose one with --sheet.")
+    return book.get_sheet_by_name(names[0])
+
+
+def _tell_of_lost_cells(data: bytes, position: int, path: StrPath, notice: Notice) -> None:
+    if not zipfile.is_zipfile(io.BytesIO(data)):
+        return
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    # Writers number a workbook's sheets in their order; an ods file keeps them all in one part.
+    parts = {f"xl/worksheets/sheet{position + 1}.xml", "content.xml"} & set(archive.namelist())
+    for content in map(archive.read, parts):
+        for sign, pattern, what in (
+            (b'"e', _ERROR_CELL, "an error such as #DIV/0!"),
+            (b"<f>", _UNCALCULATED_CELL, "a formula that was never calculated"),
+        ):
+            if sign in content and (cells := pattern.findall(content)):
+                first = f", first {cells[0].decode()}" if cells[0] else ""
+                notice(f"'{path}': {len(cells):,} cell(s) with {what} are read as missing{first}.")
+
+
+def _is_filled(row: list[Any]) -> bool:
+    return row.count("") < len(row)
+
+
+def _text(value: Any) -> str:
+    if type(value) is float and value.is_integer() and abs(value) < _EXACT_FLOATS:
+        return str(int(value))  # A spreadsheet has no whole-number type.
+    return str(value).strip()

@@ -1,167 +1,128 @@
-"""The one reader of users' tables: CSV, spreadsheets, Parquet and JSON Lines."""
+"""The one reader of users' tables, whole or a row at a time."""
 
-import io
-import math
 import re
-from collections import Counter
-from collections.abc import Iterable
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
 
-from butfor._core.errors import InputError, check_choice, suggest
+from butfor._core.errors import InputError, check_choice
 from butfor._core.paths import StrPath
-from butfor._files.cells import RawColumn, decimal_marks
-from butfor._files.decoding import Notice, NotTextError, decode, quiet, read_bytes
-from butfor._files.delimited import read_delimited
-from butfor._files.json_text import JSON_ENDINGS, json_records
+from butfor._files.column_types import Like
+from butfor._files.decoding import Notice, quiet
+from butfor._files.header import Naming
+from butfor._files.headings import find_column, folded, matched
 from butfor._files.layout import RawTable
-from butfor._files.spreadsheets import open_workbook, read_sheet
+from butfor._files.opening import File
+from butfor._files.sources import Frames, open_source
+from butfor._files.typed import TypedTable
 
-BINARY_ENDINGS = (".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
+__all__ = ["Table", "find_column", "folded", "matched", "read_table"]
+
 _INDEX_HEADING = re.compile(r"|Unnamed: \d+")
+_ROWS_AT_ONCE = 1024
 
 
-def read_table(
-    path: StrPath,
-    *,
-    decimal: str | None = None,
-    sheet: str | None = None,
-    encoding: str | None = None,
-    like: pd.DataFrame | None = None,
-    notice: Notice = quiet,
-) -> pd.DataFrame:
-    """Read a table. With `like`, its headings and cell types follow that reference frame.
+class Table:
+    """A table whose every line has been checked. Iterating over it streams its rows as dicts.
 
-    A few rows cannot show what a column is: `1` may be a category there, and `NA` missing.
+    With `like`, its headings and cell types follow that reference table. A few rows cannot show
+    what a column is: `1` may be a category there, and `NA` missing. With `whole`, it is read
+    faster, and memory grows with the file.
     """
-    if decimal is not None:
-        check_choice("decimal mark", decimal, ".,")
-    source = read_source(path, sheet, encoding, notice)
-    names = source.header if isinstance(source, RawTable) else list(source.columns)
-    names = matched(names, [] if like is None else like.columns, path)
-    if isinstance(source, RawTable):
-        frame = _typed(replace(source, header=names), f"'{path}'", decimal, like, notice)
-    else:
-        frame = source.set_axis(names, axis="columns")
-    if frame.empty:
-        raise InputError(f"'{path}' has a header and no rows.")
-    return _with_index(frame, path)
 
-
-def read_source(
-    path: StrPath, sheet: str | None, encoding: str | None, notice: Notice
-) -> RawTable | pd.DataFrame:
-    """A file's cells, or a frame where the format has types of its own.
-
-    Exports are often misnamed, so only JSON is told by its ending.
-    """
-    data, ending = read_bytes(path), Path(path).suffix.lower()
-    try:
-        text = decode(data, path, encoding, notice)
-    except NotTextError as not_text:
-        book = open_workbook(data)
-        return read_sheet(book, path, sheet, notice) if book else _parquet(data, path, not_text)
-    if ending in JSON_ENDINGS:
-        return _json_frame(text, path)
-    return read_delimited(text, path, notice)
-
-
-def _parquet(data: bytes, path: StrPath, not_text: NotTextError) -> pd.DataFrame:
-    try:
-        return pd.read_parquet(io.BytesIO(data))
-    except (ValueError, OSError) as error:
-        if Path(path).suffix.lower() not in BINARY_ENDINGS:
-            raise not_text from None
-        raise InputError(
-            f"Cannot read '{path}' as a spreadsheet or as Parquet. "
-            "If it is damaged or has a password, export it again."
-        ) from error
-
-
-def find_column(name: str, columns: Iterable[Any]) -> Any:
-    """The column that a user's spelling stands for."""
-    columns = list(columns)
-    alike = [name] if name in columns else [c for c in columns if folded(c) == folded(name)]
-    if len(alike) != 1:
-        raise InputError(f"Column {name!r} is not in the data. {suggest(name, columns)}")
-    return alike[0]
-
-
-def folded(name: object) -> str:
-    """A heading, less its case and the way that its words are joined."""
-    return re.sub(r"[\s_-]+", " ", str(name)).strip().casefold()
-
-
-def matched(names: list[Any], reference: Iterable[Any], path: StrPath) -> list[Any]:
-    """A file's headings, each in the reference's spelling where that has one."""
-    known = list(reference)
-    spelling = {folded(name): name for name in known}
-    names = [name if name in known else spelling.get(folded(name), name) for name in names]
-    for name, count in Counter(names).items():
-        if count > 1:
-            what = f"the heading {name!r}" if name else "no heading"
-            raise InputError(f"'{path}' has {count} columns with {what}. Give each its own.")
-    return names
-
-
-def _typed(
-    table: RawTable, where: str, decimal: str | None, like: pd.DataFrame | None, notice: Notice
-) -> pd.DataFrame:
-    lines = [line for line, _ in table.rows]
-    cells = zip(*(row for _, row in table.rows), strict=True)
-    columns = [RawColumn(name, own, lines) for name, own in zip(table.header, cells, strict=False)]
-    _check_has_header(table.header, where)
-    kinds = {} if like is None else {name: _kind(like[name]) for name in like.columns}
-    numeric = [column for column in columns if kinds.get(column.name) != "text"]
-    whole = {name for name, kind in kinds.items() if kind == "whole"}
-    marks = {} if decimal else decimal_marks(numeric, whole, table.delimiter, where)
-    typed = {}
-    for column in columns:
-        kind, mark = kinds.get(column.name), decimal or marks.get(column.name, ".")
-        if kind == "text":
-            typed[column.name] = column.as_text()
-        elif kind in ("whole", "number"):
-            typed[column.name] = column.as_numbers(mark, where, notice)
+    def __init__(
+        self,
+        path: StrPath,
+        *,
+        decimal: str | None = None,
+        sheet: str | None = None,
+        encoding: str | None = None,
+        naming: Naming | None = None,
+        like: Like | None = None,
+        notice: Notice = quiet,
+        whole: bool = False,
+    ) -> None:
+        if decimal is not None:
+            check_choice("decimal mark", decimal, ".,")
+        file, like = File(path), like or Like()
+        source = open_source(file, sheet, encoding, naming or Naming(), notice, whole=whole)
+        self.units: dict[Any, str] = {}
+        """What each column was read without, such as "%"."""
+        self._frames: Frames
+        if isinstance(source, RawTable):
+            typed = TypedTable(source, path, decimal, like, notice, keep=whole)
+            self._frames, self._rows, self.units = typed.frames, typed.rows, typed.units
         else:
-            typed[column.name] = column.typed(mark, where, notice)
-    return pd.DataFrame(typed)
+            self._frames, self._rows = _with_common_types(source, like, path, whole)
+        if not self._rows:
+            raise InputError(f"'{path}' has a header and no rows.")
+        if whole and isinstance(source, RawTable):
+            first = pd.concat(self._frames(), ignore_index=True)
+        else:
+            first = next(self._frames())
+        if first.empty:
+            raise InputError(f"'{path}' has a header and no rows.")
+        self._whole = first if whole else None
+        self.columns = list(first.columns)
+        self._index = self.columns.pop(0) if _starts_with_index(first, like) else None
+        if self._index is not None:
+            notice(f"'{path}': its first column is read as the rows' labels, not as a feature.")
+        if "" in self.columns:
+            position = list(first.columns).index("") + 1
+            raise InputError(f"Column {position} of '{path}' has values and no heading. Name it.")
+
+    def __len__(self) -> int:
+        return self._rows
+
+    def __iter__(self) -> Iterator[dict[Any, Any]]:
+        for frame in self._frames() if self._whole is None else [self._whole]:
+            used = frame[self.columns]
+            for start in range(0, len(used), _ROWS_AT_ONCE):
+                rows = used.iloc[start : start + _ROWS_AT_ONCE].to_numpy(dtype=object).tolist()
+                yield from (dict(zip(self.columns, cells, strict=True)) for cells in rows)
+
+    def drop(self, name: Any) -> None:
+        """Leave a column out of the streamed rows."""
+        self.columns = [column for column in self.columns if column != name]
+
+    def frame(self) -> pd.DataFrame:
+        frame = pd.concat(self._frames(), ignore_index=True) if self._whole is None else self._whole
+        return frame if self._index is None else frame.set_index(self._index).rename_axis(None)
 
 
-def _check_has_header(header: list[Any], where: str) -> None:
-    names = [str(name) for name in header if name != ""]
-    positions = [str(number) for number in range(len(names))]  # What pandas calls bare columns.
-    if len(names) > 1 and names != positions and all(re.fullmatch(r"-?[\d.,]+", n) for n in names):
-        raise InputError(f"{where} starts with numbers. Add a header that names the columns.")
+def read_table(path: StrPath, *, like: pd.DataFrame | None = None, **options: Any) -> pd.DataFrame:
+    """A whole table. The options are those of `Table`."""
+    return Table(path, like=None if like is None else Like(like), whole=True, **options).frame()
 
 
-def _kind(column: pd.Series) -> str | None:
-    values = column.cat.categories if column.dtype == "category" else column.dropna()
-    kinds = {"string": "text", "integer": "whole", "floating": "number"}
-    return kinds.get(pd.api.types.infer_dtype(values))
+def _with_common_types(
+    source: Frames, like: Like, path: StrPath, whole: bool
+) -> tuple[Frames, int]:
+    """The frames with the columns and types that they would have together, and their rows."""
+
+    def named(frame: pd.DataFrame) -> pd.DataFrame:
+        return frame.set_axis(matched(list(frame.columns), like.frame.columns, path), axis=1)
+
+    if whole:
+        frame = named(next(source()))
+        return lambda: iter([frame]), len(frame)
+    heads = [(frame.head(1).copy(), len(frame)) for frame in source()]
+    if not heads:
+        return source, 0
+    types = pd.concat([head for head, _ in heads]).dtypes
+
+    def frames() -> Iterator[pd.DataFrame]:
+        return (named(frame.reindex(columns=types.index).astype(types)) for frame in source())
+
+    return frames, sum(rows for _, rows in heads)
 
 
-def _json_frame(text: str, path: StrPath) -> pd.DataFrame:
-    records = []
-    for where, record in json_records(text, path):
-        if not isinstance(record, dict) or any(type(v) in (dict, list) for v in record.values()):
-            raise InputError(f'{where} is not a row such as {{"age": 41, "job": "nurse"}}.')
-        records.append({key.strip(): math.nan if v is None else v for key, v in record.items()})
-    if not records:
-        raise InputError(f"'{path}' is empty.")
-    return pd.DataFrame(records)
-
-
-def _with_index(frame: pd.DataFrame, path: StrPath) -> pd.DataFrame:
-    """Take the row labels that pandas or R wrote out of the features."""
+def _starts_with_index(frame: pd.DataFrame, like: Like) -> bool:
+    """Whether the first column is the row labels that pandas or R wrote."""
     name, first = str(frame.columns[0]), frame.iloc[:, 0]
-    counts = pd.api.types.is_integer_dtype(first) and first.diff().iloc[1:].eq(1).all()
-    is_index = _INDEX_HEADING.fullmatch(name) or (name.lower() in ("index", "#") and counts)
-    if frame.shape[1] > 1 and is_index:
-        frame = frame.set_index(frame.columns[0]).rename_axis(None)
-    if "" in frame.columns:
-        position = list(frame.columns).index("") + 1
-        raise InputError(f"Column {position} of '{path}' has values and no heading. Name it.")
-    return frame
+    if frame.shape[1] == 1 or name in like.frame.columns:
+        return False
+    if name.lower() in ("index", "#") and pd.api.types.is_integer_dtype(first):
+        return bool(first.diff().iloc[1:].eq(1).all())
+    return bool(_INDEX_HEADING.fullmatch(name))

@@ -1,17 +1,17 @@
 """Lists of prompts or inputs: one a line, JSON, or a column of a table."""
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
-
-import pandas as pd
 
 from butfor._core.errors import InputError
 from butfor._core.paths import StrPath
 from butfor._files.decoding import Notice, quiet, read_text
+from butfor._files.header import Naming
+from butfor._files.headings import find_column
 from butfor._files.json_text import JSON_ENDINGS, json_records
-from butfor._files.layout import RawTable
-from butfor._files.tables import BINARY_ENDINGS, find_column, read_source
+from butfor._files.layout import RawTable, body
+from butfor._files.opening import File, ending
+from butfor._files.sources import BINARY_ENDINGS, Frames, open_source
 
 _TABLE_ENDINGS = (".csv", ".tsv", *BINARY_ENDINGS)
 _USUAL_NAMES = ("prompt", "text", "input")
@@ -23,14 +23,17 @@ def read_texts(
     column: str | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
+    no_header: bool = False,
     notice: Notice = quiet,
 ) -> list[Any]:
     """Each input of a file: a text, a list of chat messages or a logged request."""
-    suffix = Path(path).suffix.lower()
+    suffix = ending(path)
     if suffix in JSON_ENDINGS:
         texts = _from_json(read_text(path, encoding=encoding, notice=notice), path, column)
     elif suffix in _TABLE_ENDINGS or column is not None:
-        texts = _from_table(read_source(path, sheet, encoding, notice), path, column, notice)
+        naming = Naming(no_header, expected=[column] if column else _USUAL_NAMES)
+        source = open_source(File(path), sheet, encoding, naming, notice, spaces=False)
+        texts = _from_table(source, path, column, no_header, notice)
     else:
         lines = read_text(path, encoding=encoding, notice=notice).split("\n")
         texts = [line.strip() for line in lines if line.strip()]
@@ -65,15 +68,19 @@ def _from_record(record: Any, where: str, column: str | None) -> Any:
 
 
 def _from_table(
-    source: RawTable | pd.DataFrame, path: StrPath, column: str | None, notice: Notice
+    source: RawTable | Frames, path: StrPath, column: str | None, no_header: bool, notice: Notice
 ) -> list[Any]:
     if isinstance(source, RawTable):
-        name = _text_column(source.header, column, f"'{path}'")
-        if column is None and name.lower() not in _USUAL_NAMES:
-            notice(f"'{path}': {name!r} is read as the heading, and each row below as an input.")
+        name = _text_column(filter(None, source.header), column, f"'{path}'")
+        if column is None and not no_header and name.lower() not in _USUAL_NAMES:
+            notice(
+                f"'{path}': {name!r:.80} is read as the heading, and each row below as an input. "
+                "If the file has no header: --no-header."
+            )
         index = source.header.index(name)
-        return [str(cells[index]) for _, cells in source.rows]
-    return list(source[_text_column(source.columns, column, f"'{path}'")].fillna(""))
+        return [text for block in body(source, []) for text in block.columns[index].to_pylist()]
+    frame = next(source())
+    return list(frame[_text_column(frame.columns, column, f"'{path}'")].fillna(""))
 
 
 def _text_column(columns: Iterable[str], wanted: str | None, where: str) -> Any:

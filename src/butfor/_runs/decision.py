@@ -11,11 +11,12 @@ from butfor._files.decoding import Notice
 from butfor._files.imports import import_object, names_an_object
 from butfor._runs.descriptions.decision import DeciderOptions, DecisionRun, DecisionSearchOptions
 from butfor._runs.descriptions.shared import comma_list
-from butfor._runs.prepared import PreparedRun
+from butfor._runs.prepared import KeptNotices, PreparedRun
 from butfor._runs.texts import given_texts, whole_text
 
 
 def prepare_decision(run: DecisionRun, notice: Notice) -> PreparedRun[DecisionExplainer]:
+    notice = kept = KeptNotices(notice)
     inputs = given_texts("input", run.inputs, notice)
     model = _model(run.decider)
     explainer = DecisionExplainer(
@@ -28,7 +29,7 @@ def prepare_decision(run: DecisionRun, notice: Notice) -> PreparedRun[DecisionEx
         **asdict(run.decider.local),
         **asdict(run.hardware),
     )
-    return PreparedRun(explainer, inputs, _search_arguments(run.search))
+    return PreparedRun(explainer, inputs, _search_arguments(run.search), kept.told)
 
 
 def _model(decider: DeciderOptions) -> Any:

@@ -14,12 +14,13 @@ from butfor._files.imports import import_object, names_an_object
 from butfor._prompt import Cost, PromptExplainer
 from butfor._runs.descriptions.prompt import SCORER_FORMS, GeneratorOptions, PartOptions, PromptRun
 from butfor._runs.descriptions.shared import HardwareOptions, comma_list
-from butfor._runs.prepared import PreparedRun
+from butfor._runs.prepared import KeptNotices, PreparedRun
 from butfor._runs.texts import given_texts
 
 
 def prepare_prompt(run: PromptRun, notice: Notice) -> PreparedRun[PromptExplainer]:
     """Nothing is sampled yet, so a front end can show `cost_ceilings` first."""
+    notice = kept = KeptNotices(notice)
     prompts = given_texts("prompt", run.prompts, notice)
     explainer = PromptExplainer(
         _generator(run.generator, run.hardware),
@@ -30,7 +31,7 @@ def prepare_prompt(run: PromptRun, notice: Notice) -> PreparedRun[PromptExplaine
         locked_roles=comma_list(run.parts.lock_roles),
         cache=run.cache,
     )
-    return PreparedRun(explainer, prompts, asdict(run.search))
+    return PreparedRun(explainer, prompts, asdict(run.search), kept.told)
 
 
 def cost_ceilings(prepared: PreparedRun[PromptExplainer]) -> list[Cost]:

@@ -9,8 +9,10 @@ import pandas as pd
 from butfor._core.errors import InputError
 from butfor._core.explanations import load
 from butfor._core.plain import plain
+from butfor._files.column_types import Like
 from butfor._files.decoding import Notice
-from butfor._files.tables import find_column, read_table
+from butfor._files.header import Naming
+from butfor._files.tables import Table, find_column, folded
 from butfor._runs.descriptions.shared import comma_list
 from butfor._runs.descriptions.tabular import (
     DataOptions,
@@ -19,23 +21,26 @@ from butfor._runs.descriptions.tabular import (
     TableFileOptions,
     TabularRun,
 )
-from butfor._runs.prepared import PreparedRun
+from butfor._runs.prepared import KeptNotices, PreparedRun
 from butfor._tabular import Constraints, TabularExplainer, recheck
 from butfor._tabular.constraints.rules import renamed
 from butfor._tabular.data.dummies import likely_groups
+from butfor._tabular.models.families import adapter_for
 from butfor._tabular.models.files import load_model_file
 from butfor._tabular.models.matching import aligned
 
 
 def prepare_tabular(run: TabularRun, notice: Notice) -> PreparedRun[TabularExplainer]:
     """Every file is read and checked before a forest is fitted, which is the slow step."""
+    notice = kept = KeptNotices(notice)
     outcome, model = run.outcome, None
     if outcome.model is not None:
         model = load_model_file(outcome.model, trust=outcome.trust_model)
-    data, labels = read_reference(run.reference, run.files, model, notice)
-    rows = _read_rows(run.rows, run.files, data, notice)
-    if labels is not None:
-        rows = rows.drop(columns=labels.name, errors="ignore")
+    table = _reference_table(run.reference, run.files, model, notice)
+    data, labels = _features_and_labels(table, run.reference, model, notice)
+    label = None if labels is None else labels.name
+    rows = _rows(run.rows, run.files, table, data, label, notice)
+    del table  # Its frame may be large, and `data` a copy of it.
     constraints = _constraints(run.constraints, data)
     categorical = _columns(run.categorical, list(data.columns))
     target = _target(outcome.target, model, labels)
@@ -52,7 +57,7 @@ def prepare_tabular(run: TabularRun, notice: Notice) -> PreparedRun[TabularExpla
         threshold=outcome.threshold,
         categorical=categorical,
     )
-    return PreparedRun(explainer, rows, asdict(run.search))
+    return PreparedRun(explainer, rows, asdict(run.search), kept.told)
 
 
 def recheck_saved(run: RecheckRun, notice: Notice) -> pd.DataFrame:
@@ -71,8 +76,34 @@ def read_reference(
     reference: DataOptions, files: TableFileOptions, model: Any, notice: Notice
 ) -> tuple[pd.DataFrame, pd.Series | None]:
     """The reference rows' features, and their outcomes if a column is named."""
-    path = reference.data
-    table = read_table(path, **asdict(files), notice=notice)
+    table = _reference_table(reference, files, model, notice)
+    return _features_and_labels(table, reference, model, notice)
+
+
+def _open(path: Path, files: TableFileOptions, naming: Naming, **options: Any) -> Table:
+    return Table(
+        path,
+        decimal=files.decimal,
+        sheet=files.sheet,
+        encoding=files.encoding,
+        naming=naming,
+        **options,
+    )
+
+
+def _reference_table(
+    reference: DataOptions, files: TableFileOptions, model: Any, notice: Notice
+) -> Table:
+    names = None if model is None else adapter_for(model).feature_names
+    expected = [*(names or ()), *filter(None, [reference.label])]
+    naming = Naming(files.no_header, comma_list(files.headings), expected=expected)
+    return _open(reference.data, files, naming, notice=notice, whole=True)
+
+
+def _features_and_labels(
+    source: Table, reference: DataOptions, model: Any, notice: Notice
+) -> tuple[pd.DataFrame, pd.Series | None]:
+    path, table = reference.data, source.frame()
     if reference.label is None:
         return aligned(table, model, path), None
     name = find_column(reference.label, table.columns)
@@ -91,10 +122,21 @@ def _usable_labels(labels: pd.Series | None, model: Any, notice: Notice) -> pd.S
     return None
 
 
-def _read_rows(
-    path: Path, files: TableFileOptions, data: pd.DataFrame, notice: Notice
-) -> pd.DataFrame:
-    rows = read_table(path, **asdict(files), like=data, notice=notice)
+def _rows(
+    path: Path,
+    files: TableFileOptions,
+    reference: Table,
+    data: pd.DataFrame,
+    label: Any,
+    notice: Notice,
+) -> Table:
+    """The rows to explain, checked to their last line, and streamed when they are explained."""
+    headings = reference.columns if files.no_header or files.headings else ()
+    naming = Naming(headings=headings, optional=label, expected=list(data.columns))
+    units = {folded(name): unit for name, unit in reference.units.items()}
+    like = Like(data, {name: units[folded(name)] for name in data if folded(name) in units})
+    rows = _open(path, files, naming, like=like, notice=notice)
+    rows.drop(label)
     if not set(rows.columns) & set(data.columns):
         raise InputError(f"'{path}' has none of the data's columns, such as {data.columns[0]!r}.")
     return rows

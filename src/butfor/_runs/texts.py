@@ -19,7 +19,12 @@ def given_texts(what: str, given: TextOptions, notice: Notice) -> list[Any]:
     if given.whole:
         return [whole_text(file, encoding, notice)]
     texts = read_texts(
-        file, column=given.column, sheet=given.sheet, encoding=encoding, notice=notice
+        file,
+        column=given.column,
+        sheet=given.sheet,
+        encoding=encoding,
+        no_header=given.no_header,
+        notice=notice,
     )
     if len(texts) > 1 and file.suffix.lower() in (".txt", ".md", ""):
         notice(f"Reading {len(texts):,} {what}s, one a line. For a single one: --whole.")

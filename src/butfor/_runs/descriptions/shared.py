@@ -47,6 +47,7 @@ class TextOptions:
     column: Annotated[str | None, Help("The column of --file to read.")] = None
     sheet: Annotated[str | None, Help("The sheet of --file to read.")] = None
     encoding: Annotated[str | None, Help("The encoding of text files, such as cp1250.")] = None
+    no_header: Annotated[bool, Help("The first row of --file's table is an input too.")] = False
 
 
 def comma_list(text: str | None) -> list[str]:

@@ -45,7 +45,7 @@ class RuleOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class TableFileOptions:
-    """Arguments of `read_table`, for what a file cannot say of itself."""
+    """What a table's file cannot say of itself."""
 
     decimal: Annotated[
         str | None, Help("The decimal mark, if it is ambiguous.", "Files", ".|,")
@@ -53,6 +53,10 @@ class TableFileOptions:
     sheet: Annotated[str | None, Help("The sheet of a workbook.", "Files", "NAME")] = None
     encoding: Annotated[
         str | None, Help("The tables' encoding, such as cp1250.", "Files", "NAME")
+    ] = None
+    no_header: Annotated[bool, Help("Name the columns column_1, column_2, ...", "Files")] = False
+    headings: Annotated[
+        str | None, Help("Column names for tables without a header.", "Files", "A,B")
     ] = None
 
 
