@@ -15,7 +15,7 @@ setup: .venv/.installed
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet -c constraints.txt torch==2.13.0
-	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[llm,openai,cluster,dev]"
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[llm,openai,onnx,cluster,dev]"
 	touch $@
 
 demo: setup

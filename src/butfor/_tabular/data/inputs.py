@@ -34,6 +34,11 @@ def as_frame(table: Any, what: str, columns: Sequence[Any] | None = None) -> pd.
     elif isinstance(table, np.ndarray) and table.ndim == 2:
         named = columns is not None and len(columns) == table.shape[1]
         table = pd.DataFrame(table, columns=list(columns or ()) if named else None, copy=False)
+    elif isinstance(table, np.ndarray):
+        raise InputError(
+            f"{what} has the shape {table.shape}, and a table has two dimensions. Reshape it to "
+            "(rows, columns), and give a function that restores the shape for the model."
+        )
     elif isinstance(table, list) and table and all(isinstance(row, Mapping) for row in table):
         table = pd.DataFrame(table)
     if not isinstance(table, pd.DataFrame):

@@ -108,6 +108,7 @@ class _Given:
         goal, sample = reference.goal, reference.sample.iloc[:FEW_ROWS].reset_index(drop=True)
         regression = isinstance(goal, RangeGoal)
         options: dict[str, Any] = {"labels": reference.labels, "bare": False}
+        options["target"] = goal.target(wanted)
         self._models = [
             Model(model, columns_read(model, sample), sample, regression=regression, **options)
             for model in models

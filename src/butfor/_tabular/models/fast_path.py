@@ -14,9 +14,15 @@ from butfor._core.errors import first_line
 from butfor._tabular.arrays import Floats
 from butfor._tabular.data.schema import Schema
 from butfor._tabular.models.additive import Additive, terms_of
-from butfor._tabular.models.families import adapter_for
+from butfor._tabular.models.families import Adapter, adapter_for
 from butfor._tabular.models.families.steps import trace
-from butfor._tabular.models.lineage import Preprocessing, UnreadableError
+from butfor._tabular.models.lineage import (
+    Preprocessing,
+    UnreadableError,
+    usual_values,
+    varied,
+    with_missing,
+)
 from butfor._tabular.models.links import Link
 from butfor._tabular.models.model import Model
 from butfor._tabular.models.trees.forest import Forest, compile_trees
@@ -38,9 +44,13 @@ class ModelReader:
 
     def forest(self) -> Forest | None:
         """The model's trees; None if it has none. Raises UnreadableError if they cannot serve."""
-        steps, estimator = adapter_for(self.model.estimator).unwrapped()
+        if not self.model.adapter.has_trees:
+            return None
         with _reading():
-            ensemble = adapter_for(estimator).trees()
+            if self.model.label is not None:
+                raise UnreadableError("it gives several labels at once")
+            steps, estimator = self._parts()
+            ensemble = estimator.trees()
             if ensemble is None:
                 return None
             if not self.model.follows_probabilities:
@@ -58,10 +68,10 @@ class ModelReader:
 
     def additive(self) -> Additive | None:
         """The model's terms; None unless it is linear, behind steps that are all understood."""
-        steps, estimator = adapter_for(self.model.estimator).unwrapped()
+        steps, last = self.model.adapter.unwrapped()
         try:
             with _reading():
-                linear = adapter_for(estimator).coefficients()
+                linear = (estimator := adapter_for(last)).coefficients()
                 if linear is None or not self.model.follows_probabilities:
                     return None
                 terms = terms_of(linear.weights, self._preprocessing(steps, estimator))
@@ -70,6 +80,15 @@ class ModelReader:
         additive = Additive(linear.intercept, linear.link, terms)
         return additive if self._agrees(additive) else None
 
+    def _parts(self) -> tuple[list[Any], Adapter]:
+        """The steps, and the estimator's adapter, which has been shown every level."""
+        steps, estimator = self.model.adapter.unwrapped()
+        features = self.schema.features
+        levels = {i: usual_values(f) for i, f in enumerate(features) if f.kind == "category"}
+        levels = {i: with_missing(features[i], values) for i, values in levels.items()}
+        seen = self._seen(steps, np.vstack([self.points, varied(self.points[0], levels)]))
+        return steps, adapter_for(estimator, None if sparse.issparse(seen) else pd.DataFrame(seen))
+
     def _seen(self, steps: list[Any], points: Floats) -> Any:
         """The points as the estimator is given them."""
         table = self.model.prepared(self.frame_of(points))
@@ -77,9 +96,9 @@ class ModelReader:
             table = step.transform(table)
         return table
 
-    def _preprocessing(self, steps: list[Any], estimator: Any) -> Preprocessing:
+    def _preprocessing(self, steps: list[Any], estimator: Adapter) -> Preprocessing:
         def transform(points: Floats) -> Floats:
-            return adapter_for(estimator).matrix(self._seen(steps, points))
+            return estimator.matrix(self._seen(steps, points))
 
         base = self.points[:1]
         lineages = trace(steps, self.model.ordered(self.frame_of(base)))
@@ -90,7 +109,9 @@ class ModelReader:
     def _agrees(self, copy: Forest | Additive) -> bool:
         outputs, wanted = copy.outputs(self.points), self.model.probe_outputs
         tolerance = _TOLERANCE * (1 if self.model.classes else np.abs(wanted).max())
-        return outputs.shape == wanted.shape and bool(np.abs(outputs - wanted).max() <= tolerance)
+        if outputs.shape != wanted.shape:
+            return False
+        return bool(np.abs(outputs - wanted)[self.model.probe_usable].max() <= tolerance)
 
 
 @contextmanager

@@ -35,6 +35,8 @@ class Lineage:
     edges: tuple[float, ...] = ()
     """If binned: the last value of each bin but the last."""
     dtype: np.dtype[Any] = np.dtype(float)  # noqa: RUF009
+    is_encoded: bool = False
+    """Whether an encoder takes the source's own values for levels."""
 
     def __call__(self, values: Floats) -> Floats:
         with np.errstate(all="ignore"):
@@ -76,11 +78,8 @@ class Preprocessing:
         return Lineage() if self.lineages is None else self.lineages[column]
 
     def together(self, probes: Mapping[int, Floats]) -> Floats:
-        """The columns when line i has each feature at its i-th probe, or else as in `base`."""
-        points = np.tile(self.base, (max([1, *map(len, probes.values())]), 1))
-        for position, values in probes.items():
-            points[: len(values), position] = values
-        return self.transform(points)
+        """The columns with all these features varied at once."""
+        return self.transform(varied(self.base, probes))
 
     def sources(self, columns: Ints) -> Ints:
         """The feature that each of these columns follows; -1 for a column that never moves."""
@@ -107,6 +106,14 @@ class Preprocessing:
             points[starts[position] + 1 : starts[position + 1], position] = values
         blocks = np.split(self.transform(points), starts[1:-1])
         return np.array([(block != block[0]).any(0) & ~np.isnan(block).all(0) for block in blocks])
+
+
+def varied(base: Floats, probes: Mapping[int, Floats]) -> Floats:
+    """Points of which line i has each feature at its i-th probe, or else as in `base`."""
+    points = np.tile(base, (max([1, *map(len, probes.values())]), 1))
+    for position, values in probes.items():
+        points[: len(values), position] = values
+    return points
 
 
 def usual_values(feature: Feature) -> Floats:

@@ -22,10 +22,9 @@ from butfor._tabular.data.spelling import as_classes, listed, respelled, usual_s
 from butfor._tabular.data.totals import ends_in_totals
 from butfor._tabular.goal import Predictions, goal_for, is_range
 from butfor._tabular.models.additive import Additive
-from butfor._tabular.models.families import adapter_for
 from butfor._tabular.models.fast_path import ModelReader
 from butfor._tabular.models.lineage import UnreadableError
-from butfor._tabular.models.matching import array_columns, columns_read
+from butfor._tabular.models.matching import ColumnUse, array_columns, column_use
 from butfor._tabular.models.model import Model
 from butfor._tabular.models.trees import Forest
 
@@ -64,35 +63,43 @@ class Reference:
         order = np.random.default_rng(0).permutation(len(table))[:MOST_ROWS]
         self.size = len(table)
         self.sample = table.take(order)
-        all_labels = None if labels is None else as_labels(labels, len(table))
-        self.labels = self._given_labels = None if all_labels is None else all_labels[order]
-        read = columns_read(model, table)
-        unread = [name for name in table.columns if read is not None and name not in read]
-        unread = [name for name in unread if name not in declared.linked]
-        self._describe(table, declared, adapter_for(model).encoded_columns(), unread)
+        # Several labels a row can be read only once the model has shown that it gives them.
+        is_flat = labels is not None and np.shape(labels)[1:] in ((), (1,))
+        all_labels = as_labels(labels, len(table)) if is_flat else None
+        use = column_use(model, table)
+        self._describe(table, declared, use)
         self.points = self.schema.encode_frame(self.sample)
         self.model = Model(
             model,
-            read,
+            use.given,
             self.sample.iloc[:_PROBE_ROWS].reset_index(drop=True),
             regression=is_range(target),
             labels=_tidy(all_labels),
             bare=isinstance(data, np.ndarray),
+            target=target,
         )
+        if labels is not None and not is_flat:
+            all_labels = as_labels(self.model.one_label(labels), len(table))
+        self.labels = self._given_labels = None if all_labels is None else all_labels[order]
+        self.notes += self.model.notes + self.model.adapter.notes(self.schema.features)
         self.goal = goal_for(self.model, target, threshold)
         self._check_labels()
-        self._outputs = self.model.probe_outputs
+        self._outputs, self._usable = self.model.probe_outputs, self.model.probe_usable
         self._cache: dict[Hashable, Any] = {}
 
-    def _describe(
-        self, table: pd.DataFrame, declared: Declared, encoded: Any, unread: list[Any]
-    ) -> None:
-        coded = replace(declared, categorical={*declared.categorical, *encoded})
-        self.schema = self._literal = Schema(table, self.sample, coded, unread=unread)
+    def _describe(self, table: pd.DataFrame, declared: Declared, use: ColumnUse) -> None:
+        coded = replace(declared, categorical={*declared.categorical, *use.categories})
+        unread = [name for name in use.absent if name not in declared.linked]
+        ruled = {*declared.linked, *declared.moving, *declared.categorical, *declared.special}
+        ruled |= {name for group in declared.groups.values() for name in group}
+        dropped = [name for name in use.dropped if name not in ruled]
+        known = replace(coded, special={**use.special, **declared.special})
+        self.schema = self._literal = Schema(table, self.sample, known, unread=unread + dropped)
         for name in (*declared.categorical, *declared.special):
             self.schema.position(name)
         guesses = self.schema.guesses
-        if any(guess.kind in ("dummies", "code", "special") for guess in guesses):
+        is_guessed = any(guess.kind in ("dummies", "code", "special") for guess in guesses)
+        if is_guessed or dropped or use.special:
             self._literal = Schema(table, self.sample, replace(coded, literal=True), unread=unread)
         self.notes += notes_on(guesses, declared.fixed)
         if ends_in_totals(table):
@@ -166,8 +173,11 @@ class Reference:
         if done < min(rows, len(self.points)):
             if self.forest is not None:
                 more = self.forest.outputs(self.points[done:rows])
+                usable = np.ones(len(more), bool)
             else:
-                more = self.model.outputs(self.sample.iloc[done:rows].reset_index(drop=True))
+                frame = self.sample.iloc[done:rows].reset_index(drop=True)
+                more, usable = self.model.reference_outputs(frame)
+            self._usable = np.append(self._usable[:done], usable)
             self._outputs = np.vstack([self._outputs, more])
         return self._outputs[:rows]
 
@@ -177,7 +187,8 @@ class Reference:
         if not self.model.follows_probabilities:
             frame = self.sample.iloc[:rows].reset_index(drop=True)
             predictions = Predictions(predictions.outputs, self.model.predicted(frame))
-        return self.goal.accepts(predictions, np.full(len(predictions.outputs), wanted))
+        accepted = self.goal.accepts(predictions, np.full(len(predictions.outputs), wanted))
+        return accepted & self._usable[:rows]
 
     def truths(self, wanted: int, rows: int) -> Bools:
         """Which of the first rows truly have the target; without labels, by the model's word."""

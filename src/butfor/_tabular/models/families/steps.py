@@ -6,7 +6,7 @@ A step is understood by its exact type, since a subclass may transform in anothe
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -125,9 +125,8 @@ def _clipped(columns: Columns, low: float, high: float) -> Columns:
 
 def _other(column: Lineage) -> Lineage:
     """The column after any function of it alone."""
-    return Lineage(
-        column.source, "binned" if column.shape == "binned" else "other", (), column.edges
-    )
+    shape: Literal["binned", "other"] = "binned" if column.shape == "binned" else "other"
+    return replace(column, shape=shape, operations=(), dtype=np.dtype(float))
 
 
 def _each_alone(step: Any, columns: Columns) -> Columns:
@@ -168,12 +167,13 @@ def _imputer(step: Any, columns: Columns) -> Columns:
     return filled + (_indicator(step.indicator_, columns) if step.add_indicator else [])
 
 
-def _repeated(columns: Columns, counts: Sequence[int]) -> Columns:
-    return [_other(c) for c, count in zip(columns, counts, strict=True) for _ in range(count)]
+def _encoded(columns: Columns, counts: Sequence[int]) -> Columns:
+    made = [replace(_other(c), is_encoded=c.is_encoded or c.shape == "linear") for c in columns]
+    return [column for column, count in zip(made, counts, strict=True) for _ in range(count)]
 
 
 def _target_encoder(step: Any, columns: Columns) -> Columns:
-    return _repeated(columns, [len(step.encodings_) // len(columns)] * len(columns))
+    return _encoded(columns, [len(step.encodings_) // len(columns)] * len(columns))
 
 
 def _function(step: Any, columns: Columns) -> Columns | None:
@@ -202,7 +202,7 @@ _READERS: dict[type, Callable[[Any, Columns], Columns | None]] = {
     preprocessing.FunctionTransformer: _function,
     preprocessing.KBinsDiscretizer: _discretizer,
     preprocessing.Binarizer: _binarizer,
-    preprocessing.OrdinalEncoder: _each_alone,
-    preprocessing.OneHotEncoder: lambda step, columns: _repeated(columns, step._n_features_outs),
+    preprocessing.OrdinalEncoder: lambda step, columns: _encoded(columns, [1] * len(columns)),
+    preprocessing.OneHotEncoder: lambda step, columns: _encoded(columns, step._n_features_outs),
     preprocessing.TargetEncoder: _target_encoder,
 }

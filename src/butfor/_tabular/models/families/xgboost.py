@@ -1,12 +1,19 @@
-"""XGBoost's estimators and files."""
+"""XGBoost's estimators, boosters and files."""
 
 import json
+from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api import types
+from scipy import special
 
-from butfor._tabular.models.families.base import Adapter, positions_in
+from butfor._tabular.arrays import Floats
+from butfor._tabular.data.columns import Feature
+from butfor._tabular.models.families.base import Adapter, is_from, with_categories, with_codes
+from butfor._tabular.models.lineage import UnreadableError
 from butfor._tabular.models.trees.ensemble import (
     Ensemble,
     Tree,
@@ -15,63 +22,194 @@ from butfor._tabular.models.trees.ensemble import (
     single_precision_range,
 )
 
+_TWO_CLASSES = ("binary:logistic", "binary:hinge")
 
-class XGBoost(Adapter):
-    @staticmethod
-    def handles(model: Any) -> bool:
-        return hasattr(model, "get_booster")
-
-    def pandas_categories(self, table: pd.DataFrame) -> list[Any]:
-        kinds = self.model.get_booster().feature_types or ()
-        return [column for column, kind in zip(table.columns, kinds, strict=False) if kind == "c"]
-
-    def trees(self) -> Ensemble | None:
-        return _xgboost(self.model) if type(self.model).__module__.startswith("xgboost.") else None
-
-    def _codes(self, categories: pd.DataFrame, table: pd.DataFrame) -> dict[Any, Any]:
-        known = _levels(self.model.get_booster()) if len(categories.columns) else {}
-        return {
-            name: positions_in(
-                known.get(table.columns.get_loc(name), column.cat.categories), column
-            )
-            for name, column in categories.items()
-        }
+_USUAL_CODES = (-99, -999, -9999, -99999)
+"""What people most often give as `missing=`."""
 
 
-def _levels(booster: Any) -> dict[int, list[Any]]:
-    """The levels of its pandas categories, by column. XGBoost keeps them from version 3.1."""
-    if not hasattr(booster, "get_categories"):
-        return {}
-    stored = booster.get_categories(export_to_arrow=True).to_arrow() or ()
-    return {i: levels.to_pylist() for i, (_, levels) in enumerate(stored) if levels is not None}
+class BoosterEstimator:
+    """A booster behind scikit-learn's methods."""
+
+    def __init__(self, booster: Any, rounds: int = 0) -> None:
+        """It predicts with the first `rounds` of trees; 0 stands for all."""
+        self._booster, self.rounds = booster, rounds
+        self.missing: float | None = None
+        learner = json.loads(booster.save_config())["learner"]
+        self.objective: str = learner["objective"]["name"]
+        if self.objective.startswith("multi:") or self.objective in _TWO_CLASSES:
+            self.classes_ = np.arange(max(2, int(learner["learner_model_param"]["num_class"])))
+            if self.objective != "binary:hinge":
+                self.predict_proba = self._probabilities
+
+    def get_booster(self) -> Any:
+        return self._booster
+
+    def _predict(self, rows: Any, *, margin: bool = False) -> Any:
+        import xgboost
+
+        booster, missing = self._booster, np.nan if self.missing is None else self.missing
+        named = {} if isinstance(rows, pd.DataFrame) else {"feature_names": booster.feature_names}
+        matrix = xgboost.DMatrix(rows, missing=missing, enable_categorical=True, **named)
+        return booster.predict(matrix, output_margin=margin, iteration_range=(0, self.rounds))
+
+    def _probabilities(self, rows: Any) -> Any:
+        if self.objective == "multi:softmax":
+            return special.softmax(self._predict(rows, margin=True), axis=1)
+        scores = self._predict(rows)
+        return scores if scores.ndim == 2 else np.column_stack([1 - scores, scores])
+
+    def predict(self, rows: Any) -> Any:
+        if self.objective.startswith("multi:"):
+            return self._probabilities(rows).argmax(axis=1)
+        scores = self._predict(rows)
+        return (scores > 0.5) * 1 if self.objective in _TWO_CLASSES else scores
 
 
-def load(data: bytes) -> Any:
-    """The estimator in a `.json` or `.ubj` file."""
+def load(data: bytes) -> BoosterEstimator:
+    """The model in a `.json` or `.ubj` file. Like XGBoost's estimators, it heeds an early stop."""
     import xgboost
 
     booster = xgboost.Booster(model_file=bytearray(data))
-    objective = json.loads(booster.save_config())["learner"]["objective"]["name"]
-    classifies = objective.startswith(("binary:", "multi:"))
-    booster.set_attr(scikit_learn=None)
-    model = xgboost.XGBClassifier() if classifies else xgboost.XGBRegressor()
-    model.load_model(booster.save_raw())
-    return model.set_params(enable_categorical="c" in (booster.feature_types or ()))
+    return BoosterEstimator(booster, _best_rounds(booster))
 
 
-def _xgboost(model: Any) -> Ensemble:
-    booster = model.get_booster()
-    if booster.attr("best_iteration") is not None:
-        booster = booster[: int(booster.attr("best_iteration")) + 1]
-    saved = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]
-    outputs = max(saved["tree_info"]) + 1
-    pairs = zip(saved["trees"], saved["tree_info"], strict=True)
-    trees = [_from_xgboost(*pair, outputs) for pair in pairs]
-    missing = None if pd.isna(model.missing) else single_precision_range(model.missing)
-    return Ensemble(trees, sparse_zero_is_missing=True, missing=missing)
+def _best_rounds(booster: Any) -> int:
+    return int(booster.attr("best_iteration") or -1) + 1
 
 
-def _from_xgboost(tree: dict[str, Any], output: int, outputs: int) -> Tree:
+class XGBoost(Adapter):
+    has_trees = True
+
+    @staticmethod
+    def handles(model: Any) -> bool:
+        return isinstance(model, BoosterEstimator) or (
+            is_from("xgboost", model) and getattr(model, "__sklearn_is_fitted__", lambda: True)()
+        )
+
+    def _as_estimator(self, model: Any) -> Any:
+        return model if hasattr(model, "get_booster") else BoosterEstimator(model)
+
+    @property
+    def feature_names(self) -> list[str] | None:
+        names: list[str] | None = self.model.get_booster().feature_names
+        return names
+
+    @property
+    def takes_array(self) -> bool:
+        return not (self.table.dtypes == "category").any()
+
+    @property
+    def is_regressor(self) -> bool:
+        # A booster with reg:logistic may be meant either way.
+        is_either = isinstance(self.model, BoosterEstimator) and "logistic" in self.model.objective
+        return self.classes is None and not is_either
+
+    @property
+    def missing_code(self) -> float | None:
+        return None if pd.isna(self.model.missing) else float(self.model.missing)
+
+    def category_columns(self) -> list[int]:
+        kinds = self.model.get_booster().feature_types or ()
+        return [position for position, kind in enumerate(kinds) if kind == "c"]
+
+    @cached_property
+    def _levels(self) -> dict[int, pd.Index]:
+        """The levels of its pandas categories, by position. XGBoost keeps them from version 3.1."""
+        booster = self.model.get_booster()
+        if not (self.category_columns() and hasattr(booster, "get_categories")):
+            return {}
+        stored = booster.get_categories(export_to_arrow=True)
+        columns = () if stored.empty() else stored.to_arrow()
+        return {i: pd.Index(each.to_pandas()) for i, (_, each) in enumerate(columns) if each}
+
+    def unnamed_categories(self) -> list[int]:
+        width = self.table.shape[1]
+        unnamed = [at for at in self.category_columns() if at < width and at not in self._levels]
+        return [at for at in unnamed if not self._holds_own_codes(at)]
+
+    def _holds_own_codes(self, position: int) -> bool:
+        """Whether a column's numbers are what the trees test, rather than their ranks."""
+        column = self.table.iloc[:, position]
+        if not types.is_numeric_dtype(column):
+            return False
+        values, tested = set(column.dropna()), self._tested_codes.get(position, set())
+        return tested <= values or max(tested) >= len(values)
+
+    @cached_property
+    def _tested_codes(self) -> dict[int, set[int]]:
+        tested: dict[int, set[int]] = {}
+        for tree in _trees(self.model.get_booster()):
+            for node, codes in tree.left_codes.items():
+                tested.setdefault(int(tree.column[node]), set()).update(codes)
+        return tested
+
+    def notes(self, features: Sequence[Feature]) -> list[str]:
+        if not isinstance(self.model, BoosterEstimator):
+            return []
+        notes = [
+            f"The XGBoost model has not kept the levels of {self.table.columns[at]!r}, so they are "
+            "numbered in the data's order. The data must hold just those that it was fitted on."
+            for at in self.unnamed_categories()
+        ]
+        codes = [
+            (feature.name, code)
+            for feature in features
+            if feature.kind == "number" and self.model.missing is None
+            for code in feature.special or {feature.low}.intersection(_USUAL_CODES)
+        ]
+        return notes + [
+            f"Column {name!r} holds {code:g}, which the model reads as a number. An XGBoost "
+            f"booster or file does not keep missing=. If it was fitted with one, add --missing "
+            f"{code:g}, or load it into an estimator made with missing={code:g}."
+            for name, code in codes[:1]
+        ]
+
+    def prepared(self, frame: pd.DataFrame, *, bare: bool) -> Any:
+        if not self._levels:
+            return super().prepared(frame, bare=bare)
+        coded = with_categories(frame, self._levels)
+        for position in self._levels:
+            column = frame.iloc[:, position]
+            if len(unknown := column[coded.iloc[:, position].isna() & column.notna()]):
+                raise ValueError(f"it knows no level {unknown.iloc[0]!r} of {column.name!r}")
+        return coded
+
+    def ask(self, method: str, rows: Any) -> Any:
+        answer = super().ask(method, rows)
+        # With two classes and multi:softprob, XGBClassifier's predict gives a column for each.
+        is_one_hot = method == "predict" and answer.ndim == 2
+        return answer.argmax(1) if is_one_hot and "multi:" in str(self.model.objective) else answer
+
+    def matrix(self, table: Any) -> Floats:
+        if isinstance(table, pd.DataFrame):
+            table = with_codes(self.prepared(table, bare=False))
+        return super().matrix(table)
+
+    def trees(self) -> Ensemble | None:
+        model, booster = self.model, self.model.get_booster()
+        is_own = isinstance(model, BoosterEstimator)
+        if not (is_own or type(model).__module__.startswith("xgboost.")):
+            raise UnreadableError("its class extends XGBoost's, and may predict in another way")
+        rounds = model.rounds if is_own else _best_rounds(booster)
+        trees = _trees(booster, rounds)
+        missing = None if self.missing_code is None else single_precision_range(self.missing_code)
+        return Ensemble(trees, sparse_zero_is_missing=True, missing=missing) if trees else None
+
+
+def _trees(booster: Any, rounds: int = 0) -> list[Tree]:
+    stored = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]
+    saved = stored.get("gbtree", stored)["model"]
+    if "trees" not in saved:
+        return []
+    count = saved["iteration_indptr"][rounds] if rounds else len(saved["trees"])
+    # Dart weighs its trees.
+    weights = stored.get("weight_drop") or saved.get("weight_drop") or [1.0] * count
+    each = zip(saved["trees"][:count], weights, saved["tree_info"], strict=False)
+    return [_from_xgboost(*tree, max(saved["tree_info"]) + 1) for tree in each]
+
+
+def _from_xgboost(tree: dict[str, Any], weight: float, output: int, outputs: int) -> Tree:
     left, right = np.array(tree["left_children"]), np.array(tree["right_children"])
     missing_left = np.array(tree["default_left"], bool)
     conditions = np.array(tree["split_conditions"], np.float32)
@@ -88,5 +226,11 @@ def _from_xgboost(tree: dict[str, Any], output: int, outputs: int) -> Tree:
         )
     column = np.where(left < 0, -1, tree["split_indices"])
     return Tree(
-        column, cut, missing_left, left, right, for_output(conditions, output, outputs), codes
+        column,
+        cut,
+        missing_left,
+        left,
+        right,
+        for_output(conditions.astype(float) * weight, output, outputs),
+        codes,
     )

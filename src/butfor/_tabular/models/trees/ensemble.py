@@ -32,6 +32,8 @@ class Ensemble:
     sparse_zero_is_missing: bool = False
     missing: tuple[float, float] | None = None
     """The least and the greatest number that go the way of a missing value, if any do."""
+    shares_nodes: bool = False
+    """Whether a node may have several parents."""
 
 
 def single_precision_cut(threshold: Floats) -> Floats:

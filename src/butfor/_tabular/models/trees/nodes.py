@@ -88,11 +88,11 @@ class NodeWriter:
             nodes[node] = chain[0]
             self._added += chain[1:]
 
-    def finish(self) -> Nodes:
+    def finish(self, *, shares_nodes: bool) -> Nodes:
         nodes, roots = self._nodes, self._roots
         leaves = self.merged.value[self.merged.column < 0]
         tests = np.array(self._test_feature), np.array(self._test_start), np.array(self._readings)
-        if self._added:
+        if shares_nodes or self._added:
             nodes = np.append(nodes, np.array(self._added, NODE)).astype(NODE)
             nodes, roots, leaves = unfolded(nodes, roots, leaves, *tests[1:], self._levels)
         return Nodes(nodes, roots, leaves, *tests)

@@ -55,7 +55,7 @@ def pull_back(ensemble: Ensemble, steps: Preprocessing) -> tuple[Nodes, bool]:
             curve = _Curve(feature, lineage, probes[position], seen, single=single)
             _split_number(writer, splits, position, curve)
             is_exact &= curve.is_exact
-    return writer.finish(), is_exact
+    return writer.finish(shares_nodes=ensemble.shares_nodes), is_exact
 
 
 def _probes(feature: Feature, lineages: list[Lineage]) -> Floats:
@@ -95,12 +95,13 @@ class _Splits:
 
     def of_levels(self, feature: Feature, probes: Floats, seen: Floats) -> tuple[Bools, Ints]:
         """The distinct ways in which the nodes divide the levels, and each node's way."""
+        rank = np.searchsorted(np.sort(seen), self.threshold, side="right")
         if self.left_codes:
-            distinct = way = np.arange(len(self.at))
-        else:
-            rank = np.searchsorted(np.sort(seen), self.threshold, side="right")
-            ways = rank * 2 + self.missing_left
-            _, distinct, way = np.unique(ways, return_index=True, return_inverse=True)
+            known: dict[tuple[int, ...], int] = {}
+            sets = [known.setdefault(tuple(each), len(known)) for each in self.left_codes.values()]
+            rank[list(self.left_codes)] = len(seen) + 1 + np.array(sets)
+        ways = rank * 2 + self.missing_left
+        _, distinct, way = np.unique(ways, return_index=True, return_inverse=True)
         lines = np.zeros((len(distinct), len(feature.levels) + 1), bool)
         codes = np.nan_to_num(probes, nan=len(feature.levels)).astype(np.intp)
         lines[:, codes] = self.go_left(seen, distinct)
