@@ -45,6 +45,11 @@ def test_formulas_stay_text_in_csv(tmp_path, formula):
         assert [row["after"] for row in csv.DictReader(stream)] == [f"'{formula}", "-5"]
 
 
+def test_control_codes_are_spelled_out_in_csv(tmp_path):
+    table_result(housing="\x1b[2J\u202e\r\nx").to_csv(tmp_path / "out.csv")
+    assert b"\\x1b[2J\\u202e\r\nx" in (tmp_path / "out.csv").read_bytes()
+
+
 def test_the_summary_counts_direction_and_size():
     results = [table_result(amount=n) for n in (5851, 5651, 6951)] + [table_result(housing="own")]
     amount, housing = butfor.Explanations([*results, unanswered()]).summary().features

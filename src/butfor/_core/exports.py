@@ -154,9 +154,9 @@ class Exports:
         return notebook_cell(self._results())
 
     def __str__(self) -> str:
-        from butfor._report.text import describe
+        from butfor._report.text import described
 
-        return "\n\n".join(describe(result).plain for result in self._results())
+        return described(self._results())
 
 
 class OneResultExports(Exports):

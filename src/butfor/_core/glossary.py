@@ -102,7 +102,13 @@ class Glossary:
         for name, entry in columns.items():
             if "levels" in entry:
                 own = {key_of(level) for level in known.get(name, ())}
-                columns[name] = entry | {"levels": _respelled(entry["levels"], own, "level", name)}
+                # A dummy's level may go by its column's name, job_cook, or by cook alone.
+                dummies = {key[len(name) + 1 :]: key for key in own if key.startswith(name)}
+                names = {
+                    key if key in own else dummies.get(key, key): text
+                    for key, text in entry["levels"].items()
+                }
+                columns[name] = entry | {"levels": _respelled(names, own, "level", name)}
         labels = [key_of(label) for label in classes]
         named = _respelled(self.classes, labels, "class")
         if named and named.keys().isdisjoint(labels):

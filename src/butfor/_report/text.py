@@ -7,6 +7,7 @@ from rich.text import Text
 from butfor._core.results import Counterfactual, Result
 from butfor._report import advice, wording
 from butfor._report.diffs import Piece, texts_of
+from butfor._report.terms import heading
 
 _STYLES = {"": "", "name": "bold", "before": "red", "after": "green", "dim": "dim"}
 _MOST_OF_A_TEXT = 300
@@ -36,6 +37,14 @@ def describe(result: Result) -> Text:
         lines.append([(f"   - {words}", ""), (f" ({prospect})", "dim")])
     lines += [[(f"Note: {note}", "dim")] for note in result.notes]
     return Text("\n").join(map(_line, lines))
+
+
+def described(results: Iterable[Result]) -> str:
+    """Without colours, each under its identifier if it has one."""
+    return "\n\n".join(
+        f"{wording.printable(heading(result, None))}\n{describe(result).plain}".removeprefix("\n")
+        for result in results
+    )
 
 
 def _line(pieces: Iterable[Piece]) -> Text:

@@ -142,6 +142,8 @@ def effect(result: Result, counterfactual: Counterfactual) -> str:
         words = f"{measure(result)}: still {new}"
     else:
         words = f"{measure(result)}: {f'{old} to ' if old else ''}{new}"
+    if counterfactual.effort is not None:
+        words += f"; effort {stated(float(f'{counterfactual.effort:.2g}'))}"
     if counterfactual.survival is not None:
         words += f"; {survival(counterfactual.survival)} likely to outlast a retraining"
     if counterfactual.evidence:

@@ -11,9 +11,15 @@ from butfor._core.glossary import Glossary, key_of
 from butfor._core.plain import is_missing, plain
 from butfor._core.results import Result
 from butfor._core.seeds import fingerprint
+from butfor._report.wording import listed
 from butfor._tabular.data.columns import Feature
 from butfor._tabular.data.inputs import Row, each_row
 from butfor._tabular.reference.sample import Reference
+
+_NO_LEVEL = ("nan", "<NA>")
+"""What pandas calls the dummy of a missing value."""
+
+_MOST_LISTED = 5
 
 
 @dataclass(frozen=True)
@@ -92,10 +98,22 @@ def _tidy(label: Any) -> Any:
 
 
 def _own_words(features: list[Feature], column: Any, outcome: str | None) -> Glossary:
-    """What the data itself says about wording: which numbers are codes, and the labels' name."""
+    """What the data itself says about wording: codes, the levels of dummies, the labels' name."""
     coded = [feature.name for feature in features if _is_coded(feature)]
     coded += [] if column is None else [column]
-    return Glossary(columns={key_of(name): {"coded": True} for name in coded}, outcome=outcome)
+    columns: dict[str, dict[str, Any]] = {key_of(name): {"coded": True} for name in coded}
+    columns |= {key_of(f.name): {"levels": _level_names(f)} for f in features if f.one_hot}
+    return Glossary(columns=columns, outcome=outcome)
+
+
+def _level_names(group: Feature) -> dict[str, str]:
+    """With no dummy set, a row has the level that was dropped, whose name the data lacks."""
+    names = {key_of(column): str(group.level_name(column)) for column in group.columns}
+    known = [name for name in names.values() if name not in _NO_LEVEL]
+    is_short = 0 < len(known) <= _MOST_LISTED
+    other = f"something other than {listed(known, 'or')}" if is_short else "the remaining kind"
+    missing = {key: "(missing)" for key, name in names.items() if name in _NO_LEVEL}
+    return names | missing | {key_of(None): other}
 
 
 def _is_coded(feature: Feature) -> bool:

@@ -1,0 +1,96 @@
+import re
+from dataclasses import replace
+
+import pytest
+
+import butfor
+from butfor import Reason, SimilarCase
+from tests.samples import ROW, prompt_result, table_result, unanswered
+
+REASONS = [Reason("amount", 5951, 1.0, "lower", "enough", "R4"), Reason("sex", "f", 0.5)]
+
+
+def declined(**fields):
+    return replace(table_result(), **{"id": 7, "cutoff": 0.5, "reasons": REASONS} | fields)
+
+
+def words(letter):
+    return " ".join(re.sub(r"<[^>]+>", "", letter.split("<body>")[1]).split())
+
+
+def test_a_letter_gives_the_decision_the_reasons_and_the_options():
+    assert re.search(
+        r"Reference: 7 Decision: Not accepted .* Your score is 31%, and more than 50% is needed"
+        r".* Amount too high \(5,951\) Code R4 A change to this alone could be enough\. Sex \(f\)"
+        r".* Lower amount from 5,951 to 4,200\. Your score would be 72%\.",
+        words(declined().letter()),
+    )
+
+
+def test_a_letter_without_advice_offers_no_closest_miss():
+    miss = table_result().counterfactuals[0]
+    text = words(declined(status="none_found", counterfactuals=(), closest_miss=miss).letter())
+    assert "Amount too high" in text
+    assert "We found no change that" in text
+    assert "4,200" not in text
+    accepted = words(unanswered("nothing_to_explain").letter())
+    assert "Decision: Accepted" in accepted
+    assert "We found" not in accepted
+
+
+def test_no_template_can_reach_anyone_else():
+    case = SimilarCase("SECRET", {"name": "SECRET"})
+    answer = replace(table_result().counterfactuals[0], similar_case=case)
+    result = declined(counterfactuals=[answer], notes=["SECRET"], settings={"data": "SECRET"})
+    with pytest.raises(butfor.InputError, match="'result' is undefined") as refusal:
+        result.letter(template="{{ result }}")
+    names = str(refusal.value).split("It can use ")[1].removesuffix(".")
+    everything = result.letter(template=f"{{{{ [{names}] }}}}")
+    assert "4,200" in everything
+    assert "SECRET" not in everything + result.letter()
+
+
+@pytest.mark.parametrize(
+    ("template", "message"),
+    [
+        ("{{ id.__class__.__mro__ }}", "unsafe"),
+        ("{{ options.clear() }}", "unsafe"),
+        ("{% include 'report.html' %}", "can only extend"),
+        ("\n{% if id %}", "line 2"),
+        ("absent.html", "No such file"),
+    ],
+)
+def test_a_faulty_template_is_refused(template, message):
+    with pytest.raises(butfor.InputError, match=message):
+        declined().letter(template=template)
+
+
+def test_a_template_can_extend_the_letter_and_only_html_is_escaped(tmp_path):
+    result = declined(original=ROW | {"name": "<b>O'Neil\x1b"})
+    header = '{% extends "letter.html" %}{% block header %}Dear {{ row.name }}{% endblock %}'
+    assert r"Dear &lt;b&gt;O&#39;Neil\x1b" in result.letter(template=header)
+    assert "Amount too high" in result.letter(template=header)
+    (tmp_path / "mine.txt").write_text("Dear {{ row.name }}", encoding="utf-8-sig")
+    (path,) = butfor.Explanations([result]).to_letters(tmp_path, template=tmp_path / "mine.txt")
+    assert (path.name, path.read_text(encoding="utf-8")) == ("7.txt", r"Dear <b>O'Neil\x1b")
+
+
+def test_any_identifiers_make_safe_and_distinct_file_names(tmp_path):
+    ids = ["A-1", "a-1", "A-1", "../up", "/up", "", ".", "CON", "é", "e\u0301", "名" * 300, None]
+    ids += ["input-12", ["x", 1], "\ud800", "-rf"]
+    paths = butfor.Explanations(declined(id=each) for each in ids).to_letters(tmp_path / "out")
+    assert [path.name for path in paths[:3]] == ["A-1.html", "a-1.2.html", "A-1.3.html"]
+    assert len({path.name.casefold() for path in tmp_path.glob("out/*")}) == len(ids)
+    assert all(re.fullmatch(r"(?!CON\.)\w[\w.-]{0,70}", path.name) for path in paths)
+
+
+def test_the_command_says_what_the_letters_leave_out(cli, tmp_path):
+    run, folder = tmp_path / "run.jsonl", tmp_path / "letters"
+    butfor.Explanations([declined(notes=["It changes age."]), unanswered("failed")]).save(run)
+    said = cli("report", run, "--letters", folder).err
+    assert [path.name for path in folder.iterdir()] == ["7.html"]
+    assert all(words in said for words in ("1 letter", "1 row that failed", "It changes age."))
+    cli("report", run, "--letters", run).refused("Cannot make the folder")
+    cli("report", run, "--template", run).refused("--letters")
+    prompt_result().save(run)
+    cli("report", run, "--letters", folder).refused("explains a prompt")
