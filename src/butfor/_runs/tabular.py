@@ -35,7 +35,7 @@ def prepare_tabular(run: TabularRun, notice: Notice) -> PreparedRun[TabularExpla
     notice = kept = KeptNotices(notice)
     outcome, model = run.outcome, None
     if outcome.model is not None:
-        model = load_model_file(outcome.model, trust=outcome.trust_model)
+        model = load_model_file(outcome.model, trust=outcome.trust_model, missing=outcome.missing)
     table = _reference_table(run.reference, run.files, model, notice)
     data, labels = _features_and_labels(table, run.reference, model, notice)
     label = None if labels is None else labels.name
@@ -63,7 +63,7 @@ def prepare_tabular(run: TabularRun, notice: Notice) -> PreparedRun[TabularExpla
 def recheck_saved(run: RecheckRun, notice: Notice) -> pd.DataFrame:
     """The table of `recheck`: a row for each saved answer."""
     saved = load(run.results, lazy=True)
-    model = load_model_file(run.model, trust=run.trust_model)
+    model = load_model_file(run.model, trust=run.trust_model, missing=run.missing)
     data = labels = None
     if run.data is not None:
         reference = DataOptions(data=run.data, label=run.label)
@@ -115,7 +115,7 @@ def _features_and_labels(
 
 def _usable_labels(labels: pd.Series | None, model: Any, notice: Notice) -> pd.Series | None:
     """Labels, unless the model names its classes otherwise, as a booster's file does."""
-    classes = getattr(model, "classes_", None)
+    classes = adapter_for(model).classes
     if labels is None or classes is None or labels.isin(list(classes)).any():
         return labels
     notice(f"The model's classes are {', '.join(map(str, classes))}, so {labels.name} is not used.")
@@ -162,7 +162,7 @@ def _constraints(options: RuleOptions, data: pd.DataFrame) -> Constraints:
 
 def _target(text: str, model: Any, labels: pd.Series | None) -> Any:
     """The class that the text spells, or the range."""
-    known = getattr(model, "classes_", None)
+    known = adapter_for(model).classes
     classes = plain(list(known if known is not None else () if labels is None else labels.unique()))
     for spelled in (str, lambda label: str(label).casefold()):
         for label in classes:

@@ -131,6 +131,11 @@ def xgboost_dart():
     return of_xgboost(NUMBERS, booster="dart", rate_drop=0.3)
 
 
+def xgboost_missing_code():
+    data = NUMBERS.assign(amount=NUMBERS.amount.mask(TIER == 4, -999))
+    return of_xgboost(data, missing=-999, flags=("--missing", "-999"))
+
+
 def xgboost_booster():
     def matrix(rows, labels=None):
         return xgboost.DMatrix(as_categories(rows), labels, enable_categorical=True)

@@ -6,11 +6,14 @@ from typing import Annotated
 
 from butfor._runs.descriptions.shared import Count, Help, Seed
 
-_MODEL = "A skops, XGBoost or LightGBM file, or module:name."
+_MODEL = "A skops, XGBoost, LightGBM, CatBoost, ONNX or torch file, or module:name."
 _PREFERENCES = "balanced, few_changes, easiest, safest, similar_cases or typical."
 
 _Label = Annotated[str | None, Help("The outcome column of --data.", metavar="COLUMN")]
-_TrustModel = Annotated[bool, Help("Open a pickle, which runs its code.")]
+_TrustModel = Annotated[bool, Help("Open a pickle or a torch file, which runs its code.")]
+_Missing = Annotated[
+    float | None, Help("The missing= that an XGBoost file was fitted with.", "Files", "CODE")
+]
 _Names = list[str] | None
 
 
@@ -29,6 +32,7 @@ class OutcomeOptions:
         str | None, Help(f"{_MODEL} Default: fit a forest on --data.", metavar="FILE")
     ] = None
     trust_model: _TrustModel = False
+    missing: _Missing = None
     threshold: Annotated[float | None, Help("The least chance of the target that counts.")] = None
 
 
@@ -91,13 +95,12 @@ class TabularRun:
 @dataclass(frozen=True, kw_only=True)
 class RecheckRun:
     results: Annotated[Path, Help("A results file from butfor tabular.", positional=True)]
-    model: Annotated[
-        str, Help("The new model: skops, XGBoost, LightGBM, module:name.", metavar="FILE")
-    ]
+    model: Annotated[str, Help("The new model: a file, or module:name.", metavar="FILE")]
     data: Annotated[
         Path | None, Help("Reference rows, for the columns' types.", metavar="FILE")
     ] = None
     label: _Label = None
     threshold: Annotated[float | None, Help("Default: the saved one.")] = None
     trust_model: _TrustModel = False
+    missing: _Missing = None
     files: TableFileOptions = TableFileOptions()
