@@ -38,7 +38,8 @@ class Terms:
 
     def are_quantities(self, column: Any, *items: Any) -> bool:
         """Whether these values can be more or less than each other, as codes cannot."""
-        return not self._entry(column).get("coded") and all(map(is_number, items))
+        is_coded = self._entry(column).get("coded")
+        return not is_coded and all(self._name(column, item) is None for item in items)
 
     def class_name(self, label: Any) -> str | None:
         """None for a class, such as 0 or True, whose name tells a reader nothing."""

@@ -103,6 +103,10 @@ def _own_words(features: list[Feature], column: Any, outcome: str | None) -> Glo
     coded += [] if column is None else [column]
     columns: dict[str, dict[str, Any]] = {key_of(name): {"coded": True} for name in coded}
     columns |= {key_of(f.name): {"levels": _level_names(f)} for f in features if f.one_hot}
+    for feature in features:
+        if feature.kind == "number" and feature.special:
+            names = {key_of(code): f"code {code:.12g}" for code in feature.special}
+            columns.setdefault(key_of(feature.name), {})["levels"] = names
     return Glossary(columns=columns, outcome=outcome)
 
 
