@@ -59,6 +59,8 @@ class ModelReader:
                 ensemble = replace(ensemble, missing=(0.0, 0.0))
             forest = compile_trees(ensemble, self._preprocessing(steps, estimator))
         wanted, sums = self.model.probe_outputs, forest.sums(self.points)
+        if not forest.averaged and not np.ptp(sums, axis=0).any():  # Any link would fit.
+            raise UnreadableError("the reference rows are too alike to check a copy of its trees")
         for link in _CLASS_LINKS if self.model.classes else _REGRESSION_LINKS:
             with np.errstate(all="ignore"):
                 offset = np.zeros(1) if forest.averaged else _offset(link, wanted, sums)
