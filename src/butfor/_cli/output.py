@@ -94,7 +94,9 @@ def explain_and_show(run: "PreparedRun[Any]", batch: BatchOptions, as_json: bool
 def _show(results: "Explanations", as_json: bool, out: Path | None, told: Sequence[str]) -> None:
     """Print the results, and exit with 1 if some inputs failed; with 2 if the only one did."""
     from butfor._core.results_file import to_line
+    from butfor._report.terms import heading
     from butfor._report.text import describe
+    from butfor._report.wording import printable
 
     if len(results) == 1 and results[0].status == "failed":
         raise InputError(results[0].reason)
@@ -106,11 +108,10 @@ def _show(results: "Explanations", as_json: bool, out: Path | None, told: Sequen
             print_json(to_line(result).decode())
             continue
         untold = replace(result, notes=tuple(note for note in result.notes if note not in told))
-        if len(results) == 1:
-            say(describe(untold))
-        elif not brief:
-            say(f"Input {number:,}", "bold underline")
-            say(describe(untold) + "\n")
+        if not brief and (title := heading(result, number if len(results) > 1 else None)):
+            say(printable(title), "bold underline")
+        if not brief:
+            say(describe(untold) + "\n" * (len(results) > 1))
     if len(results) > 1 and not as_json:
         say(str(results.summary()))
     if out is not None:

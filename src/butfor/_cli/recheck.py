@@ -1,13 +1,17 @@
 """`butfor recheck`: does saved advice still hold under a new model?"""
 
 import json
-from typing import Annotated, Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from butfor._cli.options import with_groups
-from butfor._cli.output import notice, say
+from butfor._cli.output import notice, print_json, say
 from butfor._runs.descriptions.tabular import RecheckRun
+
+if TYPE_CHECKING:
+    from butfor._core.results import Result
 
 
 @with_groups
@@ -16,16 +20,17 @@ def recheck(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON line an answer.")] = False,
 ) -> None:
     """List the saved advice for table rows that a new model no longer accepts."""
+    from butfor._core.explanations import load
     from butfor._core.plain import encode, plain
     from butfor._report import wording
     from butfor._runs.tabular import recheck_saved
 
-    checked = recheck_saved(run, notice)
+    checked, saved = recheck_saved(run, notice), load(run.results, lazy=True)
     for line in checked.to_dict("records"):
         if as_json:
-            print(json.dumps(encode(plain(line))))  # noqa: T201
+            print_json(json.dumps(encode(plain(line))) + "\n")
         elif not line["holds"]:
-            say(_lapsed(line))
+            say(_lapsed(line, saved[line["input"]], run.threshold))
     stranded = int((~checked.groupby("input")["holds"].any()).sum())
     (notice if as_json else say)(
         f"{checked['holds'].sum():,} of {wording.plural(len(checked), 'answer')} still hold; "
@@ -33,15 +38,14 @@ def recheck(
     )
 
 
-def _lapsed(line: dict[Any, Any]) -> str:
+def _lapsed(line: dict[Any, Any], result: "Result", threshold: float | None) -> str:
     from butfor._report import wording
+    from butfor._report.terms import heading
 
-    is_range = isinstance(line["target"], list)
-    what = "prediction" if is_range else f'chance of "{line["target"]}"'
-    was, now = map(
-        wording.figure if is_range else wording.percent, (line["score_before"], line["score"])
-    )
-    return (
-        f"Input {line['input'] + 1:,}, answer {line['answer'] + 1} no longer holds: "
-        f"{line['advice']} ({what}: was {was}, now {now})"
+    result = replace(result, cutoff=threshold or result.cutoff)
+    before, after = line["score_before"], line["score"]
+    was, now = wording.score(result, before, after), wording.score(result, after, before)
+    return wording.printable(
+        f"{heading(result, line['input'] + 1)}, answer {line['answer'] + 1} no longer holds: "
+        f"{line['advice']} ({wording.measure(result)}: was {was}, now {now})"
     )

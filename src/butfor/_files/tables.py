@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import repeat
 from typing import Any
 
 import pandas as pd
@@ -76,11 +77,22 @@ class Table:
         return self._rows
 
     def __iter__(self) -> Iterator[dict[Any, Any]]:
+        return (row for row, _ in self.labelled())
+
+    @property
+    def index_names(self) -> tuple[Any, ...]:
+        """The heading of the rows' labels, if the file has any."""
+        return () if self._index is None else (self._index,)
+
+    def labelled(self) -> Iterator[tuple[dict[Any, Any], Any]]:
+        """Each row with its label, or with None."""
         for frame in self._frames() if self._whole is None else [self._whole]:
             used = frame[self.columns]
+            labels = repeat(None) if self._index is None else iter(frame[self._index])
             for start in range(0, len(used), _ROWS_AT_ONCE):
                 rows = used.iloc[start : start + _ROWS_AT_ONCE].to_numpy(dtype=object).tolist()
-                yield from (dict(zip(self.columns, cells, strict=True)) for cells in rows)
+                for cells in rows:
+                    yield dict(zip(self.columns, cells, strict=True)), next(labels)
 
     def drop(self, name: Any) -> None:
         """Leave a column out of the streamed rows."""

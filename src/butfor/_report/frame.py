@@ -69,7 +69,15 @@ def to_frame(results: Iterable[Result]) -> "pd.DataFrame":
     whole = dict.fromkeys(("counterfactual", "message", "start", "end"), "Int64")
     real = ("original_score", "score", "distance", "fidelity", "effort", "survival")
     frame = frame.astype({"input": int, "derived": bool, **whole, **dict.fromkeys(real, float)})
-    return frame.assign(id=frame["id"] if frame["id"].hasnans else frame["id"].infer_objects())
+    return frame.assign(id=id_column(frame["id"].tolist()))
+
+
+def id_column(ids: list[Any]) -> "pd.Series":
+    """Of their own dtype, unless some are missing: whole numbers would then become floats."""
+    import pandas as pd
+
+    column = pd.Series([identifier(i) if isinstance(i, list) else i for i in ids], dtype=object)
+    return column if column.hasnans else column.infer_objects()
 
 
 def write_csv(results: Iterable[Result], path: StrPath) -> None:

@@ -6,11 +6,12 @@ from typing import Any
 
 import pandas as pd
 
-from butfor._core.errors import InputError
+from butfor._core.errors import InputError, suggest
 from butfor._core.explanations import load
 from butfor._core.plain import plain
 from butfor._files.column_types import Like
 from butfor._files.decoding import Notice
+from butfor._files.glossaries import read_glossary
 from butfor._files.header import Naming
 from butfor._files.tables import Table, find_column, folded
 from butfor._runs.descriptions.shared import comma_list
@@ -41,11 +42,15 @@ def prepare_tabular(run: TabularRun, notice: Notice) -> PreparedRun[TabularExpla
     label = None if labels is None else labels.name
     rows = _rows(run.rows, run.files, table, data, label, notice)
     del table  # Its frame may be large, and `data` a copy of it.
+    identifier = None if run.naming.id is None else _id_column(run.naming.id, rows, run.rows)
+    read_glossary(run.naming.glossary)  # A faulty one is refused before the slow step.
     constraints = _constraints(run.constraints, data)
     categorical = _columns(run.categorical, list(data.columns))
     target = _target(outcome.target, model, labels)
     if model is None:
-        model = _default_model(data, labels, categorical, target)
+        model = _default_model(
+            data.drop(columns=[identifier], errors="ignore"), labels, categorical, target
+        )
         path = run.reference.data
         notice(f"No --model: fitted a random forest on the {len(data):,} rows of '{path}'.")
     explainer = TabularExplainer(
@@ -56,6 +61,8 @@ def prepare_tabular(run: TabularRun, notice: Notice) -> PreparedRun[TabularExpla
         constraints=constraints,
         threshold=outcome.threshold,
         categorical=categorical,
+        id=identifier,
+        glossary=run.naming.glossary,
     )
     return PreparedRun(explainer, rows, asdict(run.search), kept.told)
 
@@ -140,6 +147,14 @@ def _rows(
     if not set(rows.columns) & set(data.columns):
         raise InputError(f"'{path}' has none of the data's columns, such as {data.columns[0]!r}.")
     return rows
+
+
+def _id_column(name: str, rows: Table, path: Path) -> Any:
+    known = [*rows.columns, *rows.index_names]
+    try:
+        return find_column(name, known)
+    except InputError:
+        raise InputError(f"--id {name!r} is not in '{path}'. {suggest(name, known)}") from None
 
 
 def _columns(options: list[str] | None, known: list[Any]) -> list[Any]:

@@ -11,6 +11,7 @@ from butfor._core.glossary import Glossary, key_of
 from butfor._core.plain import is_missing, plain
 from butfor._core.results import Result
 from butfor._core.seeds import fingerprint
+from butfor._files.tables import Table
 from butfor._report.wording import listed
 from butfor._tabular.data.columns import Feature
 from butfor._tabular.data.inputs import Row, each_row
@@ -24,7 +25,7 @@ _MOST_LISTED = 5
 
 @dataclass(frozen=True)
 class Indexed:
-    """A row of a DataFrame, with its index label."""
+    """A row of a table, with its index label."""
 
     row: Any
     label: Any
@@ -33,7 +34,9 @@ class Indexed:
 
 
 def indexed(rows: Any) -> Iterator[Any]:
-    """The rows of any table or iterable. A DataFrame's keep their labels."""
+    """The rows of any table or iterable. A DataFrame's or a file's keep their labels."""
+    if isinstance(rows, Table):
+        return (Indexed(*pair, rows.index_names) for pair in rows.labelled())
     if not isinstance(rows, pd.DataFrame):
         return each_row(rows)
     names = tuple(rows.index.names)

@@ -48,6 +48,14 @@ class RuleOptions:
 
 
 @dataclass(frozen=True, kw_only=True)
+class NamingOptions:
+    """What the results call the rows and the columns."""
+
+    id: Annotated[str | None, Help("The column that identifies a row.", "Files", "COLUMN")] = None
+    glossary: Annotated[Path | None, Help("Labels, units, reason codes.", "Files", "FILE")] = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class TableFileOptions:
     """What a table's file cannot say of itself."""
 
@@ -75,6 +83,7 @@ class TabularSearchOptions:
     ] = None
     fidelity: Annotated[bool, Help("Report the share of other models that agree.")] = False
     time_limit: Annotated[float | None, Help("Seconds of search for one row.", "Run")] = None
+    reasons: Annotated[int, Help("Most reasons for a row; 0 for none.", metavar="N")] = 4
     count: Count = 5
     seed: Seed = 0
 
@@ -89,6 +98,7 @@ class TabularRun:
     constraints: RuleOptions = RuleOptions()
     categorical: Annotated[_Names, Help("Columns whose numbers are codes.", "Files", "A,B")] = None
     files: TableFileOptions = TableFileOptions()
+    naming: NamingOptions = NamingOptions()
     search: TabularSearchOptions = TabularSearchOptions()
 
 

@@ -11,12 +11,13 @@ from butfor._core.explanations import load
 from butfor._core.paths import StrPath
 from butfor._core.results import Result
 from butfor._report import wording
+from butfor._report.frame import id_column
 from butfor._tabular.constraints.compiled import CompiledRules
 from butfor._tabular.constraints.rules import Constraints
 from butfor._tabular.reference.sample import Reference
 from butfor._tabular.solve import make_problem
 
-_COLUMNS = ["input", "answer", "advice", "target", "score_before", "score", "holds"]
+_COLUMNS = ["input", "answer", "advice", "target", "score_before", "score", "holds", "id"]
 _RESULTS_AT_ONCE = 2000
 """Few calls of the model, and flat memory however long the file is."""
 
@@ -40,7 +41,7 @@ def recheck(
 
     Returns:
         A DataFrame with a line for each answer: `input` and `answer`, which count from 0;
-        `advice`; `target`; `score_before` and `score`; and whether it still `holds`.
+        `advice`; `target`; `score_before` and `score`; whether it still `holds`; and its `id`.
 
     Raises:
         InputError: The results are not about a table, or do not fit the model.
@@ -71,7 +72,9 @@ def recheck(
             if data is None or goal not in references:
                 references[goal] = _reference(pairs, model, data, labels, threshold)
             lines += _rechecked(pairs, references[goal])
-    return pd.DataFrame(sorted(lines), columns=_COLUMNS).astype({"holds": bool})
+    lines.sort()
+    table = pd.DataFrame([line[:-1] for line in lines], columns=_COLUMNS[:-1])
+    return table.astype({"holds": bool}).assign(id=id_column([line[-1] for line in lines]))
 
 
 def _goal_of(pair: tuple[int, Result]) -> str:
@@ -103,5 +106,5 @@ def _rechecked(pairs: list[tuple[int, Result]], reference: Reference) -> Iterato
     scores = reference.goal.score(predictions.outputs, wanted).tolist()
     holds = reference.goal.accepts(predictions, wanted).tolist()
     for (number, place, result, counterfactual), *now in zip(answers, scores, holds, strict=True):
-        advice = "".join(text for text, _ in wording.instruction(result, counterfactual))
-        yield number, place, advice, result.target, counterfactual.score, *now
+        advice = wording.unmarked(wording.instruction(result, counterfactual))
+        yield number, place, advice, result.target, counterfactual.score, *now, result.id
