@@ -1,0 +1,182 @@
+"""A row's cheapest accepted point under a tree ensemble, by searches of a growing radius."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from butfor._tabular.arrays import Floats, Ints
+from butfor._tabular.models.trees import Forest
+from butfor._tabular.problem import Problem
+from butfor._tabular.search.exact.domains import Domain
+from butfor._tabular.search.exact.findings import Finding, leeway, model_accepts
+from butfor._tabular.search.exact.trees.branching import Target
+from butfor._tabular.search.exact.trees.engine import Engine, Options, Round, Space
+from butfor._tabular.search.exact.trees.scores import Scores
+
+_FIRST_RADIUS = 2.0**-10
+"""As a share of the dearest point's cost. A search so small takes microseconds."""
+
+_LIGHT_WORK = 100_000
+"""About a millisecond. Below it, the radius simply doubles."""
+
+_MORE_WORK = 3
+"""Above it, the radius grows so that each round takes about this many times the last. A search that
+runs out of work then leaves a bound close to the answer."""
+
+_LEAST_GROWTH, _MOST_GROWTH = 1.04, 4.0
+
+_MOST_REFUSALS = 8
+"""Points at the very edge of the goal that the model may reject, before a row gives up."""
+
+_WORK_A_SECOND = 20_000_000
+"""On a slow machine. It keeps one round from running far past a time limit."""
+
+_FAR = 1e299
+
+
+@dataclass
+class _Row:
+    """How far one row's search has come."""
+
+    space: Space
+    domains: Sequence[Domain]
+    work: int
+    limits: list[int]
+    """The caps on the changes that are still to be tried."""
+    bound: float = 0.0
+    best: Ints | None = None
+    refused: list[Ints] = field(default_factory=list)
+
+
+class TreeSearch:
+    """The exact search for rows that share a forest and a target."""
+
+    def __init__(self, problem: Problem, forest: Forest, scores: Scores) -> None:
+        self._problem, self._forest, self._scores = problem, forest, scores
+        self._engine = Engine()
+
+    def findings(
+        self, domains: dict[int, Sequence[Domain]], *, fewest: bool, work: int
+    ) -> dict[int, Finding]:
+        """A finding for each row, at no more than `work` each."""
+        found = {}
+        for place, (row, columns) in enumerate(domains.items()):
+            seconds = self._problem.seconds_left / (len(domains) - place)
+            found[row] = self._finding(row, columns, fewest, work, time.monotonic() + seconds)
+        return found
+
+    def _finding(
+        self, row: int, domains: Sequence[Domain], fewest: bool, work: int, deadline: float
+    ) -> Finding:
+        problem, conditions = self._problem, self._scores.conditions
+        space = Space(self._forest, problem.origins[row], self._options(row, domains))
+        most = min(int(problem.bounds.max_changes[row]), int(space.columns.counts.sum()))
+        limits = list(range(1, most + 1)) if fewest and most else [most]
+        state, point = _Row(space, domains, work, limits), None
+        while len(state.refused) <= _MOST_REFUSALS:
+            self._advance(state, deadline)
+            if state.best is None:
+                break
+            candidate = self._rounded(row, domains, space.point(state.best))
+            scores = conditions.weights @ self._forest.sums(candidate[None])[0]
+            scores *= len(space.trees.roots) if self._scores.is_vote else 1
+            # The model would be asked about other derived values than this point holds.
+            is_sure = conditions.met(scores, conditions.sure) or not space.columns.counts.all()
+            if is_sure or model_accepts(problem, candidate[None], np.array([row]))[0]:
+                point = candidate
+                break
+            state.refused.append(state.best)
+        if point is None and state.bound < np.inf and time.monotonic() >= deadline:
+            problem.time_is_up(np.array([row]))
+        return Finding(state.bound, state.limits[0] if fewest else None, point)
+
+    def _advance(self, state: _Row, deadline: float) -> None:
+        """Search on from the bound, until the optimum is found, or none can be, or work ends."""
+        space, conditions = state.space, self._scores.conditions
+        refused = np.array(state.refused, np.int64).reshape(len(state.refused), len(space.positions))
+        target = Target(self._scores.high, conditions.floors, conditions.is_joint, refused)
+        widest = space.dearest * (1 + 1e-6) + 1e-9
+        radius, last, state.best = max(widest * _FIRST_RADIUS, 1.1 * state.bound), None, None
+        while state.work > 0 and (seconds := deadline - time.monotonic()) > 0:
+            radius, work = min(radius, widest), int(min(state.work, seconds * _WORK_A_SECOND))
+            done = self._engine.run(space, target, radius, state.limits[0], work)
+            state.work -= done.work
+            state.best = done.options
+            if not done.is_finished:
+                return
+            if done.options is not None:
+                state.bound = done.cost
+                return
+            if radius < widest:
+                state.bound, growth = radius, _growth(last, radius, done)
+                last, radius = (radius, done), radius * growth
+            elif len(state.limits) > 1:
+                del state.limits[0]
+                state.bound, radius, last = 0.0, widest * _FIRST_RADIUS, None
+            else:
+                state.bound = np.inf
+                return
+
+    def _options(self, row: int, domains: Sequence[Domain]) -> list[Options]:
+        values = [self._values(domain) for domain in domains]
+        sizes = list(map(len, values))
+        positions = np.repeat([domain.position for domain in domains], sizes).astype(np.intp)
+        costs = self._problem.effort(np.array([row]), positions, np.concatenate([[], *values]))
+        each = zip(domains, values, np.split(costs, np.cumsum(sizes)), strict=False)
+        return [_in_order(*column) for column in each if len(column[1])]
+
+    def _values(self, domain: Domain) -> Floats:
+        """The value nearest to the row's own in each bin between the forest's cuts."""
+        if domain.listed is not None:
+            return domain.listed
+        cuts = self._forest.cuts(domain.position)
+
+        def neighbours() -> tuple[Floats, Floats, Floats]:
+            finite = cuts[np.abs(cuts) < _FAR]
+            return finite, *domain.around(finite)
+
+        key = "neighbours", id(self._forest), domain.position, domain.unit
+        finite, below, above = (
+            neighbours() if domain.start else self._problem.reference.cached(key, neighbours)
+        )
+        split = 0 if domain.is_apart else np.searchsorted(finite, domain.own)
+        return domain.within(np.concatenate([below[:split], above[split:]]))
+
+    def _rounded(self, row: int, domains: Sequence[Domain], point: Floats) -> Floats:
+        """The point with each continuous number made readable, on the same side of every cut."""
+        problem = self._problem
+        for domain in domains:
+            position, value = domain.position, point[domain.position]
+            if domain.is_continuous and np.isfinite(value) and value != domain.own:
+                cuts, tried = self._forest.cuts(position), domain.roundings(value).ravel()
+                tried = np.append(tried[domain.holds(tried)], value)
+                tried = tried[np.searchsorted(cuts, tried) == np.searchsorted(cuts, value)]
+                effort = problem.effort(np.array([row]), np.array([position]), tried)
+                point[position] = tried[(effort <= effort[-1] + leeway(problem, row)[position] / 5).argmax()]
+        return point
+
+
+def _in_order(domain: Domain, values: Floats, costs: Floats) -> Options:
+    costs, own = costs * (not domain.is_derived), 0
+    if not domain.is_number:
+        order = np.argsort(costs, kind="stable")
+        values, costs = values[order], costs[order]
+    elif domain.is_apart:
+        # Costs by direction can fall past a code amid the values. Lowering a cost keeps a bound.
+        costs = np.minimum.accumulate(costs[::-1])[::-1]
+    else:
+        own = int(np.searchsorted(values, domain.own))
+    values = np.concatenate([values[:own], [domain.own], values[own:]])
+    return Options(domain, values, np.concatenate([costs[:own], [0.0], costs[own:]]), own)
+
+
+def _growth(last: tuple[float, Round] | None, radius: float, done: Round) -> float:
+    """By how much to widen a radius, taking the work to go as a power of it."""
+    if last is None or done.work < _LIGHT_WORK:
+        return 2.0
+    power = math.log(done.work / last[1].work) / math.log(radius / last[0])
+    growth = _MORE_WORK ** (1 / max(power, 0.5))
+    return min(max(growth, _LEAST_GROWTH), _MOST_GROWTH, (radius / last[0]) ** 2)

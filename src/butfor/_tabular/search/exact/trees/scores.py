@@ -1,0 +1,72 @@
+"""What each leaf adds to each of the goal's conditions."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from butfor._tabular.arrays import Floats
+from butfor._tabular.goal import Goal
+from butfor._tabular.models.trees import Forest
+from butfor._tabular.reference.sample import Reference
+from butfor._tabular.search.exact.conditions import DOUBLE, SINGLE, Conditions, conditions_for
+
+_FINEST_SHARE = 1024
+"""Votes that are multiples of one in this many add up without any rounding."""
+
+_INEXACT = 1e-9
+"""Far more than rounding can add to any other vote, and far less than a vote."""
+
+
+@dataclass(frozen=True)
+class Scores:
+    """A line for each leaf. `high` never adds up to less than the model's sum, nor `low` more."""
+
+    conditions: Conditions
+    high: Floats
+    low: Floats
+    is_vote: bool = False
+
+
+def scores_for(reference: Reference, forest: Forest, goal: Goal, wanted: int) -> Scores:
+    leaves, count = forest.trees.leaves, len(forest.trees.roots)
+    offset = np.broadcast_to(forest.offset, leaves.shape[1])
+    given = reference.model.probe_outputs
+    scale = np.abs(given).max() or 1.0
+    off_by = np.abs(forest.outputs(reference.points[: len(given)]) - given).max() / scale
+    is_double = off_by <= 100 * DOUBLE
+    if is_double and forest.averaged and forest.link in ("share", "shares"):
+        conditions = conditions_for(goal, wanted, forest.link, offset, error=0, precision=0)
+        return _votes(conditions, leaves, count)
+    precision = DOUBLE if is_double and (leaves != leaves.astype(np.float32)).any() else SINGLE
+    # Each addition may round a partial sum, which cannot exceed this.
+    largest = _most_of_each_tree(forest).sum() + np.abs(offset).max()
+    # The offset was solved from one output, whose rounding grows as a chance nears 0 or 1.
+    from_offset = 4 / max(given.min(axis=1).max(), 1e-300) if reference.model.classes else 4
+    error = precision * ((count + 2) * largest + from_offset)
+    conditions = conditions_for(goal, wanted, forest.link, offset, error=error, precision=precision)
+    scores = np.ascontiguousarray(leaves @ conditions.weights.T)
+    return Scores(conditions, scores, scores)
+
+
+def _most_of_each_tree(forest: Forest) -> Floats:
+    nodes, roots = forest.trees.nodes, forest.trees.roots
+    is_leaf, most = nodes["feature"] < 0, np.zeros(len(nodes))
+    most[is_leaf] = np.abs(forest.trees.leaves).max(axis=1)[nodes["left"][is_leaf]]
+    return np.maximum.reduceat(most, roots)
+
+
+def _votes(conditions: Conditions, leaves: Floats, count: int) -> Scores:
+    """A forest's votes often tie, and a search cannot ask the model about each tie.
+
+    Whole votes add up exactly, so a tie among them is a tie in the model too, and the earlier class
+    wins it. Any other vote is counted a hair high, which leaves its ties for the model to settle.
+    """
+    rounded = np.round(leaves * count * _FINEST_SHARE) / _FINEST_SHARE
+    is_whole = leaves == rounded / count
+    votes = np.where(is_whole, rounded, leaves * count) @ conditions.weights.T
+    doubt = _INEXACT * (~is_whole @ np.abs(conditions.weights.T))
+    bar = conditions.floors * count
+    floors = bar + np.where(conditions.loses_ties, _INEXACT, -_INEXACT) / 10
+    conditions = replace(conditions, floors=floors, sure=bar + 4 * count * _INEXACT)
+    high, low = np.ascontiguousarray(votes + doubt), np.ascontiguousarray(votes - doubt)
+    return Scores(conditions, high, low, is_vote=True)
