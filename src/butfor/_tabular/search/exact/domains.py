@@ -14,6 +14,9 @@ ROUNDING = 1e-6
 
 _FINER_ROUNDINGS = 8
 
+_ANY = 1e280
+"""Stands for no limit. It leaves room to be multiplied by a coefficient."""
+
 _MOST_DECIMALS = 6
 """Data with more decimals than this, and more than its range needs, counts as continuous."""
 
@@ -125,7 +128,24 @@ def domains_of(bounds: Bounds, row: int) -> list[Domain]:
     """A domain for each column of a row that can change."""
     free = np.flatnonzero(bounds.free[row]).tolist()
     domains = [_domain(bounds, row, position) for position in free]
+    rules, moves = bounds.rule_sets[bounds.rule_set[row]], bounds.free[row].copy()
+    for column in rules.derived:
+        if (column.inputs & moves).any() and column.position not in rules.fixed:
+            moves[column.position] = True
+            domains.append(_derived_domain(bounds, row, column.position))
     return [domain for domain in domains if domain.listed is None or len(domain.listed)]
+
+
+def _derived_domain(bounds: Bounds, row: int, position: int) -> Domain:
+    """Whatever a formula could give: the data's range does not bind it."""
+    feature, own = bounds.schema.features[position], float(bounds.origins[row, position])
+    if feature.kind == "category":
+        levels = np.arange(len(feature.levels), dtype=float)
+        return Domain(position, own, is_number=False, listed=levels[levels != own], is_derived=True)
+    rules = bounds.rule_sets[bounds.rule_set[row]]
+    low = np.fmax.reduce([-_ANY, rules.low[position], np.nan if rules.may_fall[position] else own])
+    high = np.fmin.reduce([_ANY, rules.high[position], np.nan if rules.may_rise[position] else own])
+    return Domain(position, own, is_number=True, low=low, high=high, is_derived=True)
 
 
 def _domain(bounds: Bounds, row: int, position: int) -> Domain:

@@ -11,6 +11,8 @@ _CLOSE_ENOUGH = 1e-5
 """An answer is optimal if it is above the bound by no more than this share of the range of each
 column that it changes. That covers rounding, and a model that computes in single precision."""
 
+_NOISE = 1e-8
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -27,6 +29,22 @@ class Finding:
     caveats: tuple[str, ...] = ()
     """What this finding assumes beyond the usual."""
 
+    @property
+    def strength(self) -> tuple[float, float]:
+        """Greater for the finding that rules out more."""
+        return np.inf if self.bound == np.inf else self.changes or 0, self.bound
+
+    def is_met_by(self, changed: Bools, effort: float, leeway: Floats) -> bool:
+        """Whether an answer with these changes and this effort is optimal."""
+        fewest = self.changes is None or changed.sum() == self.changes
+        return bool(fewest and effort <= self.bound + leeway[changed].sum())
+
+    def is_refuted_by(self, changed: Bools, effort: float) -> bool:
+        """Whether an answer does what this finding rules out, which no sound finding allows."""
+        if self.changes is None or self.bound == np.inf or changed.sum() == self.changes:
+            return effort < self.bound * (1 - _NOISE) - _NOISE
+        return bool(changed.sum() < self.changes)
+
 
 def leeway(problem: Problem, row: int) -> Floats:
     """For each column that an optimal answer changes, the effort that it may have to spare."""
@@ -40,3 +58,10 @@ def model_accepts(problem: Problem, points: Floats, owner: Ints) -> Bools:
         return np.zeros(0, bool)
     predictions = problem.call_model(points, owner, predict=True)
     return problem.reference.goal.accepts(predictions, problem.wanted[owner])
+
+
+def are_answers(problem: Problem, points: Floats, owner: Ints) -> Bools:
+    """Which points the model accepts and every check allows."""
+    passed = problem.passes_checks(points, owner)
+    passed[passed] = model_accepts(problem, points[passed], owner[passed])
+    return passed

@@ -87,7 +87,7 @@ class LinearSearch:
             tighter, is_refused = self._fewest(floors, fewest, deadline)
             if not margin or not self._closes(found, tighter):
                 band = (floors - self._conditions.floors).max()
-                caveat = f"A row whose sum is within {band:.1g} of the cut-off counts as rejected."
+                caveat = f"that a row whose sum is within {band:.1g} of the cut-off is rejected"
                 found = replace(tighter, caveats=(caveat,) if margin else ())
             found = replace(found, point=tighter.point)
             if not is_refused:
@@ -125,7 +125,6 @@ class LinearSearch:
         weights, needs = conditions.weights[binding], needs[binding]
         for _ in range(_MOST_ROUNDS):
             if (seconds := deadline - time.monotonic()) <= 0:
-                self._problem.time_is_up(np.array([self._row]))
                 break
             solution = solve(self._columns, weights, needs, limit, seconds)
             bound = max(bound, solution.bound)

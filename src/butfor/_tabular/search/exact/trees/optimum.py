@@ -14,7 +14,7 @@ from butfor._tabular.search.exact.domains import Domain
 from butfor._tabular.search.exact.findings import Finding, leeway, model_accepts
 from butfor._tabular.search.exact.trees.branching import Target
 from butfor._tabular.search.exact.trees.engine import Engine, Options, Round, Space
-from butfor._tabular.search.exact.trees.scores import Scores
+from butfor._tabular.search.exact.trees.scores import scores_for
 
 _FIRST_RADIUS = 2.0**-10
 """As a share of the dearest point's cost. A search so small takes microseconds."""
@@ -54,22 +54,12 @@ class _Row:
 class TreeSearch:
     """The exact search for rows that share a forest and a target."""
 
-    def __init__(self, problem: Problem, forest: Forest, scores: Scores) -> None:
-        self._problem, self._forest, self._scores = problem, forest, scores
-        self._engine = Engine()
+    def __init__(self, problem: Problem, forest: Forest) -> None:
+        self._problem, self._forest, self._engine = problem, forest, Engine()
+        self._scores = scores_for(problem.reference, forest, int(problem.wanted[0]))
 
-    def findings(
-        self, domains: dict[int, Sequence[Domain]], *, fewest: bool, work: int
-    ) -> dict[int, Finding]:
-        """A finding for each row, at no more than `work` each."""
-        found = {}
-        for place, (row, columns) in enumerate(domains.items()):
-            seconds = self._problem.seconds_left / (len(domains) - place)
-            found[row] = self._finding(row, columns, fewest, work, time.monotonic() + seconds)
-        return found
-
-    def _finding(
-        self, row: int, domains: Sequence[Domain], fewest: bool, work: int, deadline: float
+    def finding(
+        self, row: int, domains: Sequence[Domain], *, fewest: bool, work: int, deadline: float
     ) -> Finding:
         problem, conditions = self._problem, self._scores.conditions
         space = Space(self._forest, problem.origins[row], self._options(row, domains))
@@ -89,8 +79,6 @@ class TreeSearch:
                 point = candidate
                 break
             state.refused.append(state.best)
-        if point is None and state.bound < np.inf and time.monotonic() >= deadline:
-            problem.time_is_up(np.array([row]))
         return Finding(state.bound, state.limits[0] if fewest else None, point)
 
     def _advance(self, state: _Row, deadline: float) -> None:
@@ -124,7 +112,8 @@ class TreeSearch:
         values = [self._values(domain) for domain in domains]
         sizes = list(map(len, values))
         positions = np.repeat([domain.position for domain in domains], sizes).astype(np.intp)
-        costs = self._problem.effort(np.array([row]), positions, np.concatenate([[], *values]))
+        with np.errstate(over="ignore"):
+            costs = self._problem.effort(np.array([row]), positions, np.concatenate([[], *values]))
         each = zip(domains, values, np.split(costs, np.cumsum(sizes)), strict=False)
         return [_in_order(*column) for column in each if len(column[1])]
 
@@ -150,7 +139,9 @@ class TreeSearch:
         problem = self._problem
         for domain in domains:
             position, value = domain.position, point[domain.position]
-            if domain.is_continuous and np.isfinite(value) and value != domain.own:
+            if domain.is_derived:
+                point[position] = domain.own
+            elif domain.is_continuous and np.isfinite(value) and value != domain.own:
                 cuts, tried = self._forest.cuts(position), domain.roundings(value).ravel()
                 tried = np.append(tried[domain.holds(tried)], value)
                 tried = tried[np.searchsorted(cuts, tried) == np.searchsorted(cuts, value)]
@@ -160,7 +151,7 @@ class TreeSearch:
 
 
 def _in_order(domain: Domain, values: Floats, costs: Floats) -> Options:
-    costs, own = costs * (not domain.is_derived), 0
+    costs, own = np.zeros(len(costs)) if domain.is_derived else costs, 0
     if not domain.is_number:
         order = np.argsort(costs, kind="stable")
         values, costs = values[order], costs[order]

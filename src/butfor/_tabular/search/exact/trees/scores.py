@@ -27,7 +27,14 @@ class Scores:
     is_vote: bool = False
 
 
-def scores_for(reference: Reference, forest: Forest, goal: Goal, wanted: int) -> Scores:
+def scores_for(reference: Reference, forest: Forest, wanted: int) -> Scores:
+    """`forest` is the reference's own."""
+    return reference.cached(
+        ("scores", wanted), lambda: _scores(reference, forest, reference.goal, wanted)
+    )
+
+
+def _scores(reference: Reference, forest: Forest, goal: Goal, wanted: int) -> Scores:
     leaves, count = forest.trees.leaves, len(forest.trees.roots)
     offset = np.broadcast_to(forest.offset, leaves.shape[1])
     given = reference.model.probe_outputs
