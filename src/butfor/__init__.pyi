@@ -9,6 +9,7 @@ from ._core.progress import on_progress as on_progress
 from ._core.results import Counterfactual as Counterfactual
 from ._core.results import Evidence as Evidence
 from ._core.results import FeatureChange as FeatureChange
+from ._core.results import Proof as Proof
 from ._core.results import Reason as Reason
 from ._core.results import Result as Result
 from ._core.results import SimilarCase as SimilarCase

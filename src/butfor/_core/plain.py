@@ -7,10 +7,21 @@ import math
 from collections.abc import Callable, Mapping
 from decimal import Decimal
 from pathlib import PurePath
-from typing import Any
+from typing import Any, NamedTuple
 
 _SCALARS = (str, int, float, bool, type(None))
 _are_scalars = frozenset(_SCALARS).issuperset
+
+
+class Interval(NamedTuple):
+    """Every number from `low` to `high`, both included. Unlike a list, it stays a tuple."""
+
+    low: Any
+    high: Any
+
+    def __repr__(self) -> str:
+        return repr(tuple(self))
+
 
 # What JSON lacks is written as {"$tag": value}.
 _READERS: dict[str, Callable[[Any], Any]] = {
@@ -21,6 +32,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "$timedelta": lambda parts: dt.timedelta(*parts),
     "$decimal": Decimal,
     "$bytes": base64.b64decode,
+    "$interval": lambda ends: Interval(*ends),
     "$pairs": lambda pairs: {tuple(k) if isinstance(k, list) else k: v for k, v in pairs},
 }
 
@@ -37,6 +49,8 @@ def plain(value: Any) -> Any:
         return dict(value)  # A row, of which a batch makes millions.
     if isinstance(value, Mapping):
         return {_plain_key(key): plain(item) for key, item in value.items()}
+    if isinstance(value, Interval):
+        return Interval(*map(plain, value))
     if isinstance(value, list | tuple | range):
         return [plain(item) for item in value]
     if isinstance(value, set | frozenset):
@@ -86,6 +100,8 @@ def encode(value: Any) -> Any:
         if all(isinstance(key, str) and key not in _READERS for key in value):
             return {key: encode(item) for key, item in value.items()}
         return {"$pairs": [[encode(key), encode(item)] for key, item in value.items()]}
+    if isinstance(value, Interval):
+        return {"$interval": [encode(end) for end in value]}
     if isinstance(value, list | tuple):
         return [encode(item) for item in value]
     if dataclasses.is_dataclass(value):

@@ -9,6 +9,7 @@ from butfor._core.plain import plain, same
 
 Kind = Literal["tabular", "prompt", "decision"]
 Status = Literal["found", "none_found", "nothing_to_explain", "failed"]
+ProofKind = Literal["optimal", "impossible", "bound"]
 Prospect = Literal["enough", "not_enough", "derived", "fixed"]
 
 
@@ -223,6 +224,8 @@ class Counterfactual(_Record):
         survival: For a row, the estimated chance that a retrained model still accepts it.
         minimum: For a row that keeps a margin, the least changes to the same columns that
             today's model accepts. Empty where the answer is that already.
+        region: For a row, under `regions=True`: for each changed column, `(low, high)` with both
+            ends included, or a list of values. Every combination is accepted and obeys the rules.
 
     Example:
         >>> import pandas as pd
@@ -247,6 +250,44 @@ class Counterfactual(_Record):
     effort: float | None = None
     survival: float | None = None
     minimum: tuple[FeatureChange, ...] = ()
+    region: dict[Any, Any] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Proof(_Record):
+    """What an exact search has shown about every change to a row that the rules allow.
+
+    Attributes:
+        kind: "optimal": no answer is better than the first. "impossible": there is no answer.
+            "bound": only `lower_bound` and `fewest_changes` are shown.
+        lower_bound: No answer takes less effort. Under `effort="range"` with no costs, that is
+            the Gower distance. Infinite where there is no answer.
+        fewest_changes: Under `prefer="few_changes"`, no answer changes fewer columns, and
+            `lower_bound` is about the answers that change just this many.
+        assumptions: What the proof takes for granted, in words.
+        model: A fingerprint of the model.
+        rules: A fingerprint of the row's rules.
+        data: A fingerprint of the reference data.
+        bounds: The values that were covered, for each column that may change: a list, or a dict
+            of `low`, `high` and `step`, which is 0 where every number in between was.
+
+    Example:
+        >>> import pandas as pd
+        >>> data = pd.DataFrame({"income": range(101)})
+        >>> explainer = butfor.TabularExplainer(lambda rows: rows.income >= 50, data, True)
+        >>> proof = explainer.explain({"income": 40}, prefer="easiest", method="exact").proof
+        >>> proof.kind, proof.lower_bound
+        ('optimal', 0.1)
+    """
+
+    kind: ProofKind
+    lower_bound: float
+    fewest_changes: int | None = None
+    assumptions: tuple[str, ...] = field(default=(), repr=False)
+    model: str = field(default="", repr=False)
+    rules: str = field(default="", repr=False)
+    data: str = field(default="", repr=False)
+    bounds: dict[Any, Any] = field(default_factory=dict, repr=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -274,6 +315,7 @@ class Result(_Record, OneResultExports):
         cutoff: For a row, the least chance of the target that counts, where there is one.
         reasons: For a row that misses the target, each `Reason` why, the weightiest first.
         glossary: For a row, as much of the explainer's glossary as it takes to word this result.
+        proof: For a row, what the exact search has shown. None where nothing was proved.
 
     Example:
         >>> import pandas as pd
@@ -304,6 +346,7 @@ class Result(_Record, OneResultExports):
     cutoff: float | None = None
     reasons: tuple[Reason, ...] = ()
     glossary: dict[str, Any] | None = field(default=None, repr=False)
+    proof: Proof | None = None
 
     def _results(self) -> Iterable["Result"]:
         return (self,)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from butfor._core.results import Counterfactual, FeatureChange, Reason, Result, TextChange
-from butfor._report import wording
+from butfor._report import proofs, wording
 from butfor._report.terms import Terms
 from butfor._report.wording import listed
 
@@ -21,7 +21,7 @@ def remarks(result: Result, answer: Counterfactual, terms: Terms | None = None) 
         return []
     terms = terms or Terms.of(result)
     said = (consequences(answer, terms), minimum(answer, terms), trade_off(result, answer, terms))
-    return list(filter(None, said))
+    return list(filter(None, (proofs.region(answer, terms), *said)))
 
 
 def consequences(answer: Counterfactual, terms: Terms) -> str:

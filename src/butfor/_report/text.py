@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from rich.text import Text
 
 from butfor._core.results import Counterfactual, Result
-from butfor._report import advice, wording
+from butfor._report import advice, proofs, wording
 from butfor._report.diffs import Piece, texts_of
 from butfor._report.terms import heading
 
@@ -28,6 +28,7 @@ def describe(result: Result) -> Text:
     if result.status != "found":
         status = wording.STATUS[result.status].capitalize()
         lines.append([(f"{status}: ", "name"), (wording.why(result), "")])
+    lines += [[(line, "dim" * bool(n))] for n, line in enumerate(proofs.proof_lines(result))]
     if result.closest_miss and not result.counterfactuals:
         lines += _counterfactual(result, result.closest_miss, "  Closest miss, not an answer: ")
     if result.reasons:

@@ -121,6 +121,7 @@ class TabularExplainer:
         effort: str | None = None,
         time_limit: float | None = None,
         reasons: int = USUAL_REASONS,
+        regions: bool = False,
     ) -> Result:
         """Explain one row.
 
@@ -129,7 +130,8 @@ class TabularExplainer:
             prefer: What makes an answer good: "balanced", "few_changes", "easiest", "safest",
                 "similar_cases" or "typical". T-COL's letters "a" to "e" stand for the last five.
             count: The most answers for a row, up to 100.
-            method: "auto", or "tcol" for the paper's method.
+            method: "auto"; "exact", for one answer and its proof, under "easiest" or
+                "few_changes"; or "tcol", for the paper's method.
             seed: The same seed gives the same answers.
             constraints: Rules besides the explainer's own, or a function from a row to them.
             fidelity: Report the share of other models that accept each answer: True for five
@@ -141,6 +143,7 @@ class TabularExplainer:
             time_limit: The most seconds of search for a row, after which it has the answers
                 found so far. They then depend on the machine's speed.
             reasons: The most reasons to give for a row that misses the target, or 0 for none.
+            regions: Widen each answer to a `region`, in which every point is an answer too.
 
         Returns:
             A `Result` whose answers, best first, the model itself has accepted. Finding none is a
@@ -161,7 +164,9 @@ class TabularExplainer:
             {'income': 60, 'debt': 10}
         """
         given = (prefer, count, method, seed, constraints, fidelity, depth)
-        job = self._job(*given, effort=effort, time_limit=time_limit, reasons=reasons)
+        job = self._job(
+            *given, effort=effort, time_limit=time_limit, reasons=reasons, regions=regions
+        )
         return job.explain([row])[0]
 
     def explain_many(
@@ -181,6 +186,7 @@ class TabularExplainer:
         effort: str | None = None,
         time_limit: float | None = None,
         reasons: int = USUAL_REASONS,
+        regions: bool = False,
     ) -> Explanations:
         """Explain many rows, with the answers of `explain` and several times its speed.
 
@@ -192,7 +198,8 @@ class TabularExplainer:
             prefer: What makes an answer good: "balanced", "few_changes", "easiest", "safest",
                 "similar_cases" or "typical". T-COL's letters "a" to "e" stand for the last five.
             count: The most answers for a row, up to 100.
-            method: "auto", or "tcol" for the paper's method.
+            method: "auto"; "exact", for one answer and its proof, under "easiest" or
+                "few_changes"; or "tcol", for the paper's method.
             seed: The same seed gives the same answers.
             constraints: Rules besides the explainer's own, or a function from a row to them.
             fidelity: Report the share of other models that accept each answer: True for five
@@ -204,6 +211,7 @@ class TabularExplainer:
             time_limit: The most seconds of search for a row, after which it has the answers
                 found so far. They then depend on the machine's speed.
             reasons: The most reasons to give for a row that misses the target, or 0 for none.
+            regions: Widen each answer to a `region`, in which every point is an answer too.
 
         Returns:
             `Explanations` in the order of the rows. A row that cannot be used is "failed".
@@ -223,7 +231,9 @@ class TabularExplainer:
             ['found', 'nothing_to_explain']
         """
         given = (prefer, count, method, seed, constraints, fidelity, depth)
-        job = self._job(*given, effort=effort, time_limit=time_limit, reasons=reasons)
+        job = self._job(
+            *given, effort=effort, time_limit=time_limit, reasons=reasons, regions=regions
+        )
         total = count_rows(inputs)
         rows = indexed(inputs)
         return run_many(job, rows, out=out, workers=workers, cluster=cluster, total=total)
@@ -283,10 +293,16 @@ class TabularExplainer:
         effort: str | None,
         time_limit: float | None,
         reasons: int,
+        regions: bool,
     ) -> Job:
         prefer = _LETTERS.get(prefer, prefer) if isinstance(prefer, str) else prefer
         check_choice("preference", prefer, PREFERENCES)
-        check_choice("method", method, ["auto", "tcol"])
+        check_choice("method", method, ["auto", "exact", "tcol"])
+        if method == "exact" and not PREFERENCES[prefer].is_minimal:
+            raise InputError(
+                f"The method 'exact' proves the least change, which {prefer!r} does not seek. "
+                "Set prefer to 'easiest' or 'few_changes'."
+            )
         validate("count", count, Annotated[int, Interval(ge=1, le=_MOST_ANSWERS)])
         validate("seed", seed, NonNegativeInt)
         validate("depth", depth, Annotated[int, Interval(ge=3, le=9)])
@@ -301,6 +317,8 @@ class TabularExplainer:
             settings["time_limit"] = time_limit
         if validate("reasons", reasons, NonNegativeInt) != USUAL_REASONS:
             settings["reasons"] = reasons
+        if validate("regions", regions, bool):
+            settings["regions"] = True
         settings["constraints"] = [
             stated(rules) if isinstance(rules, Constraints) else name_of(rules) for rules in sources
         ]
@@ -317,6 +335,7 @@ class TabularExplainer:
             effort=cast(EffortKind, effort or "range"),
             time_limit=time_limit,
             reasons=int(reasons),
+            regions=bool(regions),
         )
         shared = None if any(map(callable, sources)) else self._compiled(sources, {})
 

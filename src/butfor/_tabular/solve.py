@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -18,7 +19,9 @@ from butfor._tabular.goal import Predictions
 from butfor._tabular.notes import unfamiliar
 from butfor._tabular.problem import Problem, Proposals, UsageCounts
 from butfor._tabular.reference.sample import Reference
-from butfor._tabular.search import search
+from butfor._tabular.search import PREFERENCES, search
+from butfor._tabular.search.exact.findings import Findings
+from butfor._tabular.search.exact.stages import exact_first, heuristic_first
 from butfor._tabular.tcol import tcol
 from butfor._tabular.verify import TableOptions, Verification
 
@@ -31,7 +34,7 @@ def make_problem(
 ) -> Problem:
     """The problem of these rows on the general path, with its targets still to be set."""
     bounds = bounds_for(
-        reference.schema, reference.schema.encode(rows), rule_sets, rounded=method == "auto"
+        reference.schema, reference.schema.encode(rows), rule_sets, rounded=method != "tcol"
     )
     zeros = np.zeros(len(rows), np.intp)
     usage = UsageCounts(zeros.copy(), zeros.copy())
@@ -40,7 +43,7 @@ def make_problem(
 
 def solve(problem: Problem, options: TableOptions) -> list[Result]:
     started = time.perf_counter()
-    forest = problem.reference.forest if options.method == "auto" else None
+    forest = problem.reference.forest if options.method != "tcol" else None
     familiar = _familiar(problem)
     verified: dict[int, tuple[Verification, int]] = {}
 
@@ -86,25 +89,34 @@ def _search_and_verify(problem: Problem, options: TableOptions) -> Verification:
         predictions = Predictions(problem.forest.outputs(problem.origins))
     problem = replace(problem, wanted=goal.wanted(predictions), effort_kind=options.effort)
     accepted = goal.accepts(predictions, problem.wanted)
-    rejected = ~accepted & problem.bounds.free.any(axis=1)
+    rejected = ~accepted & (problem.bounds.free.any(axis=1) | (options.method != "tcol"))
+    findings: Findings = {}
     owners, points, misses = [everyone[:0]], [problem.origins[:0]], [rejected[:0]]
     for wanted in np.unique(problem.wanted[rejected]):
         rows = np.flatnonzero(rejected & (problem.wanted == wanted))
         part = replace(problem.take(rows), deadline=time.monotonic() + seconds * len(rows))
-        if options.method == "tcol":
-            found = tcol(part, options.prefer, options.count, options.depth)
-        else:
-            found = search(part, options.prefer, options.count, options.seed)
+        found, shown = _search(part, options)
+        findings |= {int(rows[place]): finding for place, finding in shown.items()}
         owners.append(rows[found.owner])
         points.append(found.points)
         misses.append(found.is_miss)
     proposals = Proposals(np.concatenate(owners), np.vstack(points), np.concatenate(misses))
-    verification = Verification(problem, proposals, options)
+    verification = Verification(problem, proposals, options, findings)
     skipped = [
         row for row in np.flatnonzero(accepted).tolist() if not verification.accepts_original(row)
     ]
     verification.disputed = np.union1d(verification.disputed, np.array(skipped, np.intp))
     return verification
+
+
+def _search(problem: Problem, options: TableOptions) -> tuple[Proposals, Findings]:
+    if options.method == "tcol":
+        return tcol(problem, options.prefer, options.count, options.depth), {}
+    stages, count = (
+        (exact_first, 1) if options.method == "exact" else (heuristic_first, options.count)
+    )
+    heuristic = partial(search, prefer=options.prefer, count=count, seed=options.seed)
+    return stages(problem, PREFERENCES[options.prefer], heuristic)
 
 
 def _familiar(problem: Problem) -> Bools:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from butfor._core.results import Counterfactual, FeatureChange, Result, Usage
+from butfor._core.results import Counterfactual, FeatureChange, Proof, Result, Usage
 from butfor._tabular.arrays import Floats, Ints, differs
 from butfor._tabular.effort import EffortKind
 from butfor._tabular.evaluation.reasons import USUAL_REASONS, reasons_for
@@ -14,6 +14,9 @@ from butfor._tabular.goal import cutoff_of
 from butfor._tabular.notes import RowNotes, held_back
 from butfor._tabular.problem import Problem, Proposals
 from butfor._tabular.reference.neighbours import nearest_cases
+from butfor._tabular.search.exact.findings import Findings
+from butfor._tabular.search.exact.regions import NARROW, entangled, regions
+from butfor._tabular.search.exact.statement import Statements
 
 
 @dataclass(frozen=True)
@@ -31,19 +34,25 @@ class TableOptions:
     time_limit: float | None = None
     """Seconds for each row. Rows that are searched together pool theirs."""
     reasons: int = USUAL_REASONS
+    regions: bool = False
 
 
 class Verification:
     """The original rows and the proposals, judged together in one call of the model."""
 
-    def __init__(self, problem: Problem, proposals: Proposals, options: TableOptions) -> None:
+    def __init__(
+        self, problem: Problem, proposals: Proposals, options: TableOptions, findings: Findings
+    ) -> None:
         self._problem, self._options = problem, options
+        self._statements = Statements(problem, findings, options.method, options.prefer)
         goal, rows = problem.reference.goal, len(problem)
         self._owner = owner = np.append(np.arange(rows), proposals.owner)
         moves = np.vstack([problem.origins, proposals.points])
         self._points = points = problem.completed(moves, owner)
-        # The predict of a tree ensemble that we have read is its likeliest class: one call will do.
+        # The predict of a tree ensemble that we have read is its likeliest class, unless two tie.
         predictions = problem.call_model(points, owner, predict=problem.forest is None)
+        if problem.forest and _has_ties(predictions.outputs):
+            predictions = problem.call_model(points, owner, predict=True)
         wanted = problem.wanted[owner]
         self._scores = goal.score(predictions.outputs, wanted).tolist()
         self._outcomes = goal.outcomes(predictions, wanted)
@@ -67,6 +76,12 @@ class Verification:
         """The rows on which the model disagrees with the search."""
         self._notes = RowNotes(problem)
         self._extras = self._details(np.flatnonzero(valid))
+        self._moved = differs(moves, problem.origins[owner])
+        if options.regions and (
+            given := [at for each in self._answers for at in each[: options.count]]
+        ):
+            for at, region in zip(given, regions(problem, moves[given], owner[given]), strict=True):
+                self._extras[at]["region"] = region
         answers = moves[valid], owner[valid]
         self._reasons = reasons_for(problem, ~self._accepted[:rows], options.reasons, *answers)
 
@@ -122,6 +137,13 @@ class Verification:
         goal, usage = problem.reference.goal, problem.usage
         answers = [] if self._accepted[row] else self._answers[row][: options.count]
         notes = [*self._notes(row, self._changed[answers]), *problem.reference.notes]
+        best = (self._moved[answers[0]], self._efforts[answers[0]]) if answers else None
+        proof = None
+        if not self._accepted[row]:
+            proof = None if row in self.disputed else self._statements.proof(row, best)
+            notes += self._statements.notes(row, proof, best)
+        if options.regions and (self._moved[answers] & entangled(problem, row)).any():
+            notes.append(NARROW)
         fields: dict[str, Any] = {
             "original": problem.rows[source],
             "target": goal.target(wanted),
@@ -129,6 +151,7 @@ class Verification:
             "score": self._scores[row],
             "cutoff": cutoff_of(goal, problem.reference.model),
             "reasons": self._reasons.get(row, ()),
+            "proof": proof,
             "notes": tuple(dict.fromkeys(notes)),
             "settings": options.settings,
             "seed": options.seed,
@@ -140,23 +163,30 @@ class Verification:
         if answers:
             found = tuple(map(self._counterfactual, answers))
             ending = "count_reached" if len(found) == options.count else "budget_spent"
+            if options.method == "exact":
+                ending = "proved_optimal" if proof and proof.kind == "optimal" else "budget_spent"
             return Result("tabular", "found", counterfactuals=found, ending=ending, **fields)
         miss = self._counterfactual(self._misses[row]) if row in self._misses else None
-        reason, ending = _why_none(problem, row, options.method)
+        reason, ending = _why_none(problem, row, options.method, proof)
         reason += held_back(problem)
         return Result(
             "tabular", "none_found", reason=reason, closest_miss=miss, ending=ending, **fields
         )
 
 
-def _why_none(problem: Problem, row: int, method: str) -> tuple[str, str]:
+def _has_ties(outputs: Floats) -> bool:
+    return bool(((outputs == outputs.max(axis=1, keepdims=True)).sum(axis=1) > 1).any())
+
+
+def _why_none(problem: Problem, row: int, method: str, proof: Proof | None) -> tuple[str, str]:
     reference, bounds, wanted = problem.reference, problem.bounds, int(problem.wanted[row])
     features = reference.schema.features
     rules = bounds.rule_sets[bounds.rule_set[row]]
     aim = reference.goal.describe(wanted)
     if not bounds.free[row].any():
         return "The rules leave no column of this row free to change.", "nothing_free"
-    if not len(reference.cases(wanted, few=True)):
+    is_proved = proof is not None and proof.kind == "impossible"
+    if not is_proved and not len(reference.cases(wanted, few=True)):
         search = "T-COL has no prototype" if method == "tcol" else "the search found no other"
         return f"The model gives no reference row {aim}, and {search}.", "no_accepted_rows"
     can_move = bounds.free[row].copy()
@@ -169,6 +199,8 @@ def _why_none(problem: Problem, row: int, method: str) -> tuple[str, str]:
     if rules.checks:
         causes.append("the checks must hold")
     because = f" ({'; '.join(causes)})" if causes else ""
+    if is_proved:
+        return f"No change within the rules gives {aim}{because}.", "proved_impossible"
     return f"The search found no change within the rules that gives {aim}{because}.", "budget_spent"
 
 

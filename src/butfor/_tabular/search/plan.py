@@ -10,7 +10,6 @@ from butfor._tabular.reference.neighbours import centre_of, nearest_cases
 from butfor._tabular.search import starts
 from butfor._tabular.search.candidates import Candidates
 from butfor._tabular.search.choosing import choose
-from butfor._tabular.search.exact.optimum import optimum
 from butfor._tabular.search.grid import grid_for
 from butfor._tabular.search.growth import RESERVE, grow, grow_from_rows
 from butfor._tabular.search.objective import Objective
@@ -58,9 +57,6 @@ def _away_from_rows(objective: Objective, rows: Ints, count: int, seed: int) -> 
         short = _short(objective, settled, rows, count)
         if len(short) and wider.beam > budget.beam:
             settled += _attempt(objective, short, wider, count, seed)
-    if forest and preference.is_minimal:
-        best = objective.best(_admissible(objective, settled), 1)
-        settled += prune(objective, optimum(objective, best, rows))
     return choose(objective, _admissible(objective, settled), count)
 
 

@@ -63,7 +63,7 @@ def _ball(
     radius = np.inf
     for domain in domains:
         # A column that is cut short here has too many values for the radius to pass the last.
-        values = domain.nearest(budget + 1)
+        values = domain.nearest(budget + 1 + len(domain.special))
         prices = problem.effort(np.array([row]), np.array([domain.position]), values)
         if domain.is_apart and len(values) > budget:
             prices = np.full(len(values), min(prices.min(), _least(problem, row, domain)))

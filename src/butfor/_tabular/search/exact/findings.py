@@ -46,6 +46,10 @@ class Finding:
         return bool(changed.sum() < self.changes)
 
 
+Findings = dict[int, Finding]
+"""By row."""
+
+
 def leeway(problem: Problem, row: int) -> Floats:
     """For each column that an optimal answer changes, the effort that it may have to spare."""
     columns = problem.reference.schema.size if problem.effort_kind == "range" else 1

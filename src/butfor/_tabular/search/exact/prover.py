@@ -28,7 +28,7 @@ class Prover:
         self._trees = TreeSearch(problem, problem.forest) if problem.forest else None
 
     def finding(self, row: int, seconds: float, *, thorough: bool) -> Finding:
-        """`thorough` spends the full budget, and asks the model itself where its copy falls short."""
+        """`thorough` spends the full budget, and asks the model where its copy falls short."""
         problem, deadline = self._problem, time.monotonic() + seconds
         domains = domains_of(problem.bounds, row)
         found = self._relaxed(row, domains, FULL_WORK if thorough else CHEAP_WORK, deadline)
@@ -39,7 +39,11 @@ class Prover:
         if thorough and is_relaxed and not (found and self.settles(row, found)):
             tried = enumerated(problem, row, domains, fewest=self._fewest, deadline=deadline)
             if tried and (not found or tried.point is not None or tried.strength > found.strength):
-                found = tried if tried.point is not None or not found else replace(tried, point=found.point)
+                found = (
+                    tried
+                    if tried.point is not None or not found
+                    else replace(tried, point=found.point)
+                )
         found = found or Finding()
         if time.monotonic() >= deadline and not self.settles(row, found):
             replace(problem, deadline=0.0).time_is_up(np.array([row]))
@@ -72,4 +76,6 @@ class Prover:
     def _is_familiar(self, domain: Domain) -> bool:
         """Whether the data has all of its levels: the copy is exact only for those."""
         seen = self._problem.reference.schema.features[domain.position].seen
-        return domain.is_number or domain.listed is None or seen[domain.listed.astype(np.intp)].all()
+        return (
+            domain.is_number or domain.listed is None or seen[domain.listed.astype(np.intp)].all()
+        )

@@ -9,12 +9,11 @@ import numpy as np
 from butfor._tabular.arrays import Ints, differs
 from butfor._tabular.problem import Problem, Proposals
 from butfor._tabular.search.exact.domains import widest
-from butfor._tabular.search.exact.findings import Finding
+from butfor._tabular.search.exact.findings import Findings
 from butfor._tabular.search.exact.prover import Prover
 from butfor._tabular.search.preferences import Preference
 
 Heuristic = Callable[[Problem], Proposals]
-Findings = dict[int, Finding]
 
 _EXACT_SHARE = 0.8
 """Of a time limit. The rest is kept for finding an answer where no optimum was."""

@@ -8,31 +8,38 @@ from typing import Any
 import numpy as np
 
 from butfor._batch import object_fingerprint
-from butfor._core.proofs import Proof, ProofKind
+from butfor._core.results import Proof, ProofKind
 from butfor._core.seeds import fingerprint
 from butfor._tabular.arrays import Bools
 from butfor._tabular.constraints.bounds import Bounds
 from butfor._tabular.constraints.compiled import CompiledRules
 from butfor._tabular.data.guesses import some
+from butfor._tabular.notes import unfamiliar
 from butfor._tabular.problem import Problem
 from butfor._tabular.reference.sample import Reference
 from butfor._tabular.search.exact.domains import Domain, domains_of, widest
-from butfor._tabular.search.exact.findings import Finding, leeway
+from butfor._tabular.search.exact.findings import Findings, leeway
+from butfor._tabular.search.preferences import PREFERENCES
+
+Best = tuple[Bools, float] | None
+"""The changes and the effort of the first answer that the model confirmed, if there is one."""
 
 
 class Statements:
     """The proofs of a batch's rows."""
 
-    def __init__(self, problem: Problem) -> None:
-        self._problem = problem
+    def __init__(self, problem: Problem, findings: Findings, method: str, prefer: str) -> None:
+        self._problem, self._findings = problem, findings
+        self._method, self._prefer = method, prefer
         self._rules: dict[int, str] = {}
 
     @cached_property
     def _bounds(self) -> Bounds:
         return widest(self._problem.bounds)
 
-    def proof(self, row: int, found: Finding, best: tuple[Bools, float] | None) -> Proof | None:
-        """`best` is the changes and the effort of the first answer that the model confirmed."""
+    def proof(self, row: int, best: Best) -> Proof | None:
+        if (found := self._findings.get(row)) is None:
+            return None
         problem, bound = self._problem, found.bound
         kind: ProofKind = "impossible" if bound == np.inf else "bound"
         if best is not None:
@@ -62,6 +69,33 @@ class Statements:
             data=reference.cached("data fingerprint", lambda: _data_fingerprint(reference)),
             bounds=dict(_stated(reference, domain) for domain in domains if not domain.is_derived),
         )
+
+    def notes(self, row: int, proof: Proof | None, best: Best) -> list[str]:
+        """Why a proof that was asked for is lacking, or an answer is not of the kind preferred."""
+        found = self._findings.get(row)
+        if found and found.point is not None and best and not PREFERENCES[self._prefer].is_minimal:
+            return [
+                f"The search for a {self._prefer!r} answer found none, so this is the exact "
+                "search's, which keeps no margin."
+            ]
+        if self._method != "exact" or (proof and proof.kind != "bound"):
+            return []
+        lack = "The proof is partial" if proof else "Nothing is proved"
+        return [f"{lack}: {self._obstacle(row)}."]
+
+    def _obstacle(self, row: int) -> str:
+        problem, reference = self._problem, self._problem.reference
+        rules = problem.bounds.rule_sets[problem.bounds.rule_set[row]]
+        too_many = "and there are too many changes to try them all"
+        if not (reference.forest.is_exact if reference.forest else reference.additive):
+            return f"the model cannot be read exactly, as trees or as a linear model, {too_many}"
+        if unfamiliar(problem)[row].any():
+            return f"the row holds a kind of value that the data lacks, {too_many}"
+        if reference.forest and not problem.forest:
+            return f"the copy of the model's trees does not hold for this row, {too_many}"
+        if rules.checks or rules.derived:
+            return f"the exact search cannot follow checks or derived columns, {too_many}"
+        return "the exact search used up its budget. Fewer free columns, or max_changes, shorten it"
 
 
 def _assumptions(reference: Reference, domains: list[Domain]) -> Iterator[str]:
@@ -93,7 +127,9 @@ def _model_fingerprint(reference: Reference) -> str:
     """Of all of its trees or terms; of any other model, of its outputs for some reference rows."""
     outputs = [f"{value:.6g}" for value in reference.model.probe_outputs.flat]
     if forest := reference.forest:
-        return fingerprint(_digest(forest.trees.nodes, forest.trees.leaves, forest.trees.readings), outputs)
+        return fingerprint(
+            _digest(forest.trees.nodes, forest.trees.leaves, forest.trees.readings), outputs
+        )
     terms = filter(None, reference.additive.terms if reference.additive else ())
     parts = [np.concatenate([term.slope, term.edges, term.table.ravel()]) for term in terms]
     return fingerprint([f"{value:.9g}" for part in parts for value in part], outputs)
@@ -107,10 +143,11 @@ def _data_fingerprint(reference: Reference) -> str:
 def _rules_fingerprint(rules: CompiledRules) -> str:
     by_column = (rules.free, rules.may_rise, rules.may_fall, rules.low, rules.high, rules.step)
     tables = (rules.move_costs, rules.levels, rules.ranks, rules.allowed_numbers)
-    formulas = [(each.position, getattr(each.formula, "source", each.formula)) for each in rules.derived]
+    formulas = [getattr(each.formula, "source", each.formula) for each in rules.derived]
     return fingerprint(
         _digest(*by_column, rules.cost),
         [{position: _digest(each) for position, each in table.items()} for table in tables],
         rules.max_changes,
-        object_fingerprint([rules.checks, formulas]),
+        [object_fingerprint(each) for each in (*rules.checks, *formulas)],
+        [each.position for each in rules.derived],
     )

@@ -1,13 +1,14 @@
 """A row's cheapest accepted point under a linear model: solve, check, tighten, and solve again."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import islice, product
 
 import numpy as np
 from scipy import special
 
+from butfor._core.plain import Interval
 from butfor._tabular.arrays import Floats, differs
 from butfor._tabular.goal import Goal
 from butfor._tabular.models.additive import Additive, Term
@@ -52,6 +53,28 @@ def extremes(origin: Floats, domains: Sequence[Domain]) -> Floats:
         if domain.is_number and not domain.is_derived:
             points[1:, domain.position] = domain.low, domain.high
     return points
+
+
+def accepts_all(
+    problem: Problem, row: int, point: Floats, box: Mapping[int, Interval | list[float]]
+) -> bool:
+    """Whether the model accepts a whole box. `point` gives the features that it leaves out."""
+    reference, additive = problem.reference, problem.reference.additive
+    assert additive is not None
+    corners = np.tile(point, (2, 1))
+    for position, values in box.items():
+        corners[:, position] = values[0], values[-1]
+    wanted = int(problem.wanted[row])
+    conditions = linear_conditions(reference, additive, reference.goal, wanted, corners)
+    least = scores = conditions.weights @ additive.sums(point[None])[0]
+    for position, values in box.items():
+        if (term := additive.terms[position]) is not None:
+            tried = np.array(values)
+            if isinstance(values, Interval):
+                edges = term.edges[(term.edges >= values.low) & (term.edges < values.high)]
+                tried = np.concatenate([tried, edges, np.nextafter(edges, np.inf)])
+            least = least + ((term(tried) - term(point[[position]])) @ conditions.weights.T).min(0)
+    return bool((least >= conditions.separate(scores)).all())
 
 
 class LinearSearch:
@@ -208,7 +231,8 @@ def _nearby(column: Pieces, move: Move) -> list[list[float]]:
     # A continuous move can round to nothing.
     start = [domain.own] if abs(move.value - domain.own) < domain.span * 1e-9 else []
     return [
-        start + [each for each in line[::outward] if low <= each <= high] or [np.clip(move.value, low, high)]
+        start + [each for each in line[::outward] if low <= each <= high]
+        or [np.clip(move.value, low, high)]
         for line in lines.tolist()
     ]
 

@@ -84,7 +84,9 @@ def _knots(problem: Problem, domain: Domain, term: Term) -> Floats:
         jumps.append(np.unique(problem.reference.points[:, domain.position]))
     cuts = np.concatenate(jumps)
     cuts = cuts[(cuts >= domain.low) & (cuts <= domain.high)]
-    return domain.within(np.concatenate(domain.around(np.append(cuts, np.nextafter(cuts, -np.inf)))))
+    return domain.within(
+        np.concatenate(domain.around(np.append(cuts, np.nextafter(cuts, -np.inf))))
+    )
 
 
 def _bends(domain: Domain, knots: Floats, effort: Callable[[Floats], Floats]) -> Floats:

@@ -11,10 +11,10 @@ from butfor._tabular.search.exact.domains import ROUNDING
 from butfor._tabular.search.exact.linear.pieces import Pieces
 
 _GAIN_SCALE, _EFFORT_SCALE = 1e4, 1e5
-"""The solver's tolerances are absolute, about 1e-6, so the greatest gain and effort become these."""
+"""The solver's tolerances are absolute, about 1e-6, so the greatest gain and effort are these."""
 
 _MOST_NODES = 5000
-"""Of the solver's own branch and bound: a count, so that the result does not depend on the clock."""
+"""Of the solver's own branch and bound: a count, so that no result depends on the clock."""
 
 _INFEASIBLE = 2
 
@@ -82,7 +82,9 @@ def solve(
     if found.x is None:
         return Solution(np.inf if found.status == _INFEASIBLE else 0.0)
     share = np.zeros(len(column))
-    share[long] = np.where(is_whole, np.rint(found.x[len(column) :]), found.x[len(column) :]) / steps
+    share[long] = (
+        np.where(is_whole, np.rint(found.x[len(column) :]), found.x[len(column) :]) / steps
+    )
     values, paid = start + share * length, price + share * (last_price - price)
     piece = np.arange(len(column)) - np.searchsorted(column, column)
     moves = [

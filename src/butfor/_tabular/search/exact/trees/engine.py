@@ -115,7 +115,9 @@ class Engine:
             state, cost, left = NO_ROOM, np.inf, work
             if leaves != NO_ROOM:
                 room = work - visited, self._frames, self._scratch
-                state, cost, left = cheapest(columns, self._ball, leaves, target, *limits, *room, best)
+                state, cost, left = cheapest(
+                    columns, self._ball, leaves, target, *limits, *room, best
+                )
             if state != NO_ROOM or self._room == _MOST_ROOM:
                 return Round(state == FINISHED, cost, best if cost < np.inf else None, work - left)
             self._room *= 4

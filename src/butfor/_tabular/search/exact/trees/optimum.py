@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -84,7 +84,9 @@ class TreeSearch:
     def _advance(self, state: _Row, deadline: float) -> None:
         """Search on from the bound, until the optimum is found, or none can be, or work ends."""
         space, conditions = state.space, self._scores.conditions
-        refused = np.array(state.refused, np.int64).reshape(len(state.refused), len(space.positions))
+        refused = np.array(state.refused, np.int64).reshape(
+            len(state.refused), len(space.positions)
+        )
         target = Target(self._scores.high, conditions.floors, conditions.is_joint, refused)
         widest = space.dearest * (1 + 1e-6) + 1e-9
         radius, last, state.best = max(widest * _FIRST_RADIUS, 1.1 * state.bound), None, None
@@ -146,7 +148,9 @@ class TreeSearch:
                 tried = np.append(tried[domain.holds(tried)], value)
                 tried = tried[np.searchsorted(cuts, tried) == np.searchsorted(cuts, value)]
                 effort = problem.effort(np.array([row]), np.array([position]), tried)
-                point[position] = tried[(effort <= effort[-1] + leeway(problem, row)[position] / 5).argmax()]
+                point[position] = tried[
+                    (effort <= effort[-1] + leeway(problem, row)[position] / 5).argmax()
+                ]
         return point
 
 

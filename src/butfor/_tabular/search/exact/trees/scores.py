@@ -1,6 +1,7 @@
 """What each leaf adds to each of the goal's conditions."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -24,7 +25,14 @@ class Scores:
     conditions: Conditions
     high: Floats
     low: Floats
+    certain: Floats
+    """A point is surely accepted if its `low` scores add up to more than these."""
     is_vote: bool = False
+
+    @cached_property
+    def shortfalls(self) -> list[Floats]:
+        """For each condition alone, the scores under which a rejected point counts as found."""
+        return [-self.low[:, [k]] for k in range(self.low.shape[1])]
 
 
 def scores_for(reference: Reference, forest: Forest, wanted: int) -> Scores:
@@ -43,7 +51,7 @@ def _scores(reference: Reference, forest: Forest, goal: Goal, wanted: int) -> Sc
     is_double = off_by <= 100 * DOUBLE
     if is_double and forest.averaged and forest.link in ("share", "shares"):
         conditions = conditions_for(goal, wanted, forest.link, offset, error=0, precision=0)
-        return _votes(conditions, leaves, count)
+        return _votes(conditions, leaves, count, getattr(goal, "threshold", None))
     precision = DOUBLE if is_double and (leaves != leaves.astype(np.float32)).any() else SINGLE
     # Each addition may round a partial sum, which cannot exceed this.
     largest = _most_of_each_tree(forest).sum() + np.abs(offset).max()
@@ -52,7 +60,7 @@ def _scores(reference: Reference, forest: Forest, goal: Goal, wanted: int) -> Sc
     error = precision * ((count + 2) * largest + from_offset)
     conditions = conditions_for(goal, wanted, forest.link, offset, error=error, precision=precision)
     scores = np.ascontiguousarray(leaves @ conditions.weights.T)
-    return Scores(conditions, scores, scores)
+    return Scores(conditions, scores, scores, conditions.sure)
 
 
 def _most_of_each_tree(forest: Forest) -> Floats:
@@ -62,7 +70,7 @@ def _most_of_each_tree(forest: Forest) -> Floats:
     return np.maximum.reduceat(most, roots)
 
 
-def _votes(conditions: Conditions, leaves: Floats, count: int) -> Scores:
+def _votes(conditions: Conditions, leaves: Floats, count: int, threshold: float | None) -> Scores:
     """A forest's votes often tie, and a search cannot ask the model about each tie.
 
     Whole votes add up exactly, so a tie among them is a tie in the model too, and the earlier class
@@ -74,6 +82,9 @@ def _votes(conditions: Conditions, leaves: Floats, count: int) -> Scores:
     doubt = _INEXACT * (~is_whole @ np.abs(conditions.weights.T))
     bar = conditions.floors * count
     floors = bar + np.where(conditions.loses_ties, _INEXACT, -_INEXACT) / 10
+    # A threshold can be a hair above the votes that seem to equal it, as 0.1 + 0.2 is.
+    needed = round((threshold or 0) * count * _FINEST_SHARE) / _FINEST_SHARE
+    certain = floors if needed / count >= (threshold or 0) else bar + _INEXACT / 10
     conditions = replace(conditions, floors=floors, sure=bar + 4 * count * _INEXACT)
     high, low = np.ascontiguousarray(votes + doubt), np.ascontiguousarray(votes - doubt)
-    return Scores(conditions, high, low, is_vote=True)
+    return Scores(conditions, high, low, certain, is_vote=True)
