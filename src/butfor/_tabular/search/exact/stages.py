@@ -72,7 +72,8 @@ def _merged(
 ) -> Proposals:
     """Each row's exact point comes first, unless its search was cut short and it is no better.
 
-    It takes the place of a miss, and of an answer that makes the same moves, only further.
+    It takes the place of a miss, of the best answer that changes the same columns, and of any other
+    that makes the same moves, only further.
     """
     keep, owners, points = np.ones(len(found.owner), bool), [], []
     for row, finding in findings.items():
@@ -86,7 +87,9 @@ def _merged(
         if np.lexsort((efforts, changed.sum(axis=1) * preference.fewest_first))[0] == 0:
             ways = np.where(problem.reference.schema.is_number, both > origin, np.nan_to_num(both))
             keep[own] = False
-            keep[answers] = ((changed[1:] != changed[0]) | (ways[1:] != ways[0])).any(axis=1)
+            same_set = (changed[1:] == changed[0]).all(axis=1)
+            is_spare = (same_set.cumsum() == 1) | (ways[1:] == ways[0]).all(axis=1)
+            keep[answers] = ~(same_set & is_spare)
             owners.append(row)
             points.append(finding.point)
     return Proposals(

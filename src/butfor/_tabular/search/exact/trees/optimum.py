@@ -14,6 +14,7 @@ from butfor._tabular.search.exact.domains import Domain
 from butfor._tabular.search.exact.findings import Finding, leeway, model_accepts
 from butfor._tabular.search.exact.trees.branching import Target
 from butfor._tabular.search.exact.trees.engine import Engine, Options, Round, Space
+from butfor._tabular.search.exact.trees.region import accepts_all
 from butfor._tabular.search.exact.trees.scores import scores_for
 
 _FIRST_RADIUS = 2.0**-10
@@ -55,13 +56,14 @@ class TreeSearch:
     """The exact search for rows that share a forest and a target."""
 
     def __init__(self, problem: Problem, forest: Forest) -> None:
-        self._problem, self._forest, self._engine = problem, forest, Engine()
+        self._problem, self._forest = problem, forest
+        self._engine, self._checker = Engine(), Engine()
         self._scores = scores_for(problem.reference, forest, int(problem.wanted[0]))
 
     def finding(
         self, row: int, domains: Sequence[Domain], *, fewest: bool, work: int, deadline: float
     ) -> Finding:
-        problem, conditions = self._problem, self._scores.conditions
+        problem = self._problem
         space = Space(self._forest, problem.origins[row], self._options(row, domains))
         most = min(int(problem.bounds.max_changes[row]), int(space.columns.counts.sum()))
         limits = list(range(1, most + 1)) if fewest and most else [most]
@@ -71,10 +73,10 @@ class TreeSearch:
             if state.best is None:
                 break
             candidate = self._rounded(row, domains, space.point(state.best))
-            scores = conditions.weights @ self._forest.sums(candidate[None])[0]
-            scores *= len(space.trees.roots) if self._scores.is_vote else 1
-            # The model would be asked about other derived values than this point holds.
-            is_sure = conditions.met(scores, conditions.sure) or not space.columns.counts.all()
+            # With derived columns, the model would be asked about other values than these.
+            is_sure = not space.columns.counts.all() or accepts_all(
+                problem, row, candidate, {}, self._checker
+            )
             if is_sure or model_accepts(problem, candidate[None], np.array([row]))[0]:
                 point = candidate
                 break

@@ -29,7 +29,7 @@ def accepts_all(
     assert forest is not None
     scores = scores_for(problem.reference, forest, int(problem.wanted[row]))
     space = Space(forest, point, [_options(forest, point, *column) for column in box.items()])
-    floors, none = scores.certain, np.zeros((0, len(box)), np.int64)
+    floors, none = scores.conditions.sure, np.zeros((0, len(box)), np.int64)
     if scores.conditions.is_joint:
         floors = scores.conditions.separate(scores.conditions.weights @ forest.sums(point[None])[0])
     for shortfalls, floor in zip(scores.shortfalls, floors, strict=True):

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from butfor._tabular.arrays import Floats
-from butfor._tabular.goal import Goal
+from butfor._tabular.goal import Goal, RangeGoal
 from butfor._tabular.models.trees import Forest
 from butfor._tabular.reference.sample import Reference
 from butfor._tabular.search.exact.conditions import DOUBLE, SINGLE, Conditions, conditions_for
@@ -14,20 +14,17 @@ from butfor._tabular.search.exact.conditions import DOUBLE, SINGLE, Conditions, 
 _FINEST_SHARE = 1024
 """Votes that are multiples of one in this many add up without any rounding."""
 
-_INEXACT = 1e-9
+_HAIR = 1e-9
 """Far more than rounding can add to any other vote, and far less than a vote."""
 
 
 @dataclass(frozen=True)
 class Scores:
-    """A line for each leaf. `high` never adds up to less than the model's sum, nor `low` more."""
+    """A line for each leaf. `high` is held against the floors, and `low` against `sure`."""
 
     conditions: Conditions
     high: Floats
     low: Floats
-    certain: Floats
-    """A point is surely accepted if its `low` scores add up to more than these."""
-    is_vote: bool = False
 
     @cached_property
     def shortfalls(self) -> list[Floats]:
@@ -49,9 +46,9 @@ def _scores(reference: Reference, forest: Forest, goal: Goal, wanted: int) -> Sc
     scale = np.abs(given).max() or 1.0
     off_by = np.abs(forest.outputs(reference.points[: len(given)]) - given).max() / scale
     is_double = off_by <= 100 * DOUBLE
-    if is_double and forest.averaged and forest.link in ("share", "shares"):
+    if is_double and forest.averaged and forest.link in ("share", "shares", "identity"):
         conditions = conditions_for(goal, wanted, forest.link, offset, error=0, precision=0)
-        return _votes(conditions, leaves, count, getattr(goal, "threshold", None))
+        return _votes(conditions, leaves, count, goal)
     precision = DOUBLE if is_double and (leaves != leaves.astype(np.float32)).any() else SINGLE
     # Each addition may round a partial sum, which cannot exceed this.
     largest = _most_of_each_tree(forest).sum() + np.abs(offset).max()
@@ -60,7 +57,11 @@ def _scores(reference: Reference, forest: Forest, goal: Goal, wanted: int) -> Sc
     error = precision * ((count + 2) * largest + from_offset)
     conditions = conditions_for(goal, wanted, forest.link, offset, error=error, precision=precision)
     scores = np.ascontiguousarray(leaves @ conditions.weights.T)
-    return Scores(conditions, scores, scores, conditions.sure)
+    return Scores(
+        conditions,
+        scores,
+        scores,
+    )
 
 
 def _most_of_each_tree(forest: Forest) -> Floats:
@@ -70,21 +71,24 @@ def _most_of_each_tree(forest: Forest) -> Floats:
     return np.maximum.reduceat(most, roots)
 
 
-def _votes(conditions: Conditions, leaves: Floats, count: int, threshold: float | None) -> Scores:
+def _votes(conditions: Conditions, leaves: Floats, count: int, goal: Goal) -> Scores:
     """A forest's votes often tie, and a search cannot ask the model about each tie.
 
     Whole votes add up exactly, so a tie among them is a tie in the model too, and the earlier class
     wins it. Any other vote is counted a hair high, which leaves its ties for the model to settle.
     """
-    rounded = np.round(leaves * count * _FINEST_SHARE) / _FINEST_SHARE
-    is_whole = leaves == rounded / count
+    rounded, hair = _whole(leaves * count), _HAIR * max(1, np.abs(leaves).max() * count)
+    is_whole = (leaves == rounded / count) & (hair < 1 / _FINEST_SHARE)
     votes = np.where(is_whole, rounded, leaves * count) @ conditions.weights.T
-    doubt = _INEXACT * (~is_whole @ np.abs(conditions.weights.T))
+    doubt = hair * (~is_whole @ np.abs(conditions.weights.T))
     bar = conditions.floors * count
-    floors = bar + np.where(conditions.loses_ties, _INEXACT, -_INEXACT) / 10
-    # A threshold can be a hair above the votes that seem to equal it, as 0.1 + 0.2 is.
-    needed = round((threshold or 0) * count * _FINEST_SHARE) / _FINEST_SHARE
-    certain = floors if needed / count >= (threshold or 0) else bar + _INEXACT / 10
-    conditions = replace(conditions, floors=floors, sure=bar + 4 * count * _INEXACT)
+    floors = bar + np.where(conditions.loses_ties, hair, -hair) / 10
+    # A limit can be a hair above the votes that seem to equal it, as 0.1 + 0.2 is above 0.3.
+    limits = conditions.floors if isinstance(goal, RangeGoal) else np.array([goal.threshold or 0])
+    certain = np.where(_whole(limits * count) / count >= limits, floors, bar + hair / 10)
     high, low = np.ascontiguousarray(votes + doubt), np.ascontiguousarray(votes - doubt)
-    return Scores(conditions, high, low, certain, is_vote=True)
+    return Scores(replace(conditions, floors=floors, sure=certain), high, low)
+
+
+def _whole(votes: Floats) -> Floats:
+    return np.asarray(np.round(votes * _FINEST_SHARE) / _FINEST_SHARE)
