@@ -49,7 +49,8 @@ def number_format(text: str) -> NumberFormat:
         raise InputError(
             f'Cannot read the format {text!r}. Write one like ",.0f", ".1%", "d" or "£{{:,.2f}}".'
         )
-    decimals = 0 if parts["kind"] == "d" else parts["decimals"] and int(parts["decimals"])
+    digit = "0" if parts["kind"] == "d" else parts["decimals"]
+    decimals = None if digit is None else int(digit)
     percent = parts["kind"] == "%"
     return NumberFormat(parts["prefix"], bool(parts["commas"]), decimals, percent, parts["suffix"])
 
@@ -175,6 +176,7 @@ def values_in(result: Result) -> dict[str, list[Any]]:
     pairs = list(result.original.items()) if isinstance(result.original, dict) else []
     pairs += [(reason.feature, reason.value) for reason in result.reasons]
     for answer in filter(None, (*result.counterfactuals, result.closest_miss)):
+        pairs += [(name, each) for name, values in (answer.region or {}).items() for each in values]
         for change in (*answer.changes, *answer.minimum):
             if isinstance(change, FeatureChange):
                 pairs += [(change.feature, change.before), (change.feature, change.after)]

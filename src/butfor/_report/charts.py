@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from butfor._core.results import Evidence
-from butfor._report import wording
+from butfor._report.figures import figure
 
 _BINS = 10
 
@@ -30,4 +30,4 @@ def histogram(before: Evidence | None, after: Evidence | None) -> Histogram | No
             bins[min(_BINS - 1, int((score - low) / (high - low) * _BINS))] += 1 / len(scores)
     tallest = max(*shares[0], *shares[1])
     first, second = ([share / tallest for share in bins] for bins in shares)
-    return Histogram(first, second, wording.figure(low), wording.figure(high))
+    return Histogram(first, second, figure(low), figure(high))

@@ -49,6 +49,7 @@ def letter_fields(result: Result) -> dict[str, Any]:
         "reasons": reasons,
         "options": [_option(shown, answer, terms) for answer in shown.counterfactuals],
         "options_found": len(options),
+        "impossible": result.proof is not None and result.proof.kind == "impossible",
         "row": {key_of(name): terms.value(name, cell) for name, cell in result.original.items()},
     }
 

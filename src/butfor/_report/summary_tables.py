@@ -7,7 +7,7 @@ from rich.cells import cell_len
 
 from butfor._core.glossary import Glossary
 from butfor._core.summaries import ChangeSummary, GroupSummary, Share, Summary
-from butfor._report import wording
+from butfor._report import figures, wording
 from butfor._report.terms import Terms
 
 _MOST_IN_A_TERMINAL = 10
@@ -83,7 +83,7 @@ def _group_bar(name: str, group: GroupSummary, longest: float) -> Bar:
     detail = f"advice for {group.count:,} of {group.total:,}"
     if group.changes is not None:
         detail += f", {group.changes:.1f} changes"
-    figure, interval = "none" if group.cost is None else wording.figure(group.cost), None
+    figure, interval = "none" if group.cost is None else figures.figure(group.cost), None
     if group.cost_interval:
         low, high = group.cost_interval
         figure += f" ({low:.2g} to {high:.2g})"
@@ -97,10 +97,10 @@ def as_text(summary: Summary) -> str:
         lines += ["", wording.printable(f"{table.title}. {table.caption} (95% interval):")]
         shown = table.bars[:_MOST_IN_A_TERMINAL]
         names = [wording.printable(wording.shortened(bar.name, 40)) for bar in shown]
-        width, figures = max(map(cell_len, names)), max(len(bar.figure) for bar in shown)
+        width, widest = max(map(cell_len, names)), max(len(bar.figure) for bar in shown)
         for name, bar in zip(names, shown, strict=True):
             name += " " * (width - cell_len(name))
-            lines.append(f"  {name}  {bar.figure:>{figures}}  {wording.printable(bar.detail)}")
+            lines.append(f"  {name}  {bar.figure:>{widest}}  {wording.printable(bar.detail)}")
         if len(table.bars) > len(shown):
             lines.append(f"  and {len(table.bars) - len(shown):,} more")
     return "\n".join(lines)

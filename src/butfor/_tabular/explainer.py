@@ -27,8 +27,8 @@ from butfor._tabular.data.inputs import Row, as_row, count_rows, each_row
 from butfor._tabular.effort import EFFORTS, EffortKind
 from butfor._tabular.evaluation.fidelity import fidelity_from
 from butfor._tabular.evaluation.metrics import TableMetrics, measure
-from butfor._tabular.evaluation.reasons import USUAL_REASONS
 from butfor._tabular.naming import Naming, bare, indexed
+from butfor._tabular.reasons.ranking import USUAL_REASONS
 from butfor._tabular.reference.sample import Reference
 from butfor._tabular.search import PREFERENCES
 from butfor._tabular.solve import make_problem, solve

@@ -62,7 +62,8 @@ class Naming:
 
     def id_of(self, item: Any, row: Row) -> Any:
         """None where the row has no identifier."""
-        label, names = None, self._index_names
+        label: Any = None
+        names = self._index_names
         if isinstance(item, Indexed):
             label, names = item.label, item.names
         elif isinstance(item, pd.DataFrame) and len(item) == 1:
@@ -74,8 +75,9 @@ class Naming:
         if self._column in row:
             return _tidy(row[self._column])
         if self._column in names:
-            is_level = len(names) > 1 and isinstance(label, tuple)
-            return _tidy(label[names.index(self._column)] if is_level else label)
+            if len(names) > 1 and isinstance(label, tuple):
+                label = label[names.index(self._column)]
+            return _tidy(label)
         if self._is_known:
             return None
         raise InputError(

@@ -9,10 +9,10 @@ import numpy as np
 from butfor._core.results import Counterfactual, FeatureChange, Proof, Result, Usage
 from butfor._tabular.arrays import Floats, Ints, differs
 from butfor._tabular.effort import EffortKind
-from butfor._tabular.evaluation.reasons import USUAL_REASONS, reasons_for
 from butfor._tabular.goal import cutoff_of
 from butfor._tabular.notes import RowNotes, held_back
 from butfor._tabular.problem import Problem, Proposals
+from butfor._tabular.reasons.ranking import USUAL_REASONS, reasons_for
 from butfor._tabular.reference.neighbours import nearest_cases
 from butfor._tabular.search.exact.findings import Findings
 from butfor._tabular.search.exact.regions import NARROW, entangled, regions

@@ -7,9 +7,10 @@ from typing import Any
 from markupsafe import Markup
 
 from butfor._core.summaries import Share
+from butfor._report.figures import percent
 from butfor._report.html import environment
 from butfor._report.summary_tables import Bar, Table
-from butfor._report.wording import percent, plural
+from butfor._report.wording import plural
 from butfor.driving._audit.drawing import TEMPLATES
 from butfor.driving._audit.findings import Finding, SlotRate, slot_name, slot_rates
 from butfor.driving._scenes.answers import INTENTIONS

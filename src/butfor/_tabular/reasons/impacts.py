@@ -102,7 +102,7 @@ def _estimated_gains(problem: Problem, baseline: Baseline) -> Floats:
     changed = _changed(origins[row], baseline.features[place], baseline.values[place, group])
     found = _standings(problem, np.vstack([origins, changed]), np.append(rows, row))
     standings[row, place, group] = found[len(rows) :]
-    return standings - found[: len(rows), None, None]
+    return np.asarray(standings - found[: len(rows), None, None])
 
 
 def _losses(problem: Problem, baseline: Baseline) -> Floats:
@@ -181,7 +181,7 @@ def _standing(goal: Goal, outputs: Floats, wanted: int) -> Floats:
     if isinstance(goal, RangeGoal):
         if np.isinf(goal.low) or np.isinf(goal.high):
             return score if np.isinf(goal.high) else -score
-        return -np.maximum(np.maximum(goal.low - score, score - goal.high), 0)
+        return np.asarray(-np.maximum(goal.low - score, score - goal.high).clip(0))
     score = score.clip(0, 1)
     return np.asarray(np.log(score + goal.softening) - np.log(1 - score + goal.softening))
 

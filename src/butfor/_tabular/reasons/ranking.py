@@ -8,8 +8,8 @@ import numpy as np
 
 from butfor._core.results import Prospect, Reason
 from butfor._tabular.arrays import Bools, Floats, Ints, differs
-from butfor._tabular.evaluation.impacts import impacts_of
 from butfor._tabular.problem import Problem, Scans
+from butfor._tabular.reasons.impacts import impacts_of
 from butfor._tabular.search.grid import grid_for
 
 USUAL_REASONS = 4
@@ -61,9 +61,10 @@ def _ranked(problem: Problem, most: int, alone: Bools) -> list[list[Reason]]:
     sides = _sides(own, others, impacts.gains[row, place])
     prospects = _prospects(problem, row, feature, alone)
     found = zip(row, feature.tolist(), totals[row, place].tolist(), sides, prospects, strict=True)
-    for owner, position, *details in found:
+    for owner, position, impact, side, prospect in found:
         value = schema.current(position, problem.rows[problem.source[owner]])
-        reasons[owner].append(Reason(schema.features[position].name, value, *details))
+        name = schema.features[position].name
+        reasons[owner].append(Reason(name, value, impact, side, prospect))
     return reasons
 
 

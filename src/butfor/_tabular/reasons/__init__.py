@@ -1,0 +1,1 @@
+"""Why a row misses the target."""
