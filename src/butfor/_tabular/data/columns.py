@@ -127,7 +127,7 @@ def describe(column: pd.Series, sample: pd.Series, declared: Declared) -> Featur
     # A float cannot tell such long identifiers apart.
     if content == "integer" and max(-int(column.min()), int(column.max())) > 2**53:
         return carried(name, "identifier")
-    role = number_role(column, known) if may_guess else None
+    role = number_role(column, known) if may_guess and not declared.special.get(name) else None
     if may_guess and not (role or declared.literal) and _holds_codes(known):
         if column.nunique() > _MOST_CODES:
             return _number(column, known, declared, "identifier")
