@@ -81,6 +81,7 @@ class Summary:
         reasons: For each feature, the rows that have it among their reasons: its `name`, and how
             many have it `first`.
         glossary: The results' words for the features and groups.
+        notes: The notes that all the results share, if there are several. Reports show them once.
 
     Example:
         >>> import pandas as pd
@@ -100,6 +101,7 @@ class Summary:
     by: str | None = None
     reasons: tuple[ReasonSummary, ...] = ()
     glossary: dict[str, Any] | None = field(default=None, repr=False)
+    notes: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         from butfor._report.summary_tables import as_text

@@ -20,6 +20,7 @@ from butfor._core.summaries import ChangeSummary, GroupSummary, ReasonSummary, S
 from butfor._report import wording
 from butfor._report.diffs import texts_of
 from butfor._report.figures import is_number
+from butfor._report.shared_notes import SharedNotes
 from butfor._report.terms import Terms
 
 _WORD = re.compile(r"\w+(?:['’.-]\w+)*")
@@ -31,9 +32,10 @@ def summarize(results: Iterable[Result], *, by: str | None = None) -> Summary:
     """One pass over the results, which need not fit in memory."""
     statuses: Counter[str] = Counter()
     features, slots, words, groups = _Changes(), _Changes(), _Words(), _Groups(by)
-    reasons, glossary = _Reasons(), Glossary()
+    reasons, glossary, shared = _Reasons(), Glossary(), SharedNotes()
     for result in results:
         statuses[result.status] += 1
+        shared.add(result)
         if result.status == "failed":
             continue
         best = result.counterfactuals[0] if result.counterfactuals else None
@@ -50,7 +52,7 @@ def summarize(results: Iterable[Result], *, by: str | None = None) -> Summary:
     ordered = {status: statuses[status] for status in wording.STATUS if statuses[status]}
     tables = features.done(), slots.done(), words.done(), groups.done(Terms(glossary))
     kept = {"columns": glossary.columns} if glossary.columns else None
-    return Summary(ordered, *tables, by, reasons.done(), kept)
+    return Summary(ordered, *tables, by, reasons.done(), kept, shared.done())
 
 
 @dataclass

@@ -103,4 +103,6 @@ def as_text(summary: Summary) -> str:
             lines.append(f"  {name}  {bar.figure:>{widest}}  {wording.printable(bar.detail)}")
         if len(table.bars) > len(shown):
             lines.append(f"  and {len(table.bars) - len(shown):,} more")
+    if summary.notes:
+        lines += ["", *(wording.printable(f"Note: {note}") for note in summary.notes)]
     return "\n".join(lines)

@@ -7,6 +7,7 @@ from rich.text import Text
 from butfor._core.results import Counterfactual, Result
 from butfor._report import advice, proofs, wording
 from butfor._report.diffs import Piece, texts_of
+from butfor._report.shared_notes import SharedNotes, without
 from butfor._report.terms import heading
 
 _STYLES = {"": "", "name": "bold", "before": "red", "after": "green", "dim": "dim"}
@@ -41,11 +42,17 @@ def describe(result: Result) -> Text:
 
 
 def described(results: Iterable[Result]) -> str:
-    """Without colours, each under its identifier if it has one."""
-    return "\n\n".join(
-        f"{wording.printable(heading(result, None))}\n{describe(result).plain}".removeprefix("\n")
+    """Without colours, each under its identifier if it has one. It reads `results` twice."""
+    shared = SharedNotes()
+    for result in results:
+        shared.add(result)
+    told = shared.done()
+    blocks = [
+        f"{wording.printable(heading(result, None))}\n{describe(without(result, told)).plain}"
         for result in results
-    )
+    ]
+    blocks += ["\n".join(wording.printable(f"Note: {note}") for note in told)] * bool(told)
+    return "\n\n".join(block.removeprefix("\n") for block in blocks)
 
 
 def _line(pieces: Iterable[Piece]) -> Text:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from pandas.api import types
 
 from butfor._core.errors import InputError, suggest
 from butfor._core.explanations import load
@@ -26,6 +27,8 @@ from butfor._runs.prepared import KeptNotices, PreparedRun
 from butfor._tabular import Constraints, TabularExplainer, recheck
 from butfor._tabular.constraints.rules import renamed
 from butfor._tabular.data.dummies import likely_groups
+from butfor._tabular.data.frozen import text_role
+from butfor._tabular.data.spelling import as_classes, listed, usual_spellings
 from butfor._tabular.models.families import adapter_for
 from butfor._tabular.models.files import load_model_file
 from butfor._tabular.models.matching import aligned
@@ -46,6 +49,11 @@ def prepare_tabular(run: TabularRun, notice: Notice) -> PreparedRun[TabularExpla
     read_glossary(run.naming.glossary)  # A faulty one is refused before the slow step.
     constraints = _constraints(run.constraints, data)
     categorical = _columns(run.categorical, list(data.columns))
+    if model is None:
+        distinct = {*constraints.allowed, *constraints.ordered, identifier}
+        for name in [name for name in data.columns if name not in distinct]:
+            data[name] = _one_spelling(data[name], notice)
+        labels = None if labels is None else _one_spelling(labels, notice)
     target = _target(outcome.target, model, labels)
     if model is None:
         model = _default_model(
@@ -120,10 +128,22 @@ def _features_and_labels(
     return aligned(table.drop(columns=name), model, path), table[name]
 
 
+def _one_spelling(column: pd.Series, notice: Notice) -> pd.Series:
+    """So that the default forest does not learn `good` and `Good` as two things."""
+    if types.is_numeric_dtype(column) or text_role(column.dropna()):
+        return column
+    if not (spellings := usual_spellings(column)):
+        return column
+    notice(f"In {column.name}, read {listed(spellings)}.")
+    return column.astype(object).replace(spellings).astype(column.dtype)
+
+
 def _usable_labels(labels: pd.Series | None, model: Any, notice: Notice) -> pd.Series | None:
     """Labels, unless the model names its classes otherwise, as a booster's file does."""
     classes = adapter_for(model).classes
     if labels is None or classes is None or labels.isin(list(classes)).any():
+        return labels
+    if as_classes(labels.to_numpy(), list(classes)):
         return labels
     notice(f"The model's classes are {', '.join(map(str, classes))}, so {labels.name} is not used.")
     return None

@@ -56,7 +56,8 @@ def solve(problem: Problem, options: TableOptions) -> list[Result]:
                     verified[row] = verification, place
 
     if forest is not None:
-        attempt(np.flatnonzero(familiar), replace(problem, forest=forest))
+        is_known = familiar & (forest.is_exact | _stays_within_data(problem))
+        attempt(np.flatnonzero(is_known), replace(problem, forest=forest))
     # Where the model disputes its own trees, by a rounding at a split, the general path decides.
     attempt(np.array([row for row in np.flatnonzero(familiar) if row not in verified]), problem)
     # A value that the data lacks can widen a dtype, which no other row's frames should feel.
@@ -127,6 +128,14 @@ def _familiar(problem: Problem) -> Bools:
         for b in problem.bounds.rule_sets
     ]
     return np.asarray(~unfamiliar(problem).any(axis=1) & np.array(usual)[problem.bounds.rule_set])
+
+
+def _stays_within_data(problem: Problem) -> Bools:
+    """Beyond the data's ranges, preprocessing that was only probed can do anything."""
+    bounds, schema = problem.bounds, problem.reference.schema
+    low, high = np.array([(feature.low, feature.high) for feature in schema.features]).T
+    beyond = bounds.free & schema.is_number & ((bounds.low < low) | (bounds.high > high))
+    return np.asarray(~beyond.any(axis=1))
 
 
 def _check_accepted(problem: Problem) -> None:

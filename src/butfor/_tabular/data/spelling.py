@@ -7,6 +7,10 @@ import numpy as np
 import pandas as pd
 
 from butfor._core.plain import plain
+from butfor._tabular.data.guesses import some
+
+_MOST_LISTED = 6
+"""A few respellings show what the rest are like."""
 
 
 def folded(value: Any) -> str:
@@ -41,4 +45,4 @@ def respelled(labels: np.ndarray[Any, Any], spellings: dict[Any, Any]) -> np.nda
 
 
 def listed(spellings: dict[Any, Any]) -> str:
-    return ", ".join(f"{given!r} as {read!r}" for given, read in spellings.items())
+    return some((f"{given!r} as {read!r}" for given, read in spellings.items()), _MOST_LISTED)
