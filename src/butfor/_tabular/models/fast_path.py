@@ -33,6 +33,9 @@ _REGRESSION_LINKS: tuple[Link, ...] = ("identity", "exp")
 _TOLERANCE = 1e-5
 """How far the copy's outputs may be off: XGBoost adds its leaves in single precision."""
 
+_ALIKE = 1e-3
+"""Where a booster's sums differ by less on the probe rows, a wrong link would fit them too."""
+
 
 @dataclass(frozen=True)
 class ModelReader:
@@ -59,7 +62,8 @@ class ModelReader:
                 ensemble = replace(ensemble, missing=(0.0, 0.0))
             forest = compile_trees(ensemble, self._preprocessing(steps, estimator))
         wanted, sums = self.model.probe_outputs, forest.sums(self.points)
-        if not forest.averaged and not np.ptp(sums, axis=0).any():  # Any link would fit.
+        scale = 1 if self.model.classes else np.abs(sums).max()
+        if not forest.averaged and np.ptp(sums, axis=0).max() <= _ALIKE * scale:
             raise UnreadableError("the reference rows are too alike to check a copy of its trees")
         for link in _CLASS_LINKS if self.model.classes else _REGRESSION_LINKS:
             with np.errstate(all="ignore"):
