@@ -19,7 +19,7 @@ FinishedInputs = list[tuple[Numbered, Finished]]
 class Triage:
     """Holds failures back until it is clear that they are the inputs' own.
 
-    A failure that was recorded is never tried again, so a broken model must not leave any.
+    A broken model should stop the run at once, and not fail each input in turn.
     """
 
     def __init__(self, job: Job, known_good: Numbered | None) -> None:

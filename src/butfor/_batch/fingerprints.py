@@ -1,4 +1,9 @@
-"""Recognising a user's function or object again in a later run."""
+"""A hash of a function's code, which can show that it has changed but never that it has not.
+
+What a function does also depends on globals, attributes, files and servers. So an equal hash only
+says where to look for its cached samples, and the results of a stopped run are rechecked anyway.
+Released caches and runs hold these hashes, so how they are made must stay.
+"""
 
 import dis
 import functools
@@ -17,7 +22,7 @@ def object_fingerprint(thing: Any) -> str:
     """A hash of a callable's name, code, captured constants, and the texts that it holds.
 
     State that changes while it runs (counters, caches, clients) is left out, or no run could
-    resume. So where a model is repeatable, a hash of its outputs is the better fingerprint.
+    resume.
     """
     return fingerprint(_describe(thing, depth=3))
 

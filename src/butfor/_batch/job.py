@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from butfor._core.errors import ButforError, InputError, ModelError, UnavailableError
 from butfor._core.results import Kind, Result
@@ -14,6 +14,14 @@ Finished = Any
 """What `Job.finish` makes of a result."""
 
 Outcomes = list[tuple[Numbered, Finished | ButforError]]
+
+
+class Stored(NamedTuple):
+    """A result as a run's file holds it."""
+
+    result: Result
+    near_misses: Sequence[Any] = ()
+    """Inputs just short of its answers. A model that accepts one would have other answers."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +47,16 @@ class Job:
     """An input's `Result.id`."""
     finish: Callable[[Result], Finished] = lambda result: result
     """Applied to each result where it is made. Encoding there spares the run's one writer."""
+    recheck: Callable[[Sequence[Stored]], Sequence[str | None]] = lambda all_: [None] * len(all_)
+    """Asks the model again. For each result, None if it holds, or else what has changed and how
+    that shows, as in "model: its answer now gets 'deny'"."""
+    explain_to_store: Callable[[Sequence[Any]], Sequence[Stored]] | None = None
+    """In place of `explain` where a file is written, if the job has near misses to add."""
+
+    def stored_results(self, inputs: Sequence[Any]) -> Sequence[Stored]:
+        if self.explain_to_store:
+            return self.explain_to_store(inputs)
+        return list(map(Stored, self.explain(inputs)))
 
 
 def explain_chunk(job: Job, chunk: Sequence[Numbered]) -> Outcomes:

@@ -1,10 +1,12 @@
 """The results file of a run in progress: locked, appended to, and checked before it resumes."""
 
+import json
 import os
+import shutil
 import time
 from array import array
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from io import FileIO
 from pathlib import Path
 from typing import Any
@@ -13,7 +15,7 @@ from filelock import FileLock, Timeout
 
 from butfor._batch.job import Job, Numbered
 from butfor._core.errors import ButforError, InputError
-from butfor._core.paths import StrPath
+from butfor._core.paths import StrPath, replacing
 from butfor._core.plain import plain, same
 from butfor._core.results_file import to_record, whole_lines, with_fields
 from butfor._core.seeds import fingerprint
@@ -33,19 +35,23 @@ def open_journal(path: StrPath, job: Job) -> Iterator["Journal"]:
     lock = FileLock(file.with_name(f".{file.name}.lock"))
     try:
         lock.acquire(timeout=0)
-        stream = file.open("ab", buffering=0)
+        stream = _appending(file)
     except Timeout:
         raise InputError(f"Another run is writing '{path}'. Wait for it to end.") from None
     except OSError as error:
         lock.release()
         raise InputError(f"Cannot write '{path}': {error.strerror}.") from error
     try:
-        with stream:
-            yield Journal(path, stream, job)
+        with stream, closing(Journal(path, stream, job)) as journal:
+            yield journal
     finally:
         with suppress(OSError):
             Path(lock.lock_file).unlink()
         lock.release()
+
+
+def _appending(path: StrPath) -> FileIO:
+    return Path(path).open("ab", buffering=0)
 
 
 class Journal:
@@ -63,6 +69,8 @@ class Journal:
         self._synced = time.monotonic()
         self._end = 0
         self._explained: int | None = None
+        self._failed: set[int] = set()
+        """The offsets of the lines of failed inputs, which are to be tried again."""
         self.done = 0
         self.known_good: Numbered | None = None
         """An input that an earlier run explained without failing."""
@@ -72,16 +80,17 @@ class Journal:
         with Path(self._path).open("rb") as lines:
             for number, offset, line in whole_lines(lines):
                 record = to_record(line, f"Line {number} of '{self._path}'")
-                if not self.done:
+                if not self._end:
                     self._check_same_run(record.get("run"))
                 position, digest = record.get("position"), record.get("input_hash")
                 if type(position) is not int or not isinstance(digest, str):
                     raise self._refusal(f"line {number} was not written by a batch run")
                 self._hashes.extend([0] * (position + 1 - len(self._hashes)))
-                self._hashes[position] = int(digest, 16)
-                if record.get("status") != "failed":
-                    self._explained = position
-                self.done += 1
+                if record.get("status") == "failed":
+                    self._failed.add(offset)
+                else:
+                    self._hashes[position], self._explained = int(digest, 16), position
+                    self.done += 1
                 self._end = offset + len(line.rstrip(b"\r\n"))
 
     def _check_same_run(self, earlier: Any) -> None:
@@ -89,8 +98,18 @@ class Journal:
             raise self._refusal("it holds saved results, not a batch run")
         if found := _difference(earlier.get("settings", {}), self._run["settings"]):
             raise self._refusal("it was made with {} {!r}, and this run has {!r}".format(*found))
-        if found := _difference(earlier.get("fingerprints", {}), self._run["fingerprints"]):
-            raise self._refusal(f"this run differs from it in its {found[0]}")
+        # A released run also holds a hash of a model function's code, which is no longer compared.
+        for name, digest in self._run["fingerprints"].items():
+            if earlier.get("fingerprints", {}).get(name, digest) != digest:
+                raise self._refusal(f"this run differs from it in its {name}")
+
+    def outdated(self, position: int, change: str) -> InputError:
+        """The refusal for a result that no longer holds. `change` comes from `Job.recheck`."""
+        what, _, how = change.partition(": ")
+        return self._refusal(
+            f"this run differs from it in its {what}, so the result for input {position + 1:,} "
+            f"no longer holds ({how})"
+        )
 
     def _refusal(self, cause: str) -> InputError:
         return InputError(f"Cannot resume '{self._path}': {cause}. Write to another file.")
@@ -99,9 +118,9 @@ class Journal:
         return format(int(fingerprint(self._job.original(item))[:16], 16) | 1, "x")
 
     def skip_done(self, inputs: Iterator[Numbered]) -> list[Numbered]:
-        """Read past the inputs that the file answers, and return those that it missed among them.
+        """Read past the inputs that the file answers, and return the others among them.
 
-        The file is only touched once all of them are known to match.
+        Those include the failed ones, which may have been mended since.
         """
         missed = []
         for recorded in self._hashes:
@@ -114,10 +133,36 @@ class Journal:
                 raise self._refusal(f"input {position + 1:,} is not the one that it explains")
             elif position == self._explained:
                 self.known_good = numbered
-        self._stream.truncate(self._end)  # Drops a torn last line.
-        if self.done:
-            self._write(b"\n")
         return missed
+
+    def _kept_lines(self) -> Iterator[bytes]:
+        with Path(self._path).open("rb") as lines:
+            yield from (line for _, at, line in whole_lines(lines) if at not in self._failed)
+
+    def stored(self) -> Iterator[Numbered]:
+        """The line of each input that is done."""
+        for line in self._kept_lines():
+            yield json.loads(line)["position"], line
+
+    def resume(self) -> None:
+        """Drop the failures and a torn last line. Until now the file was left as it was."""
+        if not self._failed:
+            self._stream.truncate(self._end)
+            self._write(b"\n" if self.done else b"")
+            return
+        self._stream.close()
+        with replacing(self._path) as draft:
+            for number, line in enumerate(self._kept_lines()):
+                whole = line.rstrip() + b"\n"
+                lacks_run = not number and "run" not in json.loads(line)
+                draft.write(with_fields(whole, run=self._run) if lacks_run else whole)
+            draft.flush()
+            os.fsync(draft.fileno())
+            shutil.copymode(self._path, draft.name)
+        self._stream = _appending(self._path)
+
+    def close(self) -> None:
+        self._stream.close()
 
     def append(self, finished: Iterable[tuple[Numbered, bytes]]) -> None:
         lines = []

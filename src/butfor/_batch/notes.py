@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any
 
-from butfor._batch.job import Job
+from butfor._batch.job import Job, Stored
 from butfor._core.results import Result
 
 _notes: ContextVar[tuple[str, ...]] = ContextVar("notes", default=())
@@ -25,7 +25,13 @@ def noting(notes: Sequence[str]) -> Iterator[None]:
 def with_notes(job: Job) -> Job:
     notes = _notes.get()
 
-    def explain(inputs: Sequence[Any]) -> list[Result]:
-        return [replace(result, notes=(*result.notes, *notes)) for result in job.explain(inputs)]
+    def noted(result: Result) -> Result:
+        return replace(result, notes=(*result.notes, *notes))
 
-    return replace(job, explain=explain) if notes else job
+    def explain(inputs: Sequence[Any]) -> list[Result]:
+        return list(map(noted, job.explain(inputs)))
+
+    def explain_to_store(inputs: Sequence[Any]) -> list[Stored]:
+        return [Stored(noted(result), misses) for result, misses in job.stored_results(inputs)]
+
+    return replace(job, explain=explain, explain_to_store=explain_to_store) if notes else job

@@ -2,20 +2,19 @@
 
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sized
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
 from butfor._batch.failures import FinishedInputs, Triage
 from butfor._batch.job import Job, Numbered, Outcomes, explain_chunk
-from butfor._batch.journal import open_journal
+from butfor._batch.journal import Journal, open_journal
 from butfor._batch.notes import with_notes
+from butfor._batch.rechecking import rechecking, storing
 from butfor._batch.workers import on_workers
-from butfor._core.errors import InputError, require
+from butfor._core.errors import ButforError, InputError, require
 from butfor._core.explanations import Explanations, load
 from butfor._core.paths import StrPath
 from butfor._core.progress import task
-from butfor._core.results_file import to_line
 from butfor._core.validation import (
     PositiveInt,
     validate,
@@ -46,16 +45,46 @@ def run_many(
         with closing(_finished(job, numbered, workers, cluster, total)) as batches:
             finished = sorted(chain.from_iterable(batches), key=lambda pair: pair[0][0])
         return Explanations(result for _, result in finished)
-    job = replace(job, finish=to_line)
     with open_journal(out, job) as journal:
-        remaining = chain(journal.skip_done(numbered), numbered)
-        batches = _finished(
-            job, remaining, workers, cluster, total, journal.done, journal.known_good
-        )
-        with closing(batches):
-            for finished in batches:
-                journal.append(finished)
+        try:
+            remaining = chain(journal.skip_done(numbered), numbered)
+            _recheck(rechecking(job, f"A line of '{out}'"), journal, cluster)
+            journal.resume()
+            done, known_good = journal.done, journal.known_good
+            batches = _finished(storing(job), remaining, workers, cluster, total, done, known_good)
+            with closing(batches):
+                for finished in batches:
+                    journal.append(finished)
+        except KeyboardInterrupt as interrupt:
+            count = f"{journal.done:,}" + ("" if total is None else f" of {total:,}")
+            interrupt.add_note(
+                f"Results saved in '{out}': {count}. To resume, repeat the same command or call."
+            )
+            raise
         return load(out, lazy=journal.done > _MOST_KEPT_IN_MEMORY)
+
+
+def _recheck(job: Job, journal: Journal, cluster: Any) -> None:
+    """Refuse to add to results that the model no longer gives.
+
+    This is too quick to repay starting workers, but a cluster may be where the model can run.
+    """
+    if not journal.done:
+        return
+    lines = journal.stored()
+    chunks = iter(lambda: list(islice(lines, job.chunk_size)), [])
+    with ExitStack() as stack:
+        advance = stack.enter_context(task("Rechecking", journal.done))
+        for outcomes in stack.enter_context(closing(_outcomes(job, chunks, 1, cluster))):
+            for (position, _), change in outcomes:
+                if isinstance(change, ButforError):
+                    raise type(change)(
+                        f"Cannot resume: the stored result for input {position + 1:,} could not "
+                        f"be rechecked. {change}"
+                    ) from change
+                if change:
+                    raise journal.outdated(position, change)
+            advance(len(outcomes))
 
 
 def _check(inputs: Any, workers: int, cluster: Any) -> None:

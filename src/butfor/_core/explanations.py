@@ -67,16 +67,24 @@ class StoredResults:
     def __init__(self, path: StrPath) -> None:
         self._name = path
         self._path = Path(path).absolute()
+        self._file: int | None = None
+        self._open().close()
+
+    def _index(self, stream: IO[bytes]) -> None:
         offsets, positions = array("q"), array("q")
-        with self._open() as stream:
-            for number, offset, line in whole_lines(stream):
-                position = to_record(line, f"Line {number} of '{path}'").get("position")
-                offsets.append(offset)
-                positions.append(position if type(position) is int else len(positions))
+        for number, offset, line in whole_lines(stream):
+            position = to_record(line, f"Line {number} of '{self._name}'").get("position")
+            offsets.append(offset)
+            positions.append(position if type(position) is int else len(positions))
         self._offsets = _in_order(offsets, positions)
 
     def _open(self) -> IO[bytes]:
         try:
+            # A resumed run replaces its file to drop the failures, which moves the other lines.
+            if (file := self._path.stat().st_ino) != self._file:
+                with self._path.open("rb") as stream:
+                    self._index(stream)
+                self._file = file
             return self._path.open("rb")
         except OSError as error:
             raise InputError(f"Cannot read '{self._name}': {error.strerror}.") from error
@@ -84,7 +92,7 @@ class StoredResults:
     def _read(self, stream: IO[bytes], index: int) -> Result:
         stream.seek(self._offsets[index])
         where = f"Result {index % len(self) + 1} of '{self._name}'"
-        return _to_result(to_record(stream.readline(), where), where)
+        return to_result(to_record(stream.readline(), where), where)
 
     def __len__(self) -> int:
         return len(self._offsets)
@@ -99,7 +107,7 @@ class StoredResults:
                 yield self._read(stream, index)
 
 
-def _to_result(record: dict[str, Any], where: str) -> Result:
+def to_result(record: dict[str, Any], where: str) -> Result:
     """A validated result. Unknown fields are ignored, so that later releases can add some."""
     from pydantic import ValidationError
 

@@ -7,7 +7,10 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
 
-_WAITS = (0.1, 0.5, 2.0)
+from butfor._core.deadlines import check_time
+from butfor._core.errors import ButforError
+
+_WAITS = (0.1, 0.4, 1.0)
 """Seconds before each further try. A longer outage stops the run, which can be resumed."""
 
 _PASSING_NAMES = re.compile(
@@ -21,20 +24,22 @@ _waits = ContextVar("waits", default=True)
 
 
 def retried(call: Callable[[], _T]) -> _T:
-    """What `call` returns. Any fault that is not a passing one is raised at once."""
-    for wait in _WAITS:
+    """What `call` returns. A fault that does not look like a passing one gets one more try."""
+    for tries, wait in enumerate(_WAITS):
         try:
             return call()
         except Exception as error:
-            if not is_passing(error):
+            passes = is_passing(error)
+            if isinstance(error, ButforError) or not (passes or (_waits.get() and not tries)):
                 raise
-        time.sleep(wait if _waits.get() else 0)
+        time.sleep(wait if passes and _waits.get() else 0)
+        check_time()
     return call()
 
 
 @contextmanager
 def without_waiting() -> Iterator[None]:
-    """Retry at once. For candidates, of which a model may fail on thousands."""
+    """Retry only passing faults, and at once. For candidates, of which a model may fail on thousands."""
     token = _waits.set(False)
     try:
         yield

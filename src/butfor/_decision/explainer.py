@@ -7,7 +7,8 @@ from functools import partial
 from os import PathLike
 from typing import Any
 
-from butfor._batch import Job, object_fingerprint, run_many
+from butfor._batch import Job, Stored, object_fingerprint, run_many
+from butfor._core.deadlines import TimeLimitError, limited_to
 from butfor._core.errors import InputError, ModelError
 from butfor._core.explanations import Explanations
 from butfor._core.paths import StrPath
@@ -18,12 +19,13 @@ from butfor._core.seeds import derive_seed, fingerprint
 from butfor._core.validation import NonNegativeInt, PositiveFloat, PositiveInt, validate
 from butfor._decision.budget import Budget
 from butfor._decision.deciders.base import Decider, NoGradients
-from butfor._decision.deciders.models import decision_model
+from butfor._decision.deciders.models import FunctionModel, decision_model
 from butfor._decision.deciders.task import Task
 from butfor._decision.methods import ranked, search
 from butfor._decision.options import MethodOptions, read_options
 from butfor._decision.search.evaluator import Evaluator
 from butfor._decision.search.verification import Verifier
+from butfor._decision.stored import change_since, near_misses
 from butfor._decision.templates.files import describe, rules_of
 from butfor._decision.templates.form import EditableSpan, Form
 from butfor._decision.templates.template import Template
@@ -32,6 +34,8 @@ _LONGEST_INPUT = 200_000
 """In characters. Every candidate is a copy of the input, and the search keeps them all."""
 _SAMPLES_IF_CHEAP, _SAMPLES_IF_COSTLY = 5000, 600
 """Enough for pairs of slots on a quick model; a minute or so, or a small bill, on a costly one."""
+_SECONDS_TO_VERIFY = 10
+"""The least time that the last check gets under a time limit: without it there is no answer."""
 
 
 @dataclass(frozen=True)
@@ -176,7 +180,7 @@ class DecisionExplainer:
             'It was an excellent day.'
         """
         given = (target, count, method, seed, editable, max_samples, time_limit, options)
-        return self._explain(self._checked(*given), text)
+        return self._explain(self._checked(*given), text).result
 
     def explain_many(
         self,
@@ -199,7 +203,7 @@ class DecisionExplainer:
         Args:
             inputs: The texts.
             out: A results file that each result is added to as it finishes. Calling again resumes
-                a stopped run from it.
+                a stopped run from it, if the model still gives those results.
             workers: The number of processes. The answers do not depend on it.
             cluster: A Dask client or its scheduler's address, to run on in place of `workers`.
             target: As for `explain`.
@@ -215,7 +219,8 @@ class DecisionExplainer:
             One `Result` for each input, in their order.
 
         Raises:
-            InputError: If an argument cannot be used, or `out` holds a different run.
+            InputError: If an argument cannot be used, or `out` holds a different run or results
+                that no longer hold.
             ModelError: If the model cannot be loaded, or works on no input.
 
         Example:
@@ -231,10 +236,12 @@ class DecisionExplainer:
         arguments = self._checked(*given)
         job = Job(
             kind="decision",
-            explain=lambda chunk: [self._explain(arguments, text) for text in chunk],
+            explain=lambda chunk: [self._explain(arguments, text).result for text in chunk],
             settings=self._settings(arguments),
             seed=arguments.seed,
             fingerprints=self._fingerprints,
+            recheck=lambda stored: [self._recheck(arguments, one) for one in stored],
+            explain_to_store=lambda chunk: [self._explain(arguments, text) for text in chunk],
         )
         return run_many(job, inputs, out=out, workers=workers, cluster=cluster)
 
@@ -267,52 +274,71 @@ class DecisionExplainer:
             editable = [editable] if isinstance(editable, str) else list(editable)
         return _Arguments(target, count, method, seed, editable, max_samples, time_limit, chosen)
 
-    def _explain(self, arguments: _Arguments, text: Any) -> Result:
+    def _explain(self, arguments: _Arguments, text: Any) -> Stored:
         _check_text(text)
-        template = self._template
-        form = Form.parse(template, text) if template else Form.free(text, arguments.editable)
+        form = self._form(arguments, text)
         usual = _SAMPLES_IF_COSTLY if self._model.is_costly else _SAMPLES_IF_CHEAP
         with task("Evaluating edits") as advance:
             budget = Budget(arguments.max_samples or usual, arguments.time_limit, advance)
-            with self._model.open(budget) as decider:
-                result = self._solve(arguments, form, decider)
-        return replace(result, notes=(*decider.notes, *result.notes), usage=budget.usage())
+            with self._model.open(budget) as decider, limited_to(arguments.time_limit):
+                result, misses = self._solve(arguments, form, decider)
+        notes = (*decider.notes, *result.notes)
+        return Stored(replace(result, notes=notes, usage=budget.usage()), misses)
 
-    def _solve(self, arguments: _Arguments, form: Form, decider: Decider) -> Result:
+    def _form(self, arguments: _Arguments, text: str) -> Form:
+        template = self._template
+        return Form.parse(template, text) if template else Form.free(text, arguments.editable)
+
+    def _recheck(self, arguments: _Arguments, stored: Stored) -> str | None:
+        form = self._form(arguments, stored.result.original)
+        with self._model.open(Budget(0)) as decider:
+            return change_since(stored, form, decider)
+
+    def _solve(self, arguments: _Arguments, form: Form, decider: Decider) -> Stored:
         """Decide the original, search, and verify."""
-        original, labels = decider.begin(form.text), self._task.labels
+        labels, settings = self._task.labels, self._settings(arguments)
+        result = partial(
+            Result, kind="decision", original=form.text, settings=settings, seed=arguments.seed
+        )
+        try:
+            original = decider.begin(form.text)
+        except TimeLimitError:
+            reason = "The model did not decide on the input within time_limit; raise it to go on."
+            return Stored(result(status="none_found", reason=reason, ending="time_limit"))
         decider.budget.spend(1)
         if original.error:
             raise ModelError(original.error)
         target = self._task.find(arguments.target)
         target = original.runner_up() if target is None else target
         result = partial(
-            Result,
-            kind="decision",
-            original=form.text,
+            result,
             target=labels[target],
             outcome=None if original.outcome is None else labels[original.outcome],
             score=original.probabilities[target],
             reasoning=original.reasoning,
-            settings=self._settings(arguments),
-            seed=arguments.seed,
         )
         if original.outcome == target:
             reason = f"The model already decides {labels[target]!r}."
-            return result(status="nothing_to_explain", reason=reason)
+            return Stored(result(status="nothing_to_explain", reason=reason))
         if not form.editable:
-            return result(status="none_found", reason="Nothing in this input may be edited.")
+            reason = "Nothing in this input may be edited."
+            return Stored(result(status="none_found", reason=reason))
         evaluator, options = Evaluator(decider, form, target, original), arguments.options
         seed = derive_seed(arguments.seed, form.text, target)
         ending = search(evaluator, self._model, arguments.method, options, arguments.count, seed)
         verifier = Verifier(evaluator)
-        if found := verifier.verified(ranked(evaluator, options), arguments.count):
+        with limited_to(arguments.time_limit and max(arguments.time_limit, _SECONDS_TO_VERIFY)):
+            found = verifier.verified(ranked(evaluator, options), arguments.count)
+        result = partial(result, ending=ending, notes=tuple(evaluator.notes()))
+        if found:
             caveat = "The search ran out of budget, so other or smaller edits may exist."
-            notes = () if ending == "finished" else (caveat,)
-            return result(status="found", counterfactuals=found, ending=ending, notes=notes)
+            notes = (*evaluator.notes(), *([] if ending == "finished" else [caveat]))
+            # Any other kind of model is known by its name or its weights.
+            misses = near_misses(evaluator, found) if isinstance(self._model, FunctionModel) else []
+            return Stored(result(status="found", counterfactuals=found, notes=notes), misses)
         reason = verifier.reason(ending, getattr(options, "max_changes", None))
         miss = verifier.closest_miss()
-        return result(status="none_found", reason=reason, closest_miss=miss, ending=ending)
+        return Stored(result(status="none_found", reason=reason, closest_miss=miss))
 
     def _settings(self, arguments: _Arguments) -> dict[str, Any]:
         asked = {**asdict(arguments), "labels": self._task.labels, "prompt": self._task.prompt}
@@ -324,7 +350,7 @@ class DecisionExplainer:
 
     def _fingerprints(self) -> dict[str, str]:
         rules = map(object_fingerprint, rules_of(self._template) if self._template else [])
-        return {"model": self._model.fingerprint(), "template": fingerprint(list(rules))}
+        return {**self._model.fingerprints(), "template": fingerprint(list(rules))}
 
 
 def _check_text(text: Any) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from butfor._core.deadlines import TimeLimitError
 from butfor._decision.budget import BudgetSpent
 from butfor._decision.deciders.base import NoGradients
 from butfor._decision.deciders.models import DecisionModel
@@ -31,6 +32,8 @@ def search(
                 evaluator.accept(answer)
     except BudgetSpent as spent:
         return str(spent)
+    except TimeLimitError:
+        return "time_limit"
     return "finished"
 
 

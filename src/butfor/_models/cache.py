@@ -17,7 +17,7 @@ _WAIT_SECONDS = 60
 
 
 class SampleCache:
-    """Open for one run. A key holds all that decides its value, so nothing is ever updated."""
+    """Open for one run."""
 
     def __init__(self, path: StrPath) -> None:
         self._path = Path(path)
@@ -58,8 +58,8 @@ class SampleCache:
             rows = self._database.execute(query, [json.dumps(keys)]).fetchall()
             return {position: json.loads(value) for position, value in rows}
 
-    def write(self, values: Mapping[str, Any]) -> None:
-        """Store the values at once. Where another process was first, its value stays."""
+    def write(self, values: Mapping[str, Any], *, replace: bool = False) -> None:
+        """Store the values at once. Without `replace`, a value that is there already stays."""
         try:
             rows = [(key, json.dumps(value)) for key, value in values.items()]
         except (TypeError, ValueError) as error:
@@ -67,7 +67,8 @@ class SampleCache:
                 f"An output cannot be cached: {error}. Return text or JSON data, or use no cache."
             ) from error
         with self._faults(), self._database as database:
-            database.executemany("INSERT OR IGNORE INTO samples VALUES (?, ?)", rows)
+            conflict = "REPLACE" if replace else "IGNORE"
+            database.executemany(f"INSERT OR {conflict} INTO samples VALUES (?, ?)", rows)
 
     def close(self) -> None:
         self._database.close()

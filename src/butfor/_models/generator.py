@@ -8,6 +8,7 @@ from typing import Any
 
 from butfor._core.errors import InputError, ModelError
 from butfor._core.plain import name_of
+from butfor._core.retries import retried
 from butfor._core.seeds import derive_seed
 from butfor._models.errors import reported_as
 from butfor._models.requests import Draw, Output, Reply
@@ -27,7 +28,7 @@ class GeneratorBackend(ABC):
         """One output for each draw, handed over as it arrives so that none is lost to an error."""
 
     def identity(self) -> object:
-        """What tells this model from another with the same settings."""
+        """What tells this model from another with the same settings; for a function, itself."""
         return None
 
     def most_tokens(self, prompt: Any) -> tuple[int, int]:
@@ -46,7 +47,8 @@ class Generator:
     """What users hold of a backend: they can call it, show it and hand it to an explainer.
 
     `object_fingerprint` knows a generator by the text attributes here and by the code of
-    `__call__`, docstring included. To change either would orphan users' caches and runs.
+    `__call__`, docstring included. To change either would orphan the caches of users whose own
+    function calls a built-in generator.
     """
 
     def __init__(self, backend: GeneratorBackend, system: str | None = None) -> None:
@@ -77,8 +79,7 @@ class FunctionBackend(GeneratorBackend):
         with reported_as(ModelError, f"The generator {name_of(self._function)}"):
             for position, draw in enumerate(draws):
                 try:
-                    # A chat function often appends its reply to the list that it was given.
-                    content = self._function(copy.deepcopy(draw.prompt))
+                    content = self._ask(draw.prompt)
                 except BaseException:
                     yield Reply(ready, calls=len(ready))
                     raise
@@ -86,6 +87,10 @@ class FunctionBackend(GeneratorBackend):
                 if position == len(draws) - 1 or time.monotonic() - since > _SECONDS_A_REPLY:
                     yield Reply(ready, calls=len(ready))
                     ready, since = {}, time.monotonic()
+
+    def _ask(self, prompt: Any) -> Any:
+        # A chat function often appends its reply to the list that it was given.
+        return retried(lambda: self._function(copy.deepcopy(prompt)))
 
     def identity(self) -> object:
         return self._function

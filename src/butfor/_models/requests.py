@@ -69,7 +69,7 @@ class Output(NamedTuple):
     """One sample: what the model wrote, or why that is `missing`. The cache stores this pair."""
 
     content: Any = None
-    missing: Literal["empty", "refused", "filtered"] | None = None
+    missing: Literal["empty", "refused", "filtered", "failed"] | None = None
 
     @classmethod
     def of(cls, text: str) -> "Output":

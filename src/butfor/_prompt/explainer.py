@@ -1,25 +1,30 @@
 """The public face of prompt explanations."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from butfor._batch import Job, run_many
+from butfor._batch import Job, Stored, run_many
+from butfor._core.deadlines import limited_to
 from butfor._core.errors import InputError, check_choice
 from butfor._core.explanations import Explanations
 from butfor._core.paths import StrPath
 from butfor._core.plain import plain
 from butfor._core.results import Result
+from butfor._core.seeds import derive_seed
 from butfor._core.validation import NonNegativeFloat, NonNegativeInt, PositiveInt, validate
 from butfor._models.generator import FunctionBackend, generator_backend
 from butfor._prompt.results import FinishedSearch
-from butfor._prompt.sampling.sampler import cache_path, hash_of, hashes, open_sampler
-from butfor._prompt.sampling.variants import Variants
+from butfor._prompt.sampling.kept import hash_of, hashes
+from butfor._prompt.sampling.sampler import Sampler, cache_path, checked_key, open_sampler
+from butfor._prompt.sampling.variants import OldSamplesError, Variants
 from butfor._prompt.search.pce1 import pce1
 from butfor._prompt.search.sequential import sequential
-from butfor._prompt.statistics.betting import Confidence
+from butfor._prompt.statistics.betting import Confidence, ErrorBudget
 from butfor._prompt.statistics.scale import Scale
+from butfor._prompt.stored import change_since, most_samples
 from butfor._prompt.text.masking import NOTHING, Masker, Replacement
 from butfor._prompt.text.parts import PartRules, Parts
 from butfor._prompt.text.prompt import Prompt, as_plain
@@ -28,6 +33,10 @@ from butfor._prompt.trait import Trait, criterion_of
 _REPEATS = (
     "All samples of one prompt were identical, though the temperature is not 0. If the server "
     "decodes greedily or ignores seeds, they are one sample and the guarantee does not hold."
+)
+_GUIDED = (
+    "Cached samples of a function guided the search, and fresh ones confirmed each answer. If the "
+    "function has changed since, there may be other causes. To trust its cache, name it with key."
 )
 
 
@@ -90,7 +99,11 @@ class PromptExplainer:
             its replacement.
         locked: Texts, compiled patterns or spans that never change.
         locked_roles: Roles whose messages never change, such as "user".
-        cache: An SQLite file that keeps every sample, so that none is paid for twice.
+        cache: An SQLite file that keeps every sample, so that none is paid for twice. Nothing
+            shows whether a function has changed, so without a `key` its cached samples only guide
+            the search, and fresh ones confirm the answers.
+        key: Your name for the model as it is today, such as "support-bot-v3". Samples cached under
+            a key are trusted, also a function's, so change it whenever the model or a judge does.
 
     Raises:
         InputError: An argument is of none of these kinds.
@@ -118,12 +131,13 @@ class PromptExplainer:
         locked: Any = (),
         locked_roles: str | Iterable[str] = (),
         cache: StrPath | None = None,
+        key: str | None = None,
     ) -> None:
         if not (isinstance(mask, str) or callable(mask)):
             raise InputError(f"mask must be text ('' deletes a part) or a function, not {mask!r}.")
         self._generator, self._criterion = generator_backend(generator), criterion_of(trait)
         self._rules = PartRules(unit, locked, locked_roles)
-        self._mask, self._cache = mask, cache_path(cache)
+        self._mask, self._cache, self._key = mask, cache_path(cache), checked_key(key)
 
     def explain(
         self,
@@ -189,7 +203,8 @@ class PromptExplainer:
 
         Args:
             inputs: The prompts, each as for `explain`.
-            out: A results file, written as the run goes. A run that was killed resumes from it.
+            out: A results file, written as the run goes. A run that was killed resumes from it,
+                if a few new samples show that its results still hold.
                 Without a `cache`, a built-in generator keeps its samples in a file beside it.
             workers: How many processes to use.
             cluster: A Dask client, or its scheduler's address, to run on in place of those.
@@ -200,7 +215,8 @@ class PromptExplainer:
             "failed", and stops no other.
 
         Raises:
-            InputError: An option is unknown or out of range, or `out` holds another run.
+            InputError: An option is unknown or out of range, or `out` holds another run or
+                results that no longer hold.
             ModelError: No prompt can succeed, as when the server is down or rejects the key.
 
         Example:
@@ -224,6 +240,7 @@ class PromptExplainer:
             seed=checked.seed,
             fingerprints=self._fingerprints,
             original=_as_given,
+            recheck=lambda stored: self._recheck(stored, checked, cache),
         )
         return run_many(job, inputs, out=out, workers=workers, cluster=cluster)
 
@@ -272,24 +289,63 @@ class PromptExplainer:
 
     def _explain(self, prompt: Any, options: _RunOptions, cache: Path | None) -> Result:
         parts, masker = self._prepare(prompt)
-        criterion, scale = self._criterion, Scale(self._criterion, options.num_samples)
-        alpha = 1 - options.confidence if options.method == "auto" else None
         seed, budget = int(options.seed), int(options.max_samples)
-        with open_sampler(self._generator, criterion, seed, budget, cache) as sampler:
-            variants = Variants(masker, sampler, options.time_limit)
-            if alpha is None:
-                found = pce1(variants, parts.top, criterion, options.num_samples, options.count)
-            else:
-                found = sequential(variants, parts, scale, alpha, options.count)
-        search = FinishedSearch(variants, scale, alpha, *found)
+        with (
+            open_sampler(
+                self._generator, self._criterion, seed, budget, cache, self._key
+            ) as sampler,
+            limited_to(options.time_limit),
+        ):
+            search = self._sure_search(parts, masker, sampler, options)
         notes = [f"The lock {lock!r} matches nothing in this prompt." for lock in parts.unmatched]
         if self._generator.may_repeat_itself(masker.prompt.original) and search.has_repeats():
             notes.append(_REPEATS)
+        notes += [_GUIDED] if sampler.maybe_old else []
+        notes += sampler.faults.notes()
         return search.result(self._settings(options), options.seed, notes)
+
+    def _sure_search(
+        self, parts: Parts, masker: Masker, sampler: Sampler, options: _RunOptions
+    ) -> FinishedSearch:
+        """If samples that may be old were contradicted, or led to no answer, search without them.
+
+        Both searches draw on one error budget, so the guarantee holds for the two together.
+        """
+        scale = Scale(self._criterion, options.num_samples)
+        errors = ErrorBudget(1 - options.confidence)
+
+        def search() -> FinishedSearch:
+            variants, count = Variants(masker, sampler, options.time_limit), options.count
+            if options.method == "pce1":
+                found = pce1(variants, parts.top, self._criterion, options.num_samples, count)
+                return FinishedSearch(variants, scale, None, *found)
+            found = sequential(variants, parts, scale, errors, count)
+            return FinishedSearch(variants, scale, errors.alpha, *found)
+
+        with suppress(OldSamplesError):
+            if (guided := search()).causes or not sampler.maybe_old:
+                return guided
+        errors.settle(passed=False)  # A test that was cut off has lost its stake.
+        sampler.start_afresh()
+        return search()
+
+    def _recheck(
+        self, stored: Sequence[Stored], options: _RunOptions, cache: Path | None
+    ) -> list[str | None]:
+        """Only a key vouches for cached samples here: a server can swap the model behind a name."""
+        generator, criterion, key = self._generator, self._criterion, self._key
+        scale, changes = Scale(criterion, options.num_samples), []
+        seed, cache = (options.seed, cache) if key else (derive_seed(options.seed, "again"), None)
+        for result, _ in stored:
+            budget = most_samples(result, scale)
+            with open_sampler(generator, criterion, int(seed), budget, cache, key) as sampler:
+                changes.append(change_since(result, sampler, scale))
+        return changes
 
     def _settings(self, options: _RunOptions) -> dict[str, Any]:
         chosen = {name: value for name, value in asdict(options).items() if name != "seed"}
         settings = {"generator": self._generator.settings, **self._criterion.settings()}
+        settings |= {} if self._key is None else {"key": self._key}
         return dict(plain({**chosen, **settings, **self._rules.settings(), "mask": self._mask}))
 
     def _fingerprints(self) -> dict[str, str]:

@@ -30,6 +30,7 @@ def prepare_prompt(run: PromptRun, notice: Notice) -> PreparedRun[PromptExplaine
         locked=run.parts.lock or (),
         locked_roles=comma_list(run.parts.lock_roles),
         cache=run.cache,
+        key=run.key,
     )
     return PreparedRun(explainer, prompts, asdict(run.search), kept.told)
 

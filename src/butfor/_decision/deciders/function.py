@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from butfor._core.errors import ButforError, ModelError, first_line, suggest
+from butfor._core.retries import retried
 from butfor._decision.budget import Budget
 from butfor._decision.deciders.base import Decider, Decision
 from butfor._decision.deciders.task import Task
@@ -21,7 +22,7 @@ class FunctionDecider(Decider):
     def verify(self, text: str) -> Decision:
         self.budget.record_call()
         try:
-            answer = self._function(self.task.fill(text))
+            answer = retried(lambda: self._function(self.task.fill(text)))
         except ButforError:
             raise
         except Exception as error:

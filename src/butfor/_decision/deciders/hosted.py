@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import replace
 from typing import Any
 
@@ -59,8 +60,8 @@ class HostedDecider(Decider):
 
     def decide(self, texts: Sequence[str]) -> list[Decision]:
         with ThreadPoolExecutor(self.batch_size) as pool:
-            replies = list(pool.map(self._ask, texts))
-        return [self._read(self._counted(reply)) for reply in replies]
+            asked = [pool.submit(copy_context().run, self._ask, text) for text in texts]
+        return [self._read(self._counted(reply.result())) for reply in asked]
 
     def verify(self, text: str) -> Decision:
         return self._read(self._counted(self._ask(text)))

@@ -12,7 +12,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from butfor._batch import object_fingerprint
 from butfor._core.errors import InputError, require
 from butfor._core.plain import name_of
 from butfor._core.seeds import fingerprint
@@ -58,9 +57,9 @@ class DecisionModel(ABC):
         """What affects the answers, for a result's settings."""
         return {"model": name_of(self.source)}
 
-    def fingerprint(self) -> str:
-        """A hash by which a stopped run recognises the model."""
-        return object_fingerprint(self.source)
+    def fingerprints(self) -> dict[str, str]:
+        """Hashes by which a stopped run recognises the model. Nothing can stand for a function."""
+        return {}
 
     @abstractmethod
     def open(self, budget: Budget) -> AbstractContextManager[Decider]:
@@ -80,6 +79,9 @@ class HostedModel(DecisionModel):
 
     def settings(self) -> dict[str, Any]:
         return {**hosted_backend(self.source).settings, "max_new_tokens": self.max_new_tokens}
+
+    def fingerprints(self) -> dict[str, str]:
+        return {"model's address": fingerprint(hosted_backend(self.source).identity())}
 
     def open(self, budget: Budget) -> AbstractContextManager[Decider]:
         return nullcontext(HostedDecider(self.source, self.task, budget, self.max_new_tokens))
@@ -118,8 +120,8 @@ class LocalModel(DecisionModel):
         precision = {"dtype": str(dtype)} if (dtype := self.loading.get("dtype")) else {}
         return {**named, **precision, "max_new_tokens": self.max_new_tokens}
 
-    def fingerprint(self) -> str:
-        return fingerprint([_sampled(self._weights.get(name)) for name in _WEIGHTS])
+    def fingerprints(self) -> dict[str, str]:
+        return {"model": fingerprint([_sampled(self._weights.get(name)) for name in _WEIGHTS])}
 
     @contextmanager
     def open(self, budget: Budget) -> Iterator[Decider]:

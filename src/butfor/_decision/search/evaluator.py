@@ -1,10 +1,12 @@
 """Every search has its candidates evaluated here, which keeps to the budget and asks only once."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from butfor._core.errors import InputError, ModelError, UnavailableError
 from butfor._core.results import TextChange
+from butfor._core.retries import without_waiting
 from butfor._decision.deciders.base import Decider, Decision
 from butfor._decision.templates.form import Edit, Form
 
@@ -39,8 +41,41 @@ class Evaluator:
             self.budget.check()
             size = min(self.decider.batch_size, self.budget.left)
             batch, waiting = waiting[:size], waiting[size:]
-            self.decisions.update(zip(batch, self.decider.decide(batch), strict=True))
+            self.decisions.update(zip(batch, self._decisions(batch), strict=True))
             self.budget.spend(len(batch))
+
+    def _decisions(self, batch: list[str]) -> list[Decision]:
+        try:
+            with without_waiting():
+                return self.decider.decide(batch)
+        except UnavailableError:
+            raise
+        except (ModelError, InputError):
+            return [self.alone(text) for text in batch]
+
+    def alone(self, text: str) -> Decision:
+        """The decision on one text, read afresh. Where the model fails on it, an unusable one.
+
+        A failure is the text's own only while the model still decides on the original.
+        """
+        for is_last in (False, True):
+            try:
+                with without_waiting():
+                    return self.decider.verify(text)
+            except UnavailableError:
+                raise
+            except (ModelError, InputError) as error:
+                fault = str(error)
+            if not is_last:
+                self.decider.verify(self.form.text)
+        return Decision.unusable(len(self.decider.task.labels), fault)
+
+    def notes(self) -> Iterator[str]:
+        if errors := [decision.error for decision in self.decisions.values() if decision.error]:
+            yield (
+                f"The model gave no usable decision on {len(errors):,} of the edits. They were "
+                f"left out, so other or smaller answers may exist. {errors[0]}"
+            )
 
     def evaluate(self, edits: Iterable[Edit | None]) -> list[Edit]:
         """Decide edits, skipping None, which stands for one that broke the template."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from itertools import islice
 
+from butfor._core.deadlines import TimeLimitError
 from butfor._core.results import Counterfactual
 from butfor._core.spans import diff_words
 from butfor._decision.deciders.base import Decision
@@ -31,7 +32,10 @@ class Verifier:
             signature = self._evaluator.signature(edit)
             if any(map(signature.issuperset, found)) or not self._form.fits(edit):
                 continue
-            decision = self._decider.verify(edit.text)
+            try:
+                decision = self._evaluator.alone(edit.text)
+            except TimeLimitError:
+                break
             budget.spend(1)
             if decision.outcome == self._evaluator.target:
                 found[signature] = self._describe(edit.text, edit, decision)

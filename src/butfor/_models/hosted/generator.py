@@ -6,6 +6,7 @@ import re
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextvars import copy_context
 from dataclasses import replace
 from typing import Any, cast
 
@@ -42,8 +43,9 @@ class OpenAIGenerator(Generator):
         top_p: Sample among the likeliest tokens that hold this much probability.
         extra_body: Fields to add to every request, such as `{"top_k": 40}`.
         concurrency: The most requests under way at once.
-        retries: How many more times to try when the server is overloaded or unreachable.
-        timeout: The seconds to wait for one reply.
+        retries: How many more times to try when the server is overloaded or unreachable, or its
+            reply is cut off or holds an error.
+        timeout: The most seconds that one whole reply may take.
 
     Raises:
         InputError: An argument is out of range, or `base_url` is not an address. The server is
@@ -95,8 +97,11 @@ class HostedBackend(GeneratorBackend):
         self.settings = {**fields, "base_url": client.address, "chat": chat}
         self.settings |= {} if system is None else {"system": system}
         self.concurrency, self._fields, self._system, self._chat = workers, fields, system, chat
-        self._format = Completions(client)
+        self._format, self._routing = Completions(client), client.routing
         self._too_many_choices, self._takes_seed = math.inf, True
+
+    def identity(self) -> object:
+        return self._routing or None
 
     def request(self, prompt: Any) -> Request:
         """The request for one output of the prompt, with the generator's settings."""
@@ -130,7 +135,8 @@ class HostedBackend(GeneratorBackend):
                     if len(positions) >= self._too_many_choices:
                         waiting.extendleft([position] for position in reversed(positions))
                     else:
-                        running[pool.submit(self._draw, draws[positions[0]], positions)] = positions
+                        asked = (self._draw, draws[positions[0]], positions)
+                        running[pool.submit(copy_context().run, *asked)] = positions
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
                     positions = running.pop(future)
                     if error := future.exception():

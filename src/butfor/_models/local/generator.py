@@ -1,5 +1,6 @@
 """Samples from a Hugging Face model on this machine."""
 
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -79,7 +80,8 @@ class LocalBackend(GeneratorBackend):
         chosen = {name: value for name, value in given.items() if value is not None}
         self.settings = {"model": pretrained.name, **chosen}
         self._pretrained, self._batch_size = pretrained, batch_size
-        self._batcher: Any = None
+        self._batchers: dict[int, Any] = {}
+        """By thread, since each holds what the model has read for one run."""
 
     def identity(self) -> object:
         model, tokenizer = self._pretrained.loaded
@@ -92,17 +94,19 @@ class LocalBackend(GeneratorBackend):
         return len(draw.tokens), draw.decoding.max_new_tokens
 
     def release(self) -> None:
-        self._batcher = None
+        self._batchers.pop(threading.get_ident(), None)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_batcher": None}
+        return {**vars(self), "_batchers": {}}
 
     def sample(self, draws: Sequence[Draw]) -> Iterator[Reply]:
         model, tokenizer = self._pretrained.loaded
         # It imports torch, and loading the model says how to install that.
         from butfor._models.local.sampling.batches import Batcher
 
-        batcher = self._batcher = self._batcher or Batcher(model, tokenizer, self._batch_size)
+        thread = threading.get_ident()
+        batcher = self._batchers.get(thread) or Batcher(model, tokenizer, self._batch_size)
+        self._batchers[thread] = batcher
         for batch in batcher.batches(self._encode(draws)):
             with reported_as(ModelError, f"Model '{self._pretrained.name}'"), frozen(model):
                 generated = batcher.generate(batch)

@@ -1,6 +1,7 @@
 """Loading Hugging Face models, and using the caller's own without changing them."""
 
 import hashlib
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
@@ -12,6 +13,10 @@ from butfor._core.errors import InputError, UnavailableError, check_choice, firs
 DTYPES = ("float32", "bfloat16", "float16", "auto")
 _VALUES_HASHED = 509
 """Of each weight. A prime, so that the stride does not keep to one column of a matrix."""
+
+IN_USE = threading.RLock()
+"""Held while a local model runs. Threads would restore each other's flags, peft picks adapters by
+hooks on the model, and a fast tokenizer cannot change its padding while it is shared."""
 
 
 def is_name(model: object) -> bool:
@@ -99,17 +104,18 @@ def _check_placed(model: Any, device: str | None, dtype: Any) -> None:
 
 @contextmanager
 def frozen(*models: Any) -> Iterator[None]:
-    """Switch dropout and weight gradients off, and put every flag back afterwards."""
+    """Switch dropout and weight gradients off, and put every flag back. One thread at a time."""
     flags = [(module, "training") for model in models for module in model.modules()]
     flags += [(weight, "requires_grad") for model in models for weight in model.parameters()]
-    switched_on = [flag for flag in flags if getattr(*flag)]
-    for owner, name in switched_on:
-        setattr(owner, name, False)
-    try:
-        yield
-    finally:
+    with IN_USE:
+        switched_on = [flag for flag in flags if getattr(*flag)]
         for owner, name in switched_on:
-            setattr(owner, name, True)
+            setattr(owner, name, False)
+        try:
+            yield
+        finally:
+            for owner, name in switched_on:
+                setattr(owner, name, True)
 
 
 def weights_fingerprint(model: Any) -> str:

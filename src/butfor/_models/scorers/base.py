@@ -4,8 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from butfor._core.deadlines import check_time
 from butfor._core.errors import InputError, ModelError
 from butfor._core.plain import name_of
+from butfor._core.retries import retried
 from butfor._models.errors import reported_as
 
 
@@ -33,7 +35,7 @@ class Scorer(ABC):
     """How strongly an output shows a trait. Its private members are those of `ScorerBackend`.
 
     `object_fingerprint` knows a scorer by its text attributes and by the code of `__call__`. To
-    change either would orphan the runs of users whose own function calls a built-in scorer.
+    change either would orphan the caches of users whose own function calls a built-in scorer.
     """
 
     _settings: dict[str, Any]
@@ -63,7 +65,11 @@ class _FunctionScorer(Scorer):
 
     def _score(self, outputs: Sequence[Any]) -> Sequence[Any]:
         with reported_as(ModelError, f"The scorer {name_of(self._function)}"):
-            return [self._function(output) for output in outputs]
+            return [self._score_one(output) for output in outputs]
+
+    def _score_one(self, output: Any) -> Any:
+        check_time()
+        return retried(lambda: self._function(output))
 
     def _identity(self) -> object:
         return self._function

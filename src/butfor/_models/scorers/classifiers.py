@@ -10,7 +10,7 @@ from scipy.special import expit, softmax
 from butfor._core.errors import InputError, ModelError, suggest
 from butfor._core.validation import PositiveInt, validate
 from butfor._models.errors import reported_as
-from butfor._models.local.loading import context_length, frozen, weights_fingerprint
+from butfor._models.local.loading import IN_USE, context_length, frozen, weights_fingerprint
 from butfor._models.local.pretrained import Pretrained
 from butfor._models.scorers.base import Scorer
 
@@ -61,7 +61,8 @@ class _Classifier(Scorer):
         size = max(_OVERLAP, limit - reserved - _SPARE_TOKENS)
         shared, windows, firsts = size // _OVERLAP, list[str](), []
         for text in map(str, outputs):
-            ids = tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"]
+            with IN_USE:
+                ids = tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"]
             starts = range(0, len(ids) - shared, size - shared) if len(ids) > size else ()
             firsts.append(len(windows))
             windows += [tokenizer.decode(ids[start : start + size]) for start in starts] or [text]
@@ -188,7 +189,8 @@ class ZeroShotScorer(_Classifier):
         entails = self._label_index(self._label)
         claims = [self._hypothesis.replace("{}", label) for label in self._labels]
         _, tokenizer = self._pretrained.loaded
-        longest = max(map(len, tokenizer(claims)["input_ids"]))
+        with IN_USE:
+            longest = max(map(len, tokenizer(claims)["input_ids"]))
         windows, firsts = self._windows(outputs, reserved=longest)
         logits = [self._logits(windows, claim) for claim in claims]
         if len(claims) > 1:

@@ -15,7 +15,7 @@ from butfor._core.validation import NonNegativeInt, PositiveInt, validate
 from butfor._models.generator import Generator, GeneratorBackend, generator_backend
 from butfor._prompt.experiments import edits
 from butfor._prompt.experiments.effects import Effect, Group, difference
-from butfor._prompt.sampling.sampler import cache_path, open_sampler, scores_of
+from butfor._prompt.sampling.sampler import cache_path, checked_key, open_sampler, scores_of
 from butfor._prompt.statistics.betting import Confidence
 from butfor._prompt.text.prompt import Prompt
 from butfor._prompt.trait import Trait, criterion_of
@@ -38,7 +38,9 @@ class PromptExperiment:
         num_samples: The outputs to draw for each prompt.
         confidence: The level of an effect's interval, from 0.5 to below 1.
         seed: Decides the random controls, and the samples of a built-in generator.
-        cache: An SQLite file that keeps every sample, so that none is paid for twice.
+        cache: An SQLite file that keeps every sample, so that none is paid for twice. Those of a
+            function are used again only with a `key`.
+        key: A name for the model, as for `PromptExplainer`.
 
     Raises:
         InputError: An argument is out of range or of the wrong kind.
@@ -66,11 +68,13 @@ class PromptExperiment:
         confidence: float = 0.95,
         seed: int = 0,
         cache: StrPath | None = None,
+        key: str | None = None,
     ) -> None:
         self._generator, self._criterion = generator_backend(generator), criterion_of(trait)
         self._num_samples = validate("num_samples", num_samples, PositiveInt)
         self._confidence = validate("confidence", confidence, Confidence)
         self._seed, self._cache = validate("seed", seed, NonNegativeInt), cache_path(cache)
+        self._key = checked_key(key)
 
     def select(
         self, results: Iterable[Result], prompts: Iterable[Any], *, top: int = 20, size: int = 100
@@ -295,7 +299,8 @@ class PromptExperiment:
         # Another model gets yet another, since two functions can look alike to the cache.
         seed = derive_seed(self._seed, "experiment", generator is self._generator)
         budget, measured = self._num_samples * sum(map(len, groups.values())), []
-        with open_sampler(generator, self._criterion, seed, budget, self._cache) as sampler:
+        key = self._key if generator is self._generator else None
+        with open_sampler(generator, self._criterion, seed, budget, self._cache, key) as sampler:
             for name, prompts in groups.items():
                 orders, scores = [(prompt, self._num_samples) for prompt in prompts], []
                 for start in range(0, len(orders), _PROMPTS_AT_ONCE):

@@ -2,14 +2,14 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from hashlib import blake2b
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from butfor._batch import object_fingerprint
+from butfor._core.deadlines import check_time
 from butfor._core.errors import InputError
 from butfor._core.progress import task
 from butfor._core.results import Usage
@@ -17,7 +17,8 @@ from butfor._core.seeds import fingerprint
 from butfor._models.cache import SampleCache
 from butfor._models.generator import GeneratorBackend
 from butfor._models.requests import Draw, Output
-from butfor._models.scorers.base import ScorerBackend
+from butfor._prompt.sampling.faults import FaultyPrompts
+from butfor._prompt.sampling.kept import sections
 from butfor._prompt.trait import Criterion
 
 _PAID_SCORES_AT_ONCE = 8
@@ -32,25 +33,12 @@ class Sample(NamedTuple):
     output: Output
     score: float | None
     """None where the model gave nothing to score."""
+    may_be_old: bool = False
+    """Whether it is from the cache of a function, which may have changed since."""
 
 
 def scores_of(samples: Sequence[Sample]) -> list[float]:
     return [sample.score for sample in samples if sample.score is not None]
-
-
-class _CacheSection(NamedTuple):
-    """The values of one model, or of one model and scorer. Without a cache it keeps nothing."""
-
-    cache: SampleCache | None = None
-    owner: str = ""
-
-    def read(self, keys: list[str]) -> dict[int, Any]:
-        """The values found, by the position of their key."""
-        return self.cache.read([f"{self.owner}:{key}" for key in keys]) if self.cache else {}
-
-    def write(self, keys: list[str], values: Mapping[int, Any]) -> None:
-        if self.cache and values:
-            self.cache.write({f"{self.owner}:{keys[at]}": value for at, value in values.items()})
 
 
 class Sampler:
@@ -67,14 +55,15 @@ class Sampler:
         budget: int,
         cache: SampleCache | None,
         advance: Callable[[int], None],
+        key: str | None = None,
     ) -> None:
-        self._generator, self._criterion = generator, criterion
-        self._seed, self._advance = seed, advance
-        model, scorer = hashes(generator, criterion.scorer).values() if cache else ("", "")
-        self._kept_outputs = _CacheSection(cache, model)
-        score_cache = cache if criterion.scorer.is_paid else None
-        self._kept_scores = _CacheSection(score_cache, model + scorer)
+        self._criterion, self._seed, self._advance = criterion, seed, advance
+        self._kept_outputs, self._kept_scores = sections(cache, generator, criterion.scorer, key)
+        self.faults = FaultyPrompts(generator)
         self.budget = self.left = budget
+        self.maybe_old = 0
+        """How many of the samples handed out may be those of an earlier model."""
+        self._takes_old = True
         self._seeds: dict[str, set[int]] = defaultdict(set)
         self._calls = self._tokens = self._cached = 0
         self._started = time.monotonic()
@@ -87,20 +76,37 @@ class Sampler:
         samples = self.budget - self.left
         return Usage(self._calls, samples, self._cached, self._tokens, self.seconds)
 
-    def draw(self, orders: Sequence[tuple[Any, int]]) -> list[list[Sample]]:
-        """So many new samples of each prompt, all in one go so that the generator can batch."""
-        total = sum(count for _, count in orders)
+    def start_afresh(self) -> None:
+        """Take no more samples that may be old, and return to the budget those that were taken."""
+        self._spend(-self.maybe_old)
+        self._cached -= self.maybe_old
+        self._takes_old, self.maybe_old = False, 0
+        if not self._kept_outputs.is_sure:
+            self._seeds.clear()  # The new samples then take the old ones' places in the cache.
+
+    def draw(self, orders: Sequence[tuple[Any, int]], *, sure: bool = True) -> list[list[Sample]]:
+        """So many new samples of each prompt, all in one go so that the generator can batch.
+
+        Without `sure` they are only to guide a search, and a function's cached ones will do.
+        """
+        total, sure = sum(count for _, count in orders), sure or not self._takes_old
         if total > self.left:
             raise BudgetSpentError
-        self.left -= total
         draws, keys = [], []
         for prompt, count in orders:
             name = fingerprint(prompt)
             for _ in range(count):
                 keys.append(f"{name}:{self._seed}:{len(self._seeds[name])}")
                 draws.append(Draw(prompt, self._next_seed(name, keys[-1])))
-        outputs = self._outputs(draws, keys)
-        samples = map(Sample, outputs, self._scores(outputs, keys))
+        kept = {at: Output(*pair) for at, pair in self._kept_outputs.read(keys, sure=sure).items()}
+        # A rating is of the output that was kept with it, and of no other.
+        ratings = {at: x for at, x in self._kept_scores.read(keys, sure=sure).items() if at in kept}
+        old = set() if self._kept_scores.is_sure else set(ratings)
+        old |= set() if self._kept_outputs.is_sure else set(kept)
+        self.maybe_old += len(old)
+        outputs = self._outputs(draws, keys, kept)
+        is_old = (at in old for at in range(total))
+        samples = map(Sample, outputs, self._scores(outputs, keys, ratings), is_old)
         return [[next(samples) for _ in range(count)] for _, count in orders]
 
     def _next_seed(self, name: str, key: str) -> int:
@@ -110,25 +116,36 @@ class Sampler:
         used.add(seed)
         return seed
 
-    def _outputs(self, draws: list[Draw], keys: list[str]) -> list[Output]:
-        outputs = {at: Output(*pair) for at, pair in self._kept_outputs.read(keys).items()}
-        self._cached += len(outputs)
-        self._advance(len(outputs))
-        wanted = [at for at in range(len(draws)) if at not in outputs]
-        for reply in self._generator.sample([draws[at] for at in wanted]) if wanted else ():
+    def _outputs(self, draws: list[Draw], keys: list[str], kept: dict[int, Output]) -> list[Output]:
+        outputs = dict(kept)
+        self._cached += len(kept)
+        self._spend(len(kept))
+        wanted = [at for at in range(len(draws)) if at not in kept]
+        for reply in self.faults.sample([draws[at] for at in wanted]) if wanted else ():
             arrived = {wanted[position]: output for position, output in reply.outputs.items()}
-            self._kept_outputs.write(keys, arrived)
+            self._kept_outputs.write(
+                keys, {at: o for at, o in arrived.items() if o.missing != "failed"}
+            )
             outputs.update(arrived)
             self._calls += reply.calls
             self._tokens += reply.tokens
-            self._advance(len(arrived))
+            self._spend(len(arrived))
+            if len(outputs) < len(draws):
+                check_time()
         return [outputs[at] for at in range(len(draws))]
 
-    def _scores(self, outputs: list[Output], keys: list[str]) -> list[float | None]:
-        scorer, scores = self._criterion.scorer, self._kept_scores.read(keys)
+    def _spend(self, samples: int) -> None:
+        self.left -= samples
+        self._advance(samples)
+
+    def _scores(
+        self, outputs: list[Output], keys: list[str], scores: dict[int, float]
+    ) -> list[float | None]:
+        scorer = self._criterion.scorer
         wanted = [at for at, one in enumerate(outputs) if not one.missing and at not in scores]
         size = _PAID_SCORES_AT_ONCE if scorer.is_paid else max(1, len(wanted))
         for batch in (wanted[start : start + size] for start in range(0, len(wanted), size)):
+            check_time()
             contents = [outputs[at].content for at in batch]
             checked = map(self._criterion.checked_score, scorer.score(contents), contents)
             arrived = dict(zip(batch, checked, strict=True))
@@ -139,7 +156,12 @@ class Sampler:
 
 @contextmanager
 def open_sampler(
-    generator: GeneratorBackend, criterion: Criterion, seed: int, budget: int, path: Path | None
+    generator: GeneratorBackend,
+    criterion: Criterion,
+    seed: int,
+    budget: int,
+    path: Path | None,
+    key: str | None = None,
 ) -> Iterator[Sampler]:
     """A sampler for one run, which reports its progress and leaves nothing open."""
     criterion.scorer.check()
@@ -147,7 +169,7 @@ def open_sampler(
         stack.callback(generator.release)
         cache = stack.enter_context(closing(SampleCache(path))) if path else None
         advance = stack.enter_context(task("Sampling", budget))
-        yield Sampler(generator, criterion, seed, budget, cache, advance)
+        yield Sampler(generator, criterion, seed, budget, cache, advance, key)
 
 
 def cache_path(cache: object) -> Path | None:
@@ -157,11 +179,7 @@ def cache_path(cache: object) -> Path | None:
     return None if cache is None else Path(cache).expanduser().absolute()
 
 
-def hashes(generator: GeneratorBackend, scorer: ScorerBackend) -> dict[str, str]:
-    """What the cache's keys and a resumed run know the two by."""
-    model = hash_of(generator.settings, generator.identity())
-    return {"model": model, "scorer": hash_of(scorer.settings, scorer.identity())}
-
-
-def hash_of(*things: Any) -> str:
-    return fingerprint([object_fingerprint(item) if callable(item) else item for item in things])
+def checked_key(key: object) -> str | None:
+    if not (key is None or (isinstance(key, str) and key.strip())):
+        raise InputError(f"key must be a name for the model, such as 'bot-v3', not {key!r}.")
+    return key

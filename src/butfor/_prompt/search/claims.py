@@ -40,13 +40,13 @@ class _Bet:
 
 
 class Claims:
-    def __init__(self, trials: Trials, alpha: float) -> None:
-        self._trials, self._alpha = trials, alpha
+    def __init__(self, trials: Trials, errors: ErrorBudget) -> None:
+        self._trials, self._alpha = trials, errors.alpha
         self._relative = trials.scale.criterion.relative
-        self._errors = ErrorBudget(alpha)
+        self._errors = errors
         self._bets: dict[Mask, _Bet] = {}
         # Claims that a part is needed have their own budget, and cost the explanations nothing.
-        self._minimality_errors = ErrorBudget(alpha)
+        self._minimality_errors = ErrorBudget(errors.alpha)
 
     def check_original(self) -> Ending | None:
         """None once the original is shown not to meet the goal; otherwise why the run ends."""
@@ -136,8 +136,9 @@ class Claims:
         of the variant with one of the original: masked - relative * original, rescaled to [0, 1].
         """
         if self._relative is None:
-            return self._trials.draw({mask: count})[mask], self._trials.level
-        fresh, relative = self._trials.draw({mask: count, NOTHING: count}), self._relative
+            return self._trials.draw({mask: count}, sure=True)[mask], self._trials.level
+        fresh = self._trials.draw({mask: count, NOTHING: count}, sure=True)
+        relative = self._relative
         paired = (fresh[mask] + relative * (1 - fresh[NOTHING])) / (1 + relative)
         return paired, self._trials.scale.mirrored(relative / (1 + relative))
 

@@ -4,8 +4,9 @@ import heapq
 import math
 from collections.abc import Iterator, Sequence
 
+from butfor._core.deadlines import TimeLimitError
 from butfor._prompt.sampling.sampler import BudgetSpentError, scores_of
-from butfor._prompt.sampling.variants import Variants
+from butfor._prompt.sampling.variants import OldSamplesError, Variants
 from butfor._prompt.search.causes import Cause, Ending
 from butfor._prompt.text.masking import NOTHING, Mask
 from butfor._prompt.text.prompt import Part
@@ -19,11 +20,29 @@ def pce1(
     variants: Variants, parts: Sequence[Part], criterion: Criterion, num_samples: int, count: int
 ) -> tuple[list[Cause], Ending]:
     causes: list[Cause] = []
+    scores = _Aggregates(variants, criterion, num_samples)
     try:
-        ending = _algorithm_1(_Aggregates(variants, criterion, num_samples), parts, count, causes)
+        ending = _algorithm_1(scores, parts, count, causes)
     except BudgetSpentError:
         ending = "budget_spent"
+    except TimeLimitError:
+        ending = "time_limit"
+    for cause in causes:
+        if any(sample.may_be_old for sample in cause.samples):
+            _confirm(scores, cause)
     return causes, "no_cause" if ending == "search_complete" and not causes else ending
+
+
+def _confirm(scores: "_Aggregates", cause: Cause) -> None:
+    """Put fresh samples in the place of cached ones that may be old, or reject the cache."""
+    seen = len(cause.samples)
+    try:
+        scores.measure([cause.mask], sure=True)
+    except (BudgetSpentError, TimeLimitError):
+        raise OldSamplesError from None
+    if not scores.meets_goal(cause.mask):
+        raise OldSamplesError
+    cause.samples = cause.samples[seen:]
 
 
 class _Aggregates:
@@ -37,8 +56,9 @@ class _Aggregates:
     def affordable(self) -> int:
         return self.variants.sampler.left // self._num_samples
 
-    def measure(self, masks: Sequence[Mask]) -> None:
-        for mask, samples in self.variants.draw(dict.fromkeys(masks, self._num_samples)).items():
+    def measure(self, masks: Sequence[Mask], *, sure: bool = False) -> None:
+        counts = dict.fromkeys(masks, self._num_samples)
+        for mask, samples in self.variants.draw(counts, sure=sure).items():
             scores = scores_of(samples)
             # An output with nothing to score counts against a masked variant.
             worst = self._criterion.bounds[0 if self._criterion.raises else 1]
@@ -67,15 +87,20 @@ def _algorithm_1(
     if scores.meets_goal(NOTHING):
         return "trait_absent"
     singles = [frozenset({part}) for part in parts[: scores.affordable]]
+    ending: Ending = "budget_spent"
     for start in range(0, len(singles), _SINGLES_AT_ONCE):
-        scores.measure(singles[start : start + _SINGLES_AT_ONCE])
+        try:
+            scores.measure(singles[start : start + _SINGLES_AT_ONCE])
+        except TimeLimitError:
+            singles, ending = singles[:start], "time_limit"
+            break
 
     # Step 2: elements that cross the threshold alone, lowest score first.
     singles.sort(key=scores.__getitem__)
     history = scores.variants.history
     causes += [Cause(mask, history[mask]) for mask in singles if scores.meets_goal(mask)][:count]
     if len(singles) < len(parts):
-        return "budget_spent"
+        return ending
 
     # Step 3: subsets of the other elements, less the supersets of any explanation.
     rest = [mask for mask in singles if not scores.meets_goal(mask)]

@@ -4,12 +4,14 @@ from collections import Counter, deque
 from collections.abc import Sequence
 from contextlib import suppress
 
+from butfor._core.deadlines import TimeLimitError
 from butfor._prompt.sampling.sampler import BudgetSpentError
 from butfor._prompt.sampling.variants import Variants
 from butfor._prompt.search.causes import Cause, Ending
 from butfor._prompt.search.claims import Claims
 from butfor._prompt.search.propose import propose
-from butfor._prompt.search.trials import CLEAR, TimeLimitError, Trials
+from butfor._prompt.search.trials import CLEAR, Trials
+from butfor._prompt.statistics.betting import ErrorBudget
 from butfor._prompt.statistics.scale import Scale
 from butfor._prompt.text.masking import NOTHING, Mask
 from butfor._prompt.text.parts import Parts
@@ -24,10 +26,10 @@ _MOST_ATTEMPTS = 3
 
 
 def sequential(
-    variants: Variants, parts: Parts, scale: Scale, alpha: float, count: int
+    variants: Variants, parts: Parts, scale: Scale, errors: ErrorBudget, count: int
 ) -> tuple[list[Cause], Ending]:
     trials = Trials(variants, scale)
-    claims = Claims(trials, alpha)
+    claims = Claims(trials, errors)
     search = _SequentialSearch(trials, claims, parts, count)
     ending: Ending
     try:

@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
+from butfor._core.deadlines import TimeLimitError
 from butfor._prompt.sampling.sampler import BudgetSpentError
 from butfor._prompt.sampling.variants import Variants
 from butfor._prompt.statistics.betting import Floats
@@ -39,10 +40,6 @@ _TINY = 0.001
 """Keeps a level off 1 and a distance off 0, since both are divided by."""
 
 
-class TimeLimitError(Exception):
-    """The run has used the seconds that it was given."""
-
-
 class Trials:
     """A variant meets the goal where the true mean of its values is below `level`."""
 
@@ -61,11 +58,12 @@ class Trials:
         self.cut_short |= self.left < count
         return self.left >= count
 
-    def draw(self, counts: Mapping[Mask, int]) -> dict[Mask, Floats]:
+    def draw(self, counts: Mapping[Mask, int], *, sure: bool = False) -> dict[Mask, Floats]:
         """Fresh values for each variant, with NaN where an output could not be scored."""
         if self.variants.out_of_time:
             raise TimeLimitError
-        samples = self.variants.draw({mask: n * self.scale.block for mask, n in counts.items()})
+        sizes = {mask: n * self.scale.block for mask, n in counts.items()}
+        samples = self.variants.draw(sizes, sure=sure)
         fresh = {mask: self.scale.values(drawn) for mask, drawn in samples.items()}
         for mask, values in fresh.items():
             kept = at_worst(values) if mask else scored(values)

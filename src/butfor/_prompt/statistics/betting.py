@@ -58,11 +58,11 @@ class ErrorBudget:
     """
 
     def __init__(self, alpha: float) -> None:
-        self._alpha, self._failures = alpha, 0
+        self.alpha, self._failures = alpha, 0
 
     @property
     def stake(self) -> float:
-        return self._alpha / ((self._failures + 1) * (self._failures + 2))
+        return self.alpha / ((self._failures + 1) * (self._failures + 2))
 
     def settle(self, passed: bool) -> None:
         self._failures += not passed

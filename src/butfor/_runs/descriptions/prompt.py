@@ -103,3 +103,6 @@ class PromptRun:
     parts: PartOptions = PartOptions()
     search: PromptSearchOptions = PromptSearchOptions()
     cache: Annotated[Path | None, Help("An SQLite file that keeps samples.", "Search")] = None
+    key: Annotated[
+        str | None, Help("Your name for the model, to trust its cached samples.", "Search", "NAME")
+    ] = None

@@ -1,6 +1,5 @@
 """A local model with its tokenizer and its fluency model."""
 
-import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -17,8 +16,6 @@ from butfor._decision.deciders.task import Task
 from butfor._models.local.causal import base_adapter, check_adapters, end_tokens, load_adapters
 from butfor._models.local.loading import context_length, frozen, is_name, load_model, load_tokenizer
 
-_LOCK = threading.RLock()
-"""Threads would restore each other's flags, and peft picks adapters by hooks on the model."""
 _COSTLY_WEIGHTS = 30_000_000
 """From this size on, a search spends a gradient to save itself some candidates."""
 
@@ -57,7 +54,7 @@ class CausalModel:
     @contextmanager
     def in_use(self) -> Iterator[None]:
         """One explanation at a time, with gradients possible whatever mode the caller is in."""
-        with _LOCK, frozen(self.network.module, self.fluency.module), torch.inference_mode(False):
+        with frozen(self.network.module, self.fluency.module), torch.inference_mode(False):
             yield
 
     @cached_property

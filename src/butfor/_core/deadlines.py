@@ -1,0 +1,58 @@
+"""A time limit that reaches the code which waits for a language model, however deep that is."""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
+
+from butfor._core.errors import ButforError
+
+_GRACE = 0.5
+"""Seconds past the limit in which work under way may finish, so that it was not paid in vain."""
+
+_deadline = ContextVar("deadline", default=math.inf)
+_T = TypeVar("_T")
+
+
+class TimeLimitError(ButforError):
+    """The search has used the seconds that it was given. It ends with what it has."""
+
+    def __init__(self, message: str = "The time limit was reached.") -> None:
+        super().__init__(message)
+
+
+@contextmanager
+def limited_to(seconds: float | None) -> Iterator[None]:
+    """Set the time limit of the work inside. A thread needs a copy of this context to see it."""
+    token = _deadline.set(math.inf if seconds is None else time.monotonic() + seconds + _GRACE)
+    try:
+        yield
+    finally:
+        _deadline.reset(token)
+
+
+def seconds_left() -> float:
+    return max(0.0, _deadline.get() - time.monotonic())
+
+
+def check_time() -> None:
+    if not seconds_left():
+        raise TimeLimitError
+
+
+def within(seconds: float, call: Callable[[], _T]) -> _T:
+    """What `call` returns, or TimeoutError. A call that is late is left to end by itself."""
+    outcome = Future[_T]()
+
+    def run() -> None:
+        try:
+            outcome.set_result(call())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()  # A pool's thread would hold up the exit.
+    return outcome.result(None if math.isinf(seconds) else seconds)
