@@ -4,6 +4,7 @@ import itertools
 import json
 import random
 import threading
+from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 _SEEDS = itertools.count(step=1000)  # For requests that bring none.
@@ -41,7 +42,7 @@ def error(status, message, code=None, **headers):
 
 
 class FakeServer:
-    """`behave(body)` returns a status, a JSON value or bytes, and optionally headers."""
+    """`behave(body)` returns a status, a JSON value, bytes or a stream of them, and optionally headers."""
 
     def __init__(self, behave=normal):
         self.behave = behave
@@ -61,7 +62,7 @@ class FakeServer:
         status, content, *headers = self.behave(body)
         with self._lock:
             self.choices_sent += len(content.get("choices", ())) if type(content) is dict else 0
-        data = content if isinstance(content, bytes) else json.dumps(content).encode()
+        data = content if isinstance(content, bytes | Iterator) else json.dumps(content).encode()
         return status, data, dict(*headers)
 
     def close(self):
@@ -81,9 +82,10 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(status)
         for name, value in {"Content-Type": "application/json", **headers}.items():
             self.send_header(name.replace("_", "-"), value)
-        self.send_header("Content-Length", str(len(data)))
+        if isinstance(data, bytes):
+            self.send_header("Content-Length", str(len(data)))
         self.end_headers()
-        self.wfile.write(data)
+        self.wfile.writelines([data] if isinstance(data, bytes) else data)
 
     def log_message(self, *arguments):
         pass
