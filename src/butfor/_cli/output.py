@@ -77,16 +77,25 @@ def _console(*, stderr: bool) -> "Console":
 
 @contextmanager
 def progress_bars() -> Iterator[None]:
-    """Show the library's progress on standard error."""
+    """Show the library's progress on standard error, and after Ctrl-C how to go on."""
     from butfor._cli.bars import Bars
 
-    with Bars(_console(stderr=True)) as bars, on_progress(bars.update):
-        yield
+    try:
+        with Bars(_console(stderr=True)) as bars, on_progress(bars.update):
+            yield
+    except KeyboardInterrupt as interrupt:
+        notice(" ".join(["Stopped.", *getattr(interrupt, "__notes__", ())]), "yellow")
+        raise
 
 
 def explain_and_show(run: "PreparedRun[Any]", batch: BatchOptions, as_json: bool) -> "Explanations":
     with progress_bars():
-        results = run.explain(batch)
+        try:
+            results = run.explain(batch)
+        except KeyboardInterrupt as interrupt:
+            if batch.out is None:
+                interrupt.add_note("No results were saved. With --out FILE, a run can resume.")
+            raise
     _show(results, as_json, batch.out, run.notes)
     return results
 

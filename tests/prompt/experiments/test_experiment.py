@@ -95,8 +95,10 @@ def test_a_trait_that_never_shows_gives_no_interval_of_zero_width():
 
 def test_cached_samples_of_the_search_are_not_reused_as_evidence(tmp_path):
     generator, cache = Scripted(rate), tmp_path / "samples.db"
-    found = explainer(generator, cache=cache).explain_many(prompts(2, 0, 1), count=1)
-    first, again = (experiment(generator, cache=cache).paraphrase(found, str.upper) for _ in "12")
+    found = explainer(generator, cache=cache, key="v1").explain_many(prompts(2, 0, 1), count=1)
+    first, again = (
+        experiment(generator, cache=cache, key="v1").paraphrase(found, str.upper) for _ in "12"
+    )
     assert (first.usage.cached_samples, again.usage.cached_samples) == (0, 60)
 
 
