@@ -76,15 +76,21 @@ def test_a_lower_cut_off_is_noticed_though_the_answers_still_flip(out):
         run(decision, out=out)
 
 
-def test_a_check_that_changed_unseen_is_noticed(out):
+@pytest.mark.parametrize("by_row", [False, True])
+def test_a_rule_that_changed_unseen_is_noticed(out, by_row):
     most = [100]
 
     def checked():
+        if by_row:
+            return tabular(
+                constraints=lambda row: butfor.Constraints(ranges={"income": (0, most[0])})
+            )
         return tabular(constraints=butfor.Constraints(checks=[lambda rows: rows.income <= most[0]]))
 
+    run(checked, 2, out=out)
     run(checked, 3, out=out)
     most[0] = 45
-    with pytest.raises(butfor.InputError, match=r"in its rules.*fails a check"):
+    with pytest.raises(butfor.InputError, match=r"in its rules.*breaks one"):
         run(checked, out=out)
 
 

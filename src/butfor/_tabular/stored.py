@@ -1,14 +1,15 @@
 """Whether the results of a stopped run are still what the model and the rules say."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from butfor._core.plain import plain, same
 from butfor._core.results import Counterfactual, Result
-from butfor._tabular.arrays import Ints
+from butfor._tabular.arrays import Bools, Floats, Ints, differs
 from butfor._tabular.constraints.compiled import CompiledRules
 from butfor._tabular.data.inputs import Row
 from butfor._tabular.notes import unfamiliar
@@ -24,74 +25,91 @@ class _Verdict(NamedTuple):
     outcome: Any
     score: float
     accepted: bool
-    passes_checks: bool
+    obeys_rules: bool
+    scale: float
+    """How large scores are: 1 for probabilities."""
 
 
 def changes_since(
     results: Sequence[Result],
     reference: Reference,
-    read: Callable[[Any], Row],
-    rules_for: Callable[[Row], CompiledRules],
+    rows: Sequence[Row],
+    rule_sets: Sequence[CompiledRules],
+    *,
+    rules_vary: bool,
 ) -> list[str | None]:
-    """For each result, what has changed since it was stored, or None."""
-    rows: list[Row] = []
-    rule_sets: list[CompiledRules] = []
-    wanted: list[int] = []
-    classes = reference.model.classes
-    for result in results:
-        own = [result.original, *(changed.input for changed in _changed_rows(result))]
-        rows += map(read, own)
-        rule_sets += [rules_for(rows[-len(own)])] * len(own)
-        wanted += [classes.index(result.target) if result.target in classes else 0] * len(own)
-    problem = make_problem(reference, rows, rule_sets)
-    verdicts: dict[int, _Verdict] = {}
-    is_strange = unfamiliar(problem).any(axis=1)
-    # As in the search, a row with a value that the data lacks has a frame of its own.
+    """For each result, what has changed since it was stored, or None.
+
+    `rules_vary` says that a function gives the rules, so that the run's settings cannot show them.
+    """
+    is_strange = unfamiliar(make_problem(reference, rows, rule_sets)).any(axis=1)
+    changes: dict[int, str | None] = {}
+    # As in the search, a row with a value that the data lacks has frames of its own.
     for group in (np.flatnonzero(~is_strange), *np.flatnonzero(is_strange)[:, None]):
         if len(group):
-            part = make_problem(reference, [rows[i] for i in group], [rule_sets[i] for i in group])
-            found = _verdicts(part, np.array(wanted)[group])
-            verdicts.update(zip(group.tolist(), found, strict=True))
-    in_order = (verdicts[position] for position in range(len(rows)))
-    return [next(iter(list(_changes(result, in_order))), None) for result in results]
+            given = [rows[at] for at in group], [rule_sets[at] for at in group]
+            problem = make_problem(reference, *given, "tcol")  # Its bounds are the widest.
+            verdicts = _verdicts(problem, [results[at] for at in group], rules_vary)
+            changes |= {at: _change(results[at], verdicts) for at in group.tolist()}
+    return [changes[at] for at in range(len(results))]
 
 
 def _changed_rows(result: Result) -> list[Counterfactual]:
     return [*result.counterfactuals, *filter(None, [result.closest_miss])]
 
 
-def _verdicts(problem: Problem, wanted: Ints) -> Iterator[_Verdict]:
-    goal, points, owner = problem.reference.goal, problem.origins, np.arange(len(problem))
+def _verdicts(problem: Problem, results: list[Result], rules_vary: bool) -> Iterator[_Verdict]:
+    """On each result's own row, followed by its changed rows."""
+    reference, goal = problem.reference, problem.reference.goal
+    rows = [
+        [own, *(reference.schema.matched(changed.input) for changed in _changed_rows(result))]
+        for own, result in zip(problem.rows, results, strict=True)
+    ]
+    points = reference.schema.encode([row for group in rows for row in group])
+    owner = np.repeat(np.arange(len(rows)), list(map(len, rows)))
+    classes = reference.model.classes
+    wanted = np.array([classes.index(r.target) if r.target in classes else 0 for r in results])[
+        owner
+    ]
     predictions = problem.call_model(points, owner, predict=True)
+    obeys = problem.passes_checks(points, owner)
     return map(
         _Verdict,
         plain(goal.outcomes(predictions, wanted)),
         goal.score(predictions.outputs, wanted).tolist(),
         goal.accepts(predictions, wanted).tolist(),
-        problem.passes_checks(points, owner).tolist(),
+        (obeys & _in_bounds(problem, points, owner) if rules_vary else obeys).tolist(),
+        repeat(1.0 if classes else float(np.abs(reference.model.probe_outputs).mean())),
     )
 
 
-def _changes(result: Result, verdicts: Iterator[_Verdict]) -> Iterator[str]:
-    """Takes one verdict for the row itself, and one for each changed row."""
-    yield from _difference("its row", result, next(verdicts), result.status == "nothing_to_explain")
+def _in_bounds(problem: Problem, points: Floats, owner: Ints) -> Bools:
+    changed = differs(points, problem.origins[owner]) & ~problem.is_derived
+    allowed = problem.bounds.project(owner, points, fineness=0)
+    is_off = changed & ~np.isclose(allowed, points, rtol=_SAME_SCORE, atol=0)
+    has_room = changed.sum(axis=1) <= problem.bounds.max_changes[owner]
+    return np.asarray(~is_off.any(axis=1) & has_room)
+
+
+def _change(result: Result, verdicts: Iterator[_Verdict]) -> str | None:
+    """Takes the verdicts of this result, and gives the first difference."""
+    found = [_difference("its row", result, next(verdicts), result.status == "nothing_to_explain")]
     for answer in result.counterfactuals:
         verdict = next(verdicts)
-        yield from _difference("its answer", answer, verdict, True)
-        if not verdict.passes_checks:
-            yield "rules: its answer now fails a check"
+        found.append(None if verdict.obeys_rules else "rules: its answer now breaks one")
+        found.append(_difference("its answer", answer, verdict, True))
     if result.closest_miss:
-        yield from _difference("its closest miss", result.closest_miss, next(verdicts), False)
+        found.append(_difference("its closest miss", result.closest_miss, next(verdicts), False))
+    return next(filter(None, found), None)
 
 
 def _difference(
     what: str, stored: Result | Counterfactual, now: _Verdict, was_accepted: bool
-) -> Iterator[str]:
-    score = math.nan if stored.score is None else stored.score
-    tolerance = _SAME_SCORE * (stored.outcome is not None)  # A prediction has no fixed scale.
+) -> str | None:
     if not same(stored.outcome, now.outcome):
-        yield f"model: {what} got {stored.outcome!r}, and now gets {now.outcome!r}"
-    elif now.accepted != was_accepted or not math.isclose(
-        score, now.score, rel_tol=_SAME_SCORE, abs_tol=tolerance
-    ):
-        yield f"model: {what} scored {score:.6g}, and now scores {now.score:.6g}"
+        return f"model: {what} got {stored.outcome!r}, and now gets {now.outcome!r}"
+    score = math.nan if stored.score is None else stored.score
+    is_close = math.isclose(score, now.score, rel_tol=_SAME_SCORE, abs_tol=_SAME_SCORE * now.scale)
+    if is_close and now.accepted == was_accepted:
+        return None
+    return f"model: {what} scored {score:.6g}, and now scores {now.score:.6g}"
