@@ -79,9 +79,9 @@ def test_a_search_ends_at_its_time_limit_with_what_it_has(monkeypatch, prefer, l
         return chance(rows)
 
     explainer = butfor.TabularExplainer(model, DATA, 1)
-    whole = explainer.explain(ROWS[0], prefer=prefer)
+    whole = explainer.explain(ROWS[0], prefer=prefer, reasons=0)
     monkeypatch.setattr("time.monotonic", lambda: len(calls))  # Each call takes a second.
-    result = explainer.explain(ROWS[0], prefer=prefer, time_limit=limit)
+    result = explainer.explain(ROWS[0], prefer=prefer, time_limit=limit, reasons=0)
     assert (result.ending, result.settings["time_limit"]) == ("time_limit", limit)
     assert result.usage.model_calls <= limit + 4 < whole.usage.model_calls
     assert "time" in (result.reason or " ".join(result.notes))

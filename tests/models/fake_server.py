@@ -42,7 +42,7 @@ def error(status, message, code=None, **headers):
 
 
 class FakeServer:
-    """`behave(body)` returns a status, a JSON value, bytes or a stream of them, and optionally headers."""
+    """`behave(body)` returns a status, JSON, bytes or a stream of them, and perhaps headers."""
 
     def __init__(self, behave=normal):
         self.behave = behave

@@ -39,7 +39,7 @@ def retried(call: Callable[[], _T]) -> _T:
 
 @contextmanager
 def without_waiting() -> Iterator[None]:
-    """Retry only passing faults, and at once. For candidates, of which a model may fail on thousands."""
+    """Retry only passing faults, and at once: a model may fail on thousands of candidates."""
     token = _waits.set(False)
     try:
         yield

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from annotated_types import Interval
 
-from butfor._batch import Job, object_fingerprint, run_many
+from butfor._batch import Job, Stored, object_fingerprint, run_many
 from butfor._core.errors import InputError, check_choice, first_line
 from butfor._core.explanations import Explanations
 from butfor._core.paths import StrPath
@@ -32,6 +32,7 @@ from butfor._tabular.reasons.ranking import USUAL_REASONS
 from butfor._tabular.reference.sample import Reference
 from butfor._tabular.search import PREFERENCES
 from butfor._tabular.solve import make_problem, solve
+from butfor._tabular.stored import changes_since
 from butfor._tabular.verify import TableOptions
 
 RowRules = Constraints | Callable[[Row], Constraints | None] | None
@@ -192,7 +193,8 @@ class TabularExplainer:
 
         Args:
             inputs: A table, or any iterable of rows.
-            out: A results file to append to. The same call then resumes a killed run.
+            out: A results file to append to. The same call then resumes a killed run, if the model
+                still gives its results.
             workers: How many processes to use.
             cluster: A Dask client, or a scheduler's address, in place of `workers`.
             prefer: What makes an answer good: "balanced", "few_changes", "easiest", "safest",
@@ -217,7 +219,7 @@ class TabularExplainer:
             `Explanations` in the order of the rows. A row that cannot be used is "failed".
 
         Raises:
-            InputError: An option is wrong, or `out` holds another run.
+            InputError: An option is wrong, or `out` holds another run or outdated results.
             ModelError: The model fails on every row.
 
         Example:
@@ -346,6 +348,12 @@ class TabularExplainer:
             results = solve(make_problem(self._reference, rows, rule_sets, method), options)
             return list(map(self._naming.named, results, ids))
 
+        def recheck(stored: Sequence[Stored]) -> list[str | None]:
+            results = [one.result for one in stored]
+            rows = [self._row(result.original) for result in results]
+            rule_sets = [shared or self._compiled(sources, row) for row in rows]
+            return changes_since(results, self._reference, rows, rule_sets, rules_vary=not shared)
+
         width = len(self._reference.schema.features) * max(count, 5)
         return Job(
             "tabular",
@@ -355,6 +363,7 @@ class TabularExplainer:
             lambda: self._fingerprints(sources),
             chunk_size=int(np.clip(_CHUNK_CELLS // width, 1, _MOST_CHUNK_ROWS)),
             original=self._original,
+            recheck=recheck,
             identify=lambda item: self._naming.id_of_failed(item, self._original(item)),
         )
 

@@ -1,6 +1,7 @@
 """The reference rows, and everything that is worked out from them once for all queries."""
 
 import hashlib
+import threading
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import cached_property
@@ -86,6 +87,15 @@ class Reference:
         self._check_labels()
         self._outputs, self._usable = self.model.probe_outputs, self.model.probe_usable
         self._cache: dict[Hashable, Any] = {}
+        self._working = threading.RLock()
+        """Held while something is worked out for all queries, which threads may share."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        """What was cached is worked out again on use. Some of it is functions."""
+        return {**vars(self), "_cache": {}, "_working": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _working=threading.RLock())
 
     def _describe(self, table: pd.DataFrame, declared: Declared, use: ColumnUse) -> None:
         coded = replace(declared, categorical={*declared.categorical, *use.categories})
@@ -163,12 +173,18 @@ class Reference:
     def cached(self, key: Hashable, make: Callable[[], _T]) -> _T:
         """What `make` returns, made once."""
         if key not in self._cache:
-            self._cache[key] = make()
+            with self._working:
+                if key not in self._cache:  # Another thread may have made it meanwhile.
+                    self._cache[key] = make()
         value: _T = self._cache[key]
         return value
 
     def outputs(self, rows: int) -> Floats:
         """The model's outputs for the first rows."""
+        with self._working:
+            return self._extended_outputs(rows)
+
+    def _extended_outputs(self, rows: int) -> Floats:
         done = len(self._outputs)
         if done < min(rows, len(self.points)):
             if self.forest is not None:
