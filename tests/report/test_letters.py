@@ -1,5 +1,7 @@
 import re
+import runpy
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -90,7 +92,15 @@ def test_the_command_says_what_the_letters_leave_out(cli, tmp_path):
     said = cli("report", run, "--letters", folder).err
     assert [path.name for path in folder.iterdir()] == ["7.html"]
     assert all(words in said for words in ("1 letter", "1 row that failed", "It changes age."))
+    assert "sex, which may be protected, is a reason in 1 letter" in said
     cli("report", run, "--letters", run).refused("Cannot make the folder")
     cli("report", run, "--template", run).refused("--letters")
     prompt_result().save(run)
     cli("report", run, "--letters", folder).refused("explains a prompt")
+
+
+def test_the_example_goes_from_a_loan_book_to_letters(tmp_path):
+    runpy.run_path(str(Path(__file__).parents[2] / "examples" / "letters.py"))["main"](tmp_path)
+    letters = [words(path.read_text(encoding="utf-8")) for path in tmp_path.glob("A2-*.html")]
+    assert len(letters) > 5
+    assert all("Decision: Declined" in letter and "Code " in letter for letter in letters)

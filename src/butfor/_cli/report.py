@@ -73,13 +73,15 @@ def report(
 def _write_letters(results: _Joined, folder: Path, template: Path | None) -> None:
     from butfor._report.letter_files import Letters
     from butfor._report.wording import plural
+    from butfor._tabular.data.names import names_protected
 
-    letters, notes, failed = Letters(template), Counter[str](), 0
+    letters, notes, reasons, failed = Letters(template), Counter[str](), Counter[str](), 0
 
     def counted() -> Iterator["Result"]:
         nonlocal failed
         for result in results:
             notes.update(result.notes)
+            reasons.update(str(reason.feature) for reason in result.reasons)
             failed += result.status == "failed"
             yield result
 
@@ -89,6 +91,8 @@ def _write_letters(results: _Joined, folder: Path, template: Path | None) -> Non
         notice(f"No letter for the {plural(failed, 'row')} that failed.", "red")
     if older := set(folder.glob(f"*{letters.ending}")) - written:
         notice(f"{folder} also holds {plural(len(older), 'file')} that this run did not write.")
+    for name in filter(names_protected, reasons):
+        notice(f"{name}, which may be protected, is a reason in {plural(reasons[name], 'letter')}.")
     for note, count in notes.most_common(_MOST_NOTES):
         notice(f"A note on {plural(count, 'row')}, which no letter shows: {note}")
     if len(notes) > _MOST_NOTES:
