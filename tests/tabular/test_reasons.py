@@ -102,9 +102,9 @@ def test_a_row_that_no_single_change_moves_has_reasons_and_no_advice():
     )
     result = explainer.explain({"a": 10, "b": 20, "c": 0})
     assert result.status == "none_found"
-    assert [(r.feature, r.value, r.prospect) for r in result.reasons] == [
-        ("a", 10, "fixed"),
-        ("b", 20, "fixed"),
+    assert [(r.feature, r.value, r.better, r.prospect) for r in result.reasons] == [
+        ("a", 10, "higher", "fixed"),
+        ("b", 20, "higher", "fixed"),
     ]
 
 

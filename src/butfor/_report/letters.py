@@ -68,8 +68,7 @@ def _standing(result: Result, terms: Terms) -> str:
     score, said = wording.score(result, result.score), []
     if wording.is_regression(result):
         return f"Your score is {score}, and it needs to be {wording.between(*result.target)}."
-    is_named = key_of(result.outcome) in Glossary.of(result).classes
-    if terms.class_name(result.outcome) and not is_named:
+    if (name := terms.class_name(result.outcome)) and capitalized(name) != _decision(result, terms):
         said.append(f"Our model's result is {terms.outcome(result.outcome)}.")
     if (cutoff := wording.cutoff(result)) is not None:
         least = "more than" if result.settings.get("threshold") is None else "at least"

@@ -14,6 +14,7 @@ from butfor._report import figures
 from butfor._report.figures import is_number
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_WORD_BREAK = re.compile(r"[_\s]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _CODES = {"id", "key", "no", "nr", "number", "ref", "code", "zip", "zipcode", "postcode", "phone"}
 _YEARS = {"year", "yr", "vintage", "built", "born", "since"}
 _CALENDAR = range(1500, 2200)
@@ -21,7 +22,7 @@ _CALENDAR = range(1500, 2200)
 
 class Terms:
     def __init__(self, glossary: Glossary, *, spaced: bool = False) -> None:
-        """With `spaced`, a column without a label has spaces for its underscores."""
+        """With `spaced`, a column without a label has its name written as words."""
         self._glossary, self._spaced = glossary, spaced
 
     @classmethod
@@ -33,7 +34,7 @@ class Terms:
 
     def label(self, column: Any) -> str:
         name = f"column {column}" if is_number(column) else str(column)
-        name = name.replace("_", " ") if self._spaced else name
+        name = as_words(name) if self._spaced else name
         return str(self._entry(column).get("label", name))
 
     def are_quantities(self, column: Any, *items: Any) -> bool:
@@ -116,6 +117,12 @@ class Terms:
         if len(unit) <= 3 and unicodedata.category(unit[-1]) == "Sc":
             return re.sub(r"\d", lambda digit: f"{unit}{digit[0]}", number, count=1)
         return f"{number}{'' if unit == '%' else ' '}{unit}"
+
+
+def as_words(name: Any) -> str:
+    """A name such as LoanAmount as words. Abbreviations keep their capitals."""
+    parts = filter(None, _WORD_BREAK.split(str(name)))
+    return " ".join(part.lower() if part.istitle() else part for part in parts)
 
 
 @lru_cache(maxsize=1024)

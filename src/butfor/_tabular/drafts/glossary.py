@@ -1,20 +1,18 @@
 """A glossary with an entry to fill in for each class, column and level."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from butfor._core.glossary import key_of
+from butfor._report.terms import as_words
 from butfor._tabular.data.columns import Feature
 from butfor._tabular.drafts.rules import Findings, values_of
 from butfor._tabular.drafts.toml_text import comment, document, entry, key, remarked
 
 _MOST_LEVELS = 50
 """Nobody names more levels or classes by hand."""
-
-_WORD_BREAK = re.compile(r"[_\s]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 
 
 def glossary_text(found: Findings, classes: Sequence[Any], source: str) -> str:
@@ -38,7 +36,7 @@ def glossary_text(found: Findings, classes: Sequence[Any], source: str) -> str:
 def _entry(feature: Feature) -> list[str]:
     table, is_number = f"columns.{key(key_of(feature.name))}", feature.kind == "number"
     lines = [remarked(f"[{table}]", values_of(feature) * is_number)]
-    lines.append(entry("label", _label(feature.name)))
+    lines.append(entry("label", as_words(feature.name)))
     lines += [
         entry(name, "") for name in ("unit", "format") * is_number + ("reason_code", "reason")
     ]
@@ -55,9 +53,3 @@ def _levels(feature: Feature) -> list[str]:
         remark = "the level that has no column of its own" * (level is None)
         lines[key_of(level)] = entry(key_of(level), name, remark)
     return list(lines.values())
-
-
-def _label(name: Any) -> str:
-    """A name such as LoanAmount as words. Abbreviations keep their capitals."""
-    parts = filter(None, _WORD_BREAK.split(str(name)))
-    return " ".join(part.lower() if part.istitle() else part for part in parts)

@@ -65,7 +65,7 @@ class Impacts:
     totals: Floats
     """By row and feature of the baseline."""
     gains: Floats
-    """By row, feature and group: its part of the total."""
+    """By row, feature and group: how far it is better than the row's own value."""
     exact: Bools
 
 
@@ -82,7 +82,7 @@ def impacts_of(problem: Problem) -> Impacts:
     totals = gains.sum(axis=2).round(_DECIMALS)
     if len(hopeless := np.flatnonzero(totals.max(axis=1) <= 0)):
         totals[hopeless] = _losses(problem.take(hopeless), baseline).round(_DECIMALS)
-        exact[hopeless] = False
+        gains[hopeless], exact[hopeless] = baseline.weights, False
     return Impacts(baseline, totals, gains, exact)
 
 
