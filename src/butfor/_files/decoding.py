@@ -1,5 +1,6 @@
 """From a path to text, whichever way it was saved."""
 
+import codecs
 import io
 import re
 from collections.abc import Callable, Iterator
@@ -22,6 +23,7 @@ _MOST_MESS = 2
 _STRAY_ZEROS = 0.1  # More of a text than this are the other halves of UTF-16's letters.
 _RANKED_CHARACTERS = 4096
 _SAMPLE_BYTES = MIB // 4
+LINE_END = r"\r+\n|\r"
 
 
 class NotTextError(InputError):
@@ -33,7 +35,8 @@ def quiet(message: str) -> None:
 
 
 def read_bytes(path: StrPath) -> bytes:
-    return File(path).read()
+    """As they are on disk."""
+    return File(path, unpack=False).read()
 
 
 def read_text(path: StrPath, *, encoding: str | None = None, notice: Notice = quiet) -> str:
@@ -48,13 +51,14 @@ class TextFile:
     def __init__(self, file: File, encoding: str | None, notice: Notice) -> None:
         self.file, self.path = file, file.path
         self._encoding = encoding or _detected(_sample(file), file.path)
-        self._newline: str | None = "\n"
-        with self._open() as stream:
-            start = _without_zeros(stream.read(_SAMPLE_BYTES), self.path)
-        # Python's own translation is the fastest, but takes \r\r\n for two line ends. Its csv
-        # module writes that on Windows.
-        if "\r" in start and "\r\r\n" not in start:
-            self._newline = None
+        self._newline: str | None = ""
+        self._is_direct = False
+        with self.open() as stream:
+            start = stream.utf8(_SAMPLE_BYTES)
+        # Python's csv module ends lines in \r\r\n on Windows, which must not count as two.
+        self._newline = None if re.search(rb"\r(?!\r*\n)", start) else "\n"
+        is_utf8 = codecs.lookup(self._encoding).name == "utf-8"
+        self._is_direct = is_utf8 and self._newline == "\n"
         if encoding is None and _PRECEDENCE[self._encoding]:
             notice(
                 f"'{self.path}' is not UTF-8, so it was read as "
@@ -63,19 +67,14 @@ class TextFile:
 
     @contextmanager
     def open(self) -> Iterator["TextStream"]:
-        with self._open() as stream:
-            yield TextStream(stream, self.path)
-
-    @contextmanager
-    def _open(self) -> Iterator[IO[str]]:
         name = self._encoding
         with self.file.open() as binary:
             try:
-                stream = io.TextIOWrapper(binary, name, newline=self._newline)
+                text = io.TextIOWrapper(binary, name, newline=self._newline)
             except LookupError:
                 raise InputError(f"Unknown encoding {name!r}. Give one such as cp1250.") from None
             try:
-                yield stream
+                yield TextStream(binary if self._is_direct else text, self.path)
             except UnicodeError as error:
                 cause = str(error)
                 if isinstance(error, UnicodeDecodeError):  # It counts from its own block's start.
@@ -88,25 +87,34 @@ class TextFile:
 
 
 class TextStream:
-    """Whole lines of text, each ended by `\\n`."""
+    """Whole lines, from a stream of text or of UTF-8."""
 
-    def __init__(self, stream: IO[str], path: StrPath) -> None:
+    def __init__(self, stream: IO[Any], path: StrPath) -> None:
         self._stream, self._path = stream, path
-        self._mark = "\ufeff"
+        self._mark = codecs.BOM_UTF8
 
     def lines(self, characters: int = -1) -> str:
         """That many characters and the rest of their last line; by default, all that is left."""
-        text = _without_zeros(self._stream.read(characters) + self._stream.readline(), self._path)
-        if "\r" in text:
-            text = re.sub(r"\r+\n|\r", "\n", text)
-        text, self._mark = text.removeprefix(self._mark), ""
-        return text.removesuffix("\x1a")  # DOS programs end a file with Ctrl-Z.
+        return as_text(self.utf8(characters))
+
+    def utf8(self, characters: int) -> bytes:
+        """The same as valid UTF-8, whose lines may end in any way."""
+        data: Any = self._stream.read(characters) + self._stream.readline()
+        if isinstance(data, str):
+            data = data.encode()
+        elif not data.isascii():
+            data.decode()
+        if b"\0" in data:
+            raise NotTextError(
+                f"'{self._path}' is not text: it holds zero bytes. Save it as UTF-8."
+            )
+        data, self._mark = data.removeprefix(self._mark), b""
+        return bytes(data.removesuffix(b"\x1a"))  # DOS programs end a file with Ctrl-Z.
 
 
-def _without_zeros(text: str, path: StrPath) -> str:
-    if "\0" in text:
-        raise NotTextError(f"'{path}' is not text: it holds zero bytes. Save it as UTF-8.")
-    return text
+def as_text(utf8: bytes) -> str:
+    """With `\\n` for line ends."""
+    return re.sub(LINE_END, "\n", utf8.decode()) if b"\r" in utf8 else utf8.decode()
 
 
 def _sample(file: File) -> bytes:

@@ -4,7 +4,6 @@ import csv
 import io
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import chain, islice
 
 import numpy as np
@@ -17,18 +16,19 @@ from clevercsv.dialect import SimpleDialect
 from butfor._core.errors import InputError
 from butfor._core.paths import StrPath
 from butfor._files import strings
-from butfor._files.decoding import Notice, TextFile, TextStream
+from butfor._files.decoding import LINE_END, Notice, TextFile, TextStream, as_text
 from butfor._files.header import SAMPLE_ROWS, Naming, RawRow, find_header, header_position
 from butfor._files.layout import Block, RawTable, block_of
 from butfor._files.limits import MIB, MOST_COLUMNS
 from butfor._files.numerals import is_number
+from butfor._files.strings import Strings
 
 _DELIMITERS = ",;\t|"
 _SAMPLE_CHARACTERS = 2**12  # CleverCSV takes several milliseconds for this many.
 _LONGEST_SAMPLE = 2**16  # Under CleverCSV's limit for one cell.
 _MOST_CELL_CHARACTERS = 2**28  # The default of `csv` is too short for a long prompt.
 _BLOCK_CHARACTERS = 4 * MIB
-_FIRST_BLOCK_PART = 16  # Later blocks are read faster, by what a short first one has shown.
+_FIRST_BLOCK_PART = 32  # Later blocks are read faster, by what a short first one has shown.
 _LEAST_COLUMN_CHARACTERS = 2**13  # Of a block. With less, a wide table's time goes on overhead.
 _MOST_LINES_TO_QUOTE = 1000  # A quote that is still open after these is taken for an inch mark.
 
@@ -58,10 +58,11 @@ def read_delimited(file: TextFile, naming: Naming, notice: Notice, *, spaces: bo
 
 
 def _delimiter(sample: str) -> str:
-    dialects = [SimpleDialect(delimiter, '"', "") for delimiter in _DELIMITERS]
-    dialects = [dialect for dialect in dialects if dialect.delimiter in sample] or dialects[:1]
-    if len(dialects) == 1:
-        return str(dialects[0].delimiter)
+    present = [delimiter for delimiter in _DELIMITERS if delimiter in sample] or [","]
+    if len(present) == 1:
+        return present[0]
+    dialects = [SimpleDialect(delimiter, '"', "") for delimiter in present]
+    sample = re.sub("[0-9]", "1", sample)  # CleverCSV looks at each different cell only once.
     scores = ConsistencyDetector(skip=False).compute_consistency_scores(sample, dialects)
     return str(max(dialects, key=lambda dialect: scores[dialect].Q or 0).delimiter)
 
@@ -85,7 +86,7 @@ def _top(file: TextFile, delimiter: str, first_line: int = 1) -> list[RawRow]:
 
     def rows(stream: TextStream) -> Iterator[RawRow]:
         line = 1
-        while text := _records(stream, _SAMPLE_CHARACTERS):
+        while text := as_text(_records(stream, _SAMPLE_CHARACTERS)):
             found, line = _split(text, stream, delimiter, line, file.path)
             yield from (row for row in found if row[0] >= first_line)
 
@@ -99,78 +100,97 @@ def _blocks(file: TextFile, delimiter: str, line: int, width: int) -> Iterator[B
     with file.open() as stream:
         for _ in range(line - 1):
             stream.lines(0)
-        while text := _records(stream, size):
-            if regular := _split_regular(text, delimiter, line, width):
+        while data := _records(stream, size):
+            if regular := _split_regular(data, delimiter, line, width):
                 block, line = regular
             else:
-                rows, line = _split(text, stream, delimiter, line, file.path)
+                rows, line = _split(as_text(data), stream, delimiter, line, file.path)
                 block = block_of(rows, width, file.path)
             yield block
             size = most
 
 
-def _records(stream: TextStream, characters: int) -> str:
+def _records(stream: TextStream, characters: int) -> bytes:
     """Lines up to one that leaves no quote open."""
-    pieces = [stream.lines(characters)]
-    quotes = _count(pieces[0], '"')
+    pieces = [stream.utf8(characters)]
+    quotes = _count(pieces[0], b'"')
     while quotes % 2 and pieces[-1] and len(pieces) < _MOST_LINES_TO_QUOTE:
-        pieces.append(stream.lines(0))
-        quotes += pieces[-1].count('"')
-    return "".join(pieces)
+        pieces.append(stream.utf8(0))
+        quotes += pieces[-1].count(b'"')
+    return b"".join(pieces)
 
 
-def _count(text: str, character: str) -> int:
-    """Several times as fast as `str.count`."""
-    if character not in text:
-        return 0
-    return int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord(character)))
+def _count(data: bytes, byte: bytes) -> int:
+    """Several times as fast as `bytes.count`."""
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == byte[0])) if byte in data else 0
 
 
-def _split_regular(text: str, delimiter: str, line: int, width: int) -> tuple[Block, int] | None:
+def _split_regular(data: bytes, delimiter: str, line: int, width: int) -> tuple[Block, int] | None:
     """Rows of one length with well-formed quotes, by Arrow, and the next line. Else None.
 
     Arrow is many times as fast as `_split`, but would pass over a broken quote in silence.
     """
-    data, quoted = text.encode(), '"' in text
-    if not delimiter.isascii() or (delimiter == " " and re.search("(?m)  |^ ", text)):
+    first, quoted = data[: data.find(b"\n")], b'"' in data
+    if not delimiter.isascii() or (delimiter == " " and re.search(b"(?m)  |^ ", data)):
         return None
-    if quoted:
-        end = rf"\x{ord(delimiter):02x}\n"
-        cell = rf'(?:"(?:[^"]|"")*"| *(?:[^" {end}][^{end}]*)?)'
-        whole = pa.scalar(data, pa.large_binary())
-        if not pc.match_substring_regex(whole, rf"^(?:{cell}[{end}])*{cell}$").as_py():
-            return None
+    if first.endswith(b"\r\r"):
+        data = as_text(data).encode()
+    if quoted and not _has_sound_quotes(data, delimiter):
+        return None
     # Spreadsheets pad every row with the same empty cells.
-    first = text[: text.find("\n")]
-    extra = 0 if quoted or not first.endswith(delimiter) else first.count(delimiter) + 1 - width
-    names = list(map(str, range(width + max(0, min(extra, MOST_COLUMNS)))))
-    with suppress(pa.ArrowInvalid):
+    is_padded = not quoted and first.rstrip(b"\r").endswith(delimiter.encode())
+    padded = min(first.count(delimiter.encode()) + 1, MOST_COLUMNS) if is_padded else 0
+    feeds = _count(data, b"\n")
+    if max(feeds, _count(data, b"\r")) * max(width, padded) > 2 * len(data):
+        return None  # Arrow would give each empty line a cell in every column.
+    columns = _arrow_columns(data, delimiter, max(width, padded), quoted)
+    if columns is None:
+        return None
+    spans = np.ones(len(columns[0]), int)
+    if quoted and feeds + (not data.endswith(b"\n")) != len(spans):
+        for position, column in enumerate(columns):
+            if strings.holds(column, "\r"):
+                columns[position] = pc.replace_substring_regex(column, LINE_END, "\n")
+            if strings.holds(columns[position], "\n"):
+                spans += pc.count_substring(columns[position], "\n").to_numpy()
+    columns = list(map(strings.trimmed, columns))
+    if not all(strings.empty(column).all() for column in columns[width:]):
+        return None
+    return Block(line + spans.cumsum() - spans, columns[:width]), line + int(spans.sum())
+
+
+def _has_sound_quotes(data: bytes, delimiter: str) -> bool:
+    """Whether every quote opens a cell, closes one, or is half of a doubled one."""
+    array = np.frombuffer(data, np.uint8)
+    quotes = np.flatnonzero(array == ord('"'))
+    beside = np.zeros(256, bool)
+    beside[list(f'{delimiter}"\r\n'.encode())] = True
+    # At either end of the data, a quote is its own neighbour.
+    before, after = (
+        array.take(quotes[::2] - 1, mode="clip"),
+        array.take(quotes[1::2] + 1, mode="clip"),
+    )
+    return len(quotes) % 2 == 0 and bool(beside[before].all() and beside[after].all())
+
+
+def _arrow_columns(data: bytes, delimiter: str, width: int, quoted: bool) -> list[Strings] | None:
+    names = list(map(str, range(width)))
+    types = dict.fromkeys(names, pa.string())
+    try:
         table = pyarrow.csv.read_csv(
             pa.py_buffer(data),
             pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data)),
             pyarrow.csv.ParseOptions(
                 delimiter=delimiter,
-                newlines_in_values=quoted,
                 quote_char=quoted and '"',
+                newlines_in_values=quoted,
                 ignore_empty_lines=False,
             ),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
-            ),
+            pyarrow.csv.ConvertOptions(column_types=types, check_utf8=False),
         )
-        columns = [_whole(column) for column in table.columns]
-        spans = np.ones(len(table), int)
-        for column in columns if quoted else ():
-            if strings.holds(column, "\n"):
-                spans += pc.count_substring(column, "\n").to_numpy()
-        columns = list(map(strings.trimmed, columns))
-        if all(pc.max(column).as_py() == "" for column in columns[width:]):
-            return Block(line + spans.cumsum() - spans, columns[:width]), line + int(spans.sum())
-    return None
-
-
-def _whole(column: pa.ChunkedArray) -> strings.Strings:
-    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    except pa.ArrowInvalid:  # A row of another length.
+        return None
+    return [own.chunk(0) if own.num_chunks == 1 else own.combine_chunks() for own in table.columns]
 
 
 def _split(

@@ -108,7 +108,7 @@ def _heads_numbers(sample: list[list[str]], position: int) -> bool:
     if any(cells in sample[:position] or len(row) != len(cells) for row in rows):
         return False
     names = [cell.lower() for cell in cells[: _width(cells)]]
-    if any(name in MISSING or _NO_HEADING.match(name) or is_number(name) for name in names):
+    if any(map(is_number, cells)) or any(n in MISSING or _NO_HEADING.match(n) for n in names):
         return False
     if _holds_units(cells) or not set(cells).isdisjoint(filter(None, _below(sample, position))):
         return False

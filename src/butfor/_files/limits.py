@@ -36,8 +36,10 @@ class Allowance:
 UNPACKED = Allowance(16_000_000, 150, "bytes")
 # A million rows of 20 columns always open. Real Parquet files hold a few cells a byte.
 CELLS = Allowance(20_000_000, 50, "cells")
+# An ods file, the most tightly packed, holds up to about 5 cells a byte.
+SHEET_CELLS = Allowance(1_000_000, 20, "cells")
 # A workbook's cell takes about 5 bytes on disk and 100 in memory.
-MEMORY = Allowance(200_000_000, 100, "bytes of memory")
+MEMORY = Allowance(100_000_000, 100, "bytes of memory")
 # Enough to name a list of a thousand levels in a hundred places.
 ALIASED = Allowance(1_000_000, 2, "characters")
 

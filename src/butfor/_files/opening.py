@@ -45,9 +45,9 @@ def ending(path: StrPath) -> str:
 class File:
     """A file within the limits of size. `size` is its bytes on disk."""
 
-    def __init__(self, path: StrPath) -> None:
+    def __init__(self, path: StrPath, *, unpack: bool = True) -> None:
         self.path = path
-        self._unpack = _UNPACKERS.get(Path(path).suffix.lower())
+        self._unpack = _UNPACKERS.get(Path(path).suffix.lower()) if unpack else None
         self._piped: bytes | None = None
         with self._errors_worded():
             if not Path(path).is_file():  # A pipe gives its bytes only once.

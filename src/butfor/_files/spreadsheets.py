@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 from python_calamine import CalamineError, CalamineWorkbook
 
-from butfor._core.errors import InputError, check_choice, first_line
+from butfor._core.errors import InputError, check_choice
 from butfor._core.paths import StrPath
 from butfor._files import trial
 from butfor._files.decoding import Notice
 from butfor._files.header import SAMPLE_ROWS, Naming, find_header
 from butfor._files.layout import RawTable, block_of
-from butfor._files.limits import MEMORY
+from butfor._files.limits import MEMORY, SHEET_CELLS
 from butfor._files.opening import File, check_archive
 
 _EXACT_FLOATS = 2**53  # Past this, a float's last digits are not those that were typed.
@@ -38,10 +38,15 @@ def read_workbook(file: File, sheet: str | None, naming: Naming, notice: Notice)
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         chosen = _chosen_sheet(book, path, sheet)
-        first = (chosen.start or (0, 0))[0] + 1
-        rows = [(n, row) for n, row in enumerate(chosen.to_python(), first) if _is_filled(row)]
+        rows = []
+        for line, row in enumerate(chosen.iter_rows() if chosen.height else (), 1):
+            if row.count("") < len(row):
+                rows.append((line, row))
+                SHEET_CELLS.check(len(rows) * len(row), file.size, path, _WAY_OUT)
     except CalamineError as error:
-        raise InputError(f"Cannot read the spreadsheet '{path}': {first_line(error)}") from error
+        raise InputError(
+            f"Cannot read the spreadsheet '{path}': {error}. Save it as CSV."
+        ) from error
     _tell_of_lost_cells(data, book.sheet_names.index(chosen.name), path, notice)
     texts = [(line, cells) for line, row in rows if any(cells := list(map(_text, row)))]
     header = find_header(texts[:SAMPLE_ROWS], path, naming, notice)
@@ -93,10 +98,6 @@ def _tell_of_lost_cells(data: bytes, position: int, path: StrPath, notice: Notic
             if sign in content and (cells := pattern.findall(content)):
                 first = f", first {cells[0].decode()}" if cells[0] else ""
                 notice(f"'{path}': {len(cells):,} cell(s) with {what} are read as missing{first}.")
-
-
-def _is_filled(row: list[Any]) -> bool:
-    return row.count("") < len(row)
 
 
 def _text(value: Any) -> str:

@@ -32,11 +32,15 @@ def holds(texts: Strings, character: str) -> bool:
 
 
 def trimmed(texts: Strings) -> Strings:
-    data = _buffers(texts)[1].view(np.int8)  # Bytes past ASCII are then negative.
-    lowest = data.min(initial=127)
-    if lowest < 0:
-        return pc.utf8_trim(texts, _WHITESPACE)
-    return pc.ascii_trim(texts, _ASCII_WHITESPACE) if lowest <= ord(" ") else texts
+    offsets, data = _buffers(texts)
+    signed = data.view(np.int8)  # Bytes past ASCII are then negative.
+    if signed.min(initial=127) > ord(" "):
+        return texts
+    edges = np.minimum(signed.take(offsets, mode="clip"), signed.take(offsets - 1, mode="clip"))
+    if edges.min() > ord(" "):
+        return texts
+    is_ascii = signed.min() >= 0
+    return pc.ascii_trim(texts, _ASCII_WHITESPACE) if is_ascii else pc.utf8_trim(texts, _WHITESPACE)
 
 
 def with_points(texts: Strings) -> Strings:
@@ -51,10 +55,13 @@ def has_leading_zero(texts: Strings) -> bool:
     if not len(data):
         return False
     starts = offsets[:-1].astype(np.intp)
-    starts += data.take(starts, mode="clip") <= ord("-")
-    zeros = np.flatnonzero(data.take(starts, mode="clip") == ord("0"))
-    after = starts[zeros] + 1
-    return bool(((after < offsets[zeros + 1]) & (data.take(after, mode="clip") != ord("."))).any())
+    first = data.take(starts, mode="clip")
+    if (signed := first <= ord("-")).any():
+        starts += signed
+        first = data.take(starts, mode="clip")
+    starts += 1
+    suspects = (first == ord("0")) & (starts < offsets[1:])
+    return bool(suspects.any() and (suspects & (data.take(starts, mode="clip") != ord("."))).any())
 
 
 def with_nulls(texts: Strings, missing: Any) -> Any:

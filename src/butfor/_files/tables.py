@@ -53,15 +53,13 @@ class Table:
         self._frames: Frames
         if isinstance(source, RawTable):
             typed = TypedTable(source, path, decimal, like, notice, keep=whole)
-            self._frames, self._rows, self.units = typed.frames, typed.rows, typed.units
+            self._frames = (lambda: iter([typed.frame()])) if whole else typed.frames
+            self._rows, self.units = typed.rows, typed.units
         else:
             self._frames, self._rows = _with_common_types(source, like, path, whole)
         if not self._rows:
             raise InputError(f"'{path}' has a header and no rows.")
-        if whole and isinstance(source, RawTable):
-            first = pd.concat(self._frames(), ignore_index=True)
-        else:
-            first = next(self._frames())
+        first = next(self._frames())
         if first.empty:
             raise InputError(f"'{path}' has a header and no rows.")
         self._whole = first if whole else None

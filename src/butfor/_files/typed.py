@@ -67,6 +67,15 @@ class TypedTable:
             self._kept = None  # A column that began as numbers needs its text after all.
 
     def frames(self) -> Iterator[pd.DataFrame]:
+        return (pd.DataFrame(columns, copy=False) for columns in self._converted())
+
+    def frame(self) -> pd.DataFrame:
+        """Joined a column at a time, so that the table is never held twice."""
+        blocks = list(self._converted())
+        columns = {name: _joined([own.pop(name) for own in blocks]) for name in list(blocks[0])}
+        return pd.DataFrame(columns, copy=False)
+
+    def _converted(self) -> Iterator[dict[str, Any]]:
         kept, self._kept = self._kept, None
         for block in (
             body(self._table, []) if kept is None else (kept.pop(0) for _ in range(len(kept)))
@@ -78,7 +87,7 @@ class TypedTable:
                 for (n, survey), convert in zip(self._used.items(), self._converters, strict=True)
             }
             if len(block):
-                yield pd.DataFrame(columns, copy=False)
+                yield columns
 
     def _names(self, like: Like) -> list[str]:
         """A heading that stands twice gets a number, as in pandas, where the model was fitted."""
@@ -145,6 +154,11 @@ class TypedTable:
             f"'{self._path}': line {line} is read as a row. If it holds totals, remove it."
         )
         return False
+
+
+def _joined(parts: list[Any]) -> Any:
+    is_series = isinstance(parts[0], pd.Series)
+    return pd.concat(parts, ignore_index=True) if is_series else np.concatenate(parts)
 
 
 def _cells(row: Block) -> list[str]:
