@@ -6,7 +6,6 @@ import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -103,6 +102,7 @@ def explain_and_show(run: "PreparedRun[Any]", batch: BatchOptions, as_json: bool
 def _show(results: "Explanations", as_json: bool, out: Path | None, told: Sequence[str]) -> None:
     """Print the results, and exit with 1 if some inputs failed; with 2 if the only one did."""
     from butfor._core.results_file import to_line
+    from butfor._report.shared_notes import without
     from butfor._report.terms import heading
     from butfor._report.text import describe
     from butfor._report.wording import printable
@@ -110,19 +110,20 @@ def _show(results: "Explanations", as_json: bool, out: Path | None, told: Sequen
     if len(results) == 1 and results[0].status == "failed":
         raise InputError(results[0].reason)
     brief = out is not None and len(results) > _MOST_SHOWN
+    summary = results.summary() if len(results) > 1 and not as_json else None
+    shared = summary.notes if summary else ()
     statuses: Counter[str] = Counter()
     for number, result in enumerate(results, 1):
         statuses[result.status] += 1
         if as_json:
             print_json(to_line(result).decode())
             continue
-        untold = replace(result, notes=tuple(note for note in result.notes if note not in told))
         if not brief and (title := heading(result, number if len(results) > 1 else None)):
             say(printable(title), "bold underline")
         if not brief:
-            say(describe(untold) + "\n" * (len(results) > 1))
-    if len(results) > 1 and not as_json:
-        say(str(results.summary()))
+            say(describe(without(result, [*told, *shared])) + "\n" * (len(results) > 1))
+    if summary:
+        say(str(without(summary, told)))
     if out is not None:
         notice(f"Saved to {out}. For a report: butfor report {out} --out report.html")
     if statuses["failed"]:
