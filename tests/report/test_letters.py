@@ -3,7 +3,9 @@ import runpy
 from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
 import pytest
+from sklearn.tree import DecisionTreeClassifier
 
 import butfor
 from butfor import Reason, SimilarCase
@@ -38,6 +40,18 @@ def test_a_letter_without_advice_offers_no_closest_miss():
     accepted = words(unanswered("nothing_to_explain").letter())
     assert "Decision: Accepted" in accepted
     assert "We found" not in accepted
+
+
+def test_a_letter_and_the_report_use_regions_and_proofs():
+    data = pd.DataFrame({"income": range(0, 100_000, 100)})
+    model = DecisionTreeClassifier().fit(data, data.income >= 41_200)
+    explainer = butfor.TabularExplainer(model, data, True)
+    options = {"method": "exact", "prefer": "easiest", "regions": True}
+    assert "anywhere from 41," in explainer.explain({"income": 9000}, **options).letter()
+    rules = butfor.Constraints(ranges={"income": (0, 30_000)})
+    result = explainer.explain({"income": 9000}, constraints=rules, **options)
+    assert "We checked every change" in result.letter()
+    assert "Proved: no change" in result.to_html()
 
 
 def test_no_template_can_reach_anyone_else():

@@ -134,8 +134,10 @@ def test_json_is_strict_whatever_the_row_holds():
     assert result.to_json().isascii()
 
 
-def test_a_run_does_not_resume_in_other_words(tmp_path):
+def test_a_run_does_not_resume_in_other_words_or_under_other_ids(tmp_path):
     explainer().explain_many(DATA[:2], out=tmp_path / "run.jsonl")
+    with pytest.raises(butfor.InputError, match="another id than 'x'"):
+        explainer().explain_many(DATA[:2].set_axis([0, "x"]), out=tmp_path / "run.jsonl")
     worded = explainer(glossary={"classes": {1: "approved"}})
     with pytest.raises(butfor.InputError, match="glossary"):
         worded.explain_many(DATA[:3], out=tmp_path / "run.jsonl")

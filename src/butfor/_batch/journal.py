@@ -66,6 +66,7 @@ class Journal:
             }
         )
         self._hashes = array("Q")  # By position; 0 where the input is still to do.
+        self._ids = array("Q")  # Their hashes, by position; 0 where a result has no id.
         self._synced = time.monotonic()
         self._end = 0
         self._explained: int | None = None
@@ -86,6 +87,8 @@ class Journal:
                 if type(position) is not int or not isinstance(digest, str):
                     raise self._refusal(f"line {number} was not written by a batch run")
                 self._hashes.extend([0] * (position + 1 - len(self._hashes)))
+                self._ids.extend([0] * (position + 1 - len(self._ids)))
+                self._ids[position] = _id_hash(record.get("id"))
                 if record.get("status") == "failed":
                     self._failed.add(offset)
                 else:
@@ -131,6 +134,8 @@ class Journal:
                 missed.append(numbered)
             elif recorded != int(self._hash(item), 16):
                 raise self._refusal(f"input {position + 1:,} is not the one that it explains")
+            elif self._ids[position] not in (0, _id_hash(name := self._job.identify(item))):
+                raise self._refusal(f"input {position + 1:,} had another id than {name!r}")
             elif position == self._explained:
                 self.known_good = numbered
         return missed
@@ -185,6 +190,10 @@ class Journal:
                 f"Cannot write '{self._path}': {error.strerror}. "
                 "The results so far are kept: make room, then repeat the run to resume."
             ) from error
+
+
+def _id_hash(identifier: Any) -> int:
+    return 0 if identifier is None else int(fingerprint(identifier)[:16], 16) | 1
 
 
 def _difference(earlier: Any, now: Any, name: str = "") -> tuple[str, Any, Any] | None:

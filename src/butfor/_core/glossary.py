@@ -75,9 +75,6 @@ class Glossary:
     unmatched: tuple[str, ...] = ()
     """Its columns that the data lacks. The rows to explain may still hold them."""
 
-    def __bool__(self) -> bool:
-        return bool(self.classes or self.columns)
-
     @classmethod
     def parse(cls, content: Any) -> Self:
         """From a file's content or a dict. Empty texts count as left out, as in a draft."""

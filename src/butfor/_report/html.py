@@ -14,7 +14,7 @@ from markupsafe import Markup
 
 from butfor._core.results import Counterfactual, FeatureChange, Result
 from butfor._core.summaries import Summary
-from butfor._report import advice, charts, diffs, summary_tables, wording
+from butfor._report import advice, charts, diffs, proofs, summary_tables, wording
 from butfor._report.summary import summarize
 from butfor._report.terms import Terms, heading
 
@@ -37,7 +37,7 @@ def environment(*more_templates: Path) -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    jinja.globals.update(wording=wording, advice=advice, charts=charts, diffs=diffs)
+    jinja.globals.update(wording=wording, advice=advice, charts=charts, diffs=diffs, proofs=proofs)
     jinja.globals.update(
         tables=summary_tables, grid=_before_and_after, terms_of=Terms.of, heading=heading
     )

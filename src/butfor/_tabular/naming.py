@@ -53,7 +53,7 @@ class Naming:
         schema = reference.schema
         self._column, self._index_names = column, tuple(reference.sample.index.names)
         self._is_known = column in schema.columns or column in self._index_names
-        self.fingerprints = {"glossary": fingerprint(vars(glossary))} if glossary else {}
+        self.fingerprints = {"glossary": fingerprint(glossary.classes, glossary.columns)}
         outcome = getattr(labels, "name", None)
         levels = {name: () for name in (*schema.columns, column, outcome) if name is not None}
         levels |= {feature.name: feature.levels for feature in schema.features}
