@@ -64,3 +64,20 @@ def test_anything_else_is_refused(source):
 def test_nothing_grows_without_bound(source):
     with pytest.raises((TypeError, ValueError)):
         Expression(source)({"a": 999999999})
+
+
+@pytest.mark.parametrize("source", ["-" * 1500 + "a", "+".join("a" * 900), "9**9**9", "1 << a"])
+def test_an_expression_too_deep_or_explosive_is_refused_unrun(source):
+    with pytest.raises(InputError, match="Cannot read the expression"):
+        Expression(source)
+
+
+def test_the_deepest_expression_works():
+    assert Expression(Expression("+".join("a" * 200)).rewritten(str.upper))({"A": 2}) == 400
+
+
+def test_formulas_cannot_square_a_number_without_end():
+    square, value = Expression("a * a"), 9
+    with pytest.raises(OverflowError):
+        for _ in range(12):
+            value = square({"a": value})

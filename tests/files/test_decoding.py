@@ -52,3 +52,9 @@ def test_a_stated_encoding_is_used(read, text, encoding):
 def test_bytes_that_are_not_such_text_are_refused(read, data, encoding, words):
     with pytest.raises(InputError, match=words):
         read(data, encoding=encoding)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("text", ["a", "hi", "Why?", "a,b\n1,2", "Is it late?", "Où?", "a你好"])
+def test_a_few_letters_of_unmarked_utf_16_are_read(read, text, encoding):
+    assert read(text.encode(encoding))[0] == text

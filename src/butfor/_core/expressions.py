@@ -18,6 +18,12 @@ import numpy as np
 from butfor._core.errors import InputError
 
 _LONGEST = 2000
+_DEEPEST = 200
+"""Python's own limit for brackets. Each level takes a few of its 1,000 frames."""
+
+_MOST_BITS = 1024
+"""No float is larger. Formulas that build on each other would square a whole number without end."""
+
 _MOST_DIGITS = 400
 """No float has digits this far out, and Python rounds an integer by raising 10 to that power."""
 
@@ -41,6 +47,8 @@ def _number(value: Any) -> Any:
         return np.asarray(value, float)
     if not isinstance(value, int | float):
         raise TypeError("arithmetic needs numbers")
+    if isinstance(value, int) and value.bit_length() > _MOST_BITS:
+        raise OverflowError("a number is too large")
     return value
 
 
@@ -121,6 +129,10 @@ class Expression:
             self._tree = ast.parse(_TEXT_OR_BACKTICKS.sub(alias, source.strip()), mode="eval").body
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             raise self._unreadable("Put a name that holds spaces in backticks.") from error
+        if _depth(self._tree) > _DEEPEST:
+            raise self._unreadable(
+                f"It is over the limit of {_DEEPEST} levels. Group a long sum with brackets."
+            )
         nodes = list(ast.walk(self._tree))
         if not all(_is_allowed(node) or (old and _is_old(node)) for node in nodes):
             raise self._unreadable(
@@ -192,6 +204,13 @@ def _is_old(node: ast.AST) -> bool:
         case ast.Call(ast.Name("old"), [ast.Name()], []):
             return True
     return False
+
+
+def _depth(tree: ast.AST) -> int:
+    level, depth = [tree], 0
+    while level := [child for node in level for child in ast.iter_child_nodes(node)]:
+        depth += 1
+    return depth
 
 
 def _is_allowed(node: ast.AST) -> bool:

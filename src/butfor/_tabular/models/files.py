@@ -8,6 +8,7 @@ from typing import Any
 from butfor._core.errors import ButforError, InputError, UnavailableError, first_line
 from butfor._files.decoding import read_bytes
 from butfor._files.imports import import_object, names_an_object
+from butfor._files.opening import check_archive
 from butfor._tabular.models.families import adapter_for, catboost, lightgbm, onnx, torch, xgboost
 
 # Types that ordinary fitted models hold and that skops does not trust by itself. None of them
@@ -47,6 +48,7 @@ def _load(spec: str, trust: bool) -> Any:
     data = read_bytes(spec)
     try:
         if data.startswith(b"PK"):
+            check_archive(data, spec, "If it is sound, save it without compression.")
             if torch.is_torch_file(zipfile.ZipFile(io.BytesIO(data))):
                 _check_trust(trust, f"'{spec}' is a torch file, and opening it may run its code")
                 return torch.load(spec)
