@@ -73,7 +73,7 @@ class Additive:
 def terms_of(weights: Floats, steps: Preprocessing) -> tuple[Term | None, ...]:
     """The terms of a linear estimator, whose `weights` have a line for each column that it sees."""
     used = np.flatnonzero(weights.any(axis=1))
-    if any(steps.lineage(column).source is None for column in used):
+    if any(steps.lineage(column).source is None for column in used.tolist()):
         raise UnreadableError("a step of its preprocessing is not understood")
     features, columns_of = steps.schema.features, dict[int, list[int]]()
     for column, position in zip(used.tolist(), steps.sources(used).tolist(), strict=True):

@@ -14,7 +14,7 @@ from butfor._tabular.arrays import Floats
 _ROUNDING = 1e-6
 """How far a probability may lie outside 0 to 1."""
 
-_ONE_OUTPUT = "To explain one of several outputs, give a function that returns just that one."
+ONE_OUTPUT = "To explain one of several outputs, give a function that returns just that one."
 
 
 def detached(answer: Any) -> Any:
@@ -29,7 +29,7 @@ def as_table(answer: Any) -> Floats:
     try:
         values = np.array(answer, dtype=float)
     except (TypeError, ValueError, RuntimeError) as error:
-        hint = f" {_ONE_OUTPUT}" if isinstance(answer, tuple | dict) else ""
+        hint = f" {ONE_OUTPUT}" if isinstance(answer, tuple | dict) else ""
         raise ModelError(f"The model must return numbers: {first_line(error)}{hint}") from error
     return values[:, None] if values.ndim == 1 else values
 
@@ -38,7 +38,7 @@ def check_outputs(values: Floats, rows: int, classes: list[Any]) -> None:
     wanted = (rows, len(classes) or 1)
     if values.shape != wanted:
         hint = "" if classes else " A target range is for regressors."
-        hint += f" {_ONE_OUTPUT}" if values.size > np.prod(wanted) else ""
+        hint += f" {ONE_OUTPUT}" if values.size > np.prod(wanted) else ""
         raise ModelError(f"The model returned shape {values.shape}, not {wanted}.{hint}")
     if classes and len(strays := _improbable(values)):
         raise ModelError(
@@ -51,8 +51,7 @@ def _improbable(values: Floats) -> Floats:
     return values[np.isfinite(values) & ((values < -_ROUNDING) | (values > 1 + _ROUNDING))]
 
 
-def are_logits(answer: Any) -> bool:
-    values = as_table(answer)
+def are_logits(values: Floats) -> bool:
     return values.ndim == 2 and len(_improbable(values)) > 0
 
 
@@ -117,9 +116,7 @@ def is_multi_label(model: Any, predicted: Any) -> bool:
         return False
     each = [list(c) for c in model.classes_ if np.ndim(c)]
     if not np.isin(predicted, (0, 1)).all() or any(c != [0, 1] for c in each):
-        raise InputError(
-            f"The model gives each row {np.shape(predicted)[1]} classes. {_ONE_OUTPUT}"
-        )
+        raise InputError(f"The model gives each row {np.shape(predicted)[1]} classes. {ONE_OUTPUT}")
     return True
 
 

@@ -59,6 +59,8 @@ class ModelReader:
             if not self.model.follows_probabilities:
                 raise UnreadableError("its predict is not its likeliest class")
             if ensemble.sparse_zero_is_missing and sparse.issparse(self._seen(steps, self.points)):
+                if estimator.missing_code:
+                    raise UnreadableError("it has both sparse columns and missing=")
                 ensemble = replace(ensemble, missing=(0.0, 0.0))
             forest = compile_trees(ensemble, self._preprocessing(steps, estimator))
         wanted, sums = self.model.probe_outputs, forest.sums(self.points)
@@ -110,7 +112,7 @@ class ModelReader:
         lineages = trace(steps, self.model.ordered(self.frame_of(base)))
         if lineages is not None and len(lineages) != transform(base).shape[1]:
             lineages = None
-        return Preprocessing(self.schema, transform, base[0], lineages)
+        return Preprocessing(self.schema, transform, base[0], lineages).with_edges_checked()
 
     def _agrees(self, copy: Forest | Additive) -> bool:
         outputs, wanted = copy.outputs(self.points), self.model.probe_outputs

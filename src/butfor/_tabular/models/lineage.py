@@ -1,7 +1,7 @@
 """Where each column that an estimator sees comes from, and the means to see it for any value."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -59,7 +59,7 @@ class Lineage:
 
 def _rank(values: Any) -> Ints:
     """Floats as integers in the same order. It is its own inverse."""
-    bits = values.view(np.int64)
+    bits: Ints = values.view(np.int64)
     return np.where(bits < 0, _SIGN - bits, bits)
 
 
@@ -81,9 +81,29 @@ class Preprocessing:
         """The columns with all these features varied at once."""
         return self.transform(varied(self.base, probes))
 
+    def with_edges_checked(self) -> "Preprocessing":
+        """The same, but a column whose bins the steps do not end where we do is not understood."""
+        lineages, columns_of = list(self.lineages or ()), dict[int, list[int]]()
+        for column, lineage in enumerate(lineages):
+            if lineage.edges and self.schema.is_number[at := self.schema.position(lineage.source)]:
+                columns_of.setdefault(at, []).append(column)
+        if not columns_of:
+            return self
+        ends, middles = {}, {}
+        for at, columns in columns_of.items():
+            edges = sorted({edge for column in columns for edge in lineages[column].edges})
+            inside = in_each_bin(edges, self.schema.features[at])
+            ends[at] = np.append(edges, np.nextafter(edges, np.inf))
+            middles[at] = np.append(inside[:-1], inside[1:])
+        differs = (self.together(ends) != self.together(middles)).any(axis=0)
+        for column in np.flatnonzero(differs).tolist():
+            if lineages[column].edges:
+                lineages[column] = Lineage(lineages[column].source)
+        return replace(self, lineages=lineages)
+
     def sources(self, columns: Ints) -> Ints:
         """The feature that each of these columns follows; -1 for a column that never moves."""
-        lineages = [self.lineage(column) for column in columns]
+        lineages = [self.lineage(column) for column in columns.tolist()]
         if all(lineage.source is not None for lineage in lineages):
             return np.array([self.schema.position(each.source) for each in lineages], np.intp)
         moves = self._moves()[:, columns]
@@ -120,7 +140,9 @@ def usual_values(feature: Feature) -> Floats:
     """The levels that the data has, or some numbers from all over its range."""
     if feature.kind != "number":
         return np.flatnonzero(feature.seen).astype(float)
-    spread = np.array([feature.low, *feature.quantiles[2:-1:2], feature.high, *feature.special])
+    # A column with a single value must move too.
+    high = feature.high if feature.high > feature.low else feature.low + feature.span
+    spread = np.array([feature.low, *feature.quantiles[2:-1:2], high, *feature.special])
     return np.unique(np.round(spread) if feature.unit == 1 else spread)
 
 

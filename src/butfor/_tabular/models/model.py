@@ -60,16 +60,13 @@ class Model:
         self.gives_probabilities = not regression and not self._gives_labels
         if not regression and self.label is None:
             self._find_classes(answer, labels, target)
-        if self.gives_probabilities and self.adapter.is_network and answers.are_logits(answer):
-            self._logits = True
-            self.notes.append(
-                "The model's outputs are no probabilities, so they are read as logits."
-            )
+        if self.gives_probabilities and self.adapter.is_network:
+            self._read_scores(answers.as_table(answer))
         outputs = self._as_outputs(answer, len(probe))
         self.probe_outputs, self.probe_usable = self._first_outputs(outputs)
         self._check_repeatable(probe, outputs)
         self.follows_probabilities = not self.has_predict or _agree(
-            outputs[self.probe_usable], self._positions(predicted)[self.probe_usable]
+            outputs[self.probe_usable], self._known(np.asarray(predicted)[self.probe_usable])
         )
         """False where `predict` is not the likeliest class, as under a tuned threshold."""
 
@@ -97,7 +94,9 @@ class Model:
 
     def predicted(self, frame: pd.DataFrame) -> Ints:
         """The positions of the classes that `predict` gives."""
-        answer = self._call("predict", frame)
+        return self._known(self._call("predict", frame))
+
+    def _known(self, answer: Any) -> Ints:
         if not (known := (positions := self._positions(answer)) >= 0).all():
             label = plain(np.ravel(answer)[~known][0])
             raise NotFiniteError(f"The model returned {label!r}, not one of {self.classes}.", known)
@@ -152,6 +151,17 @@ class Model:
             self.classes.append(plain(target))
             self.notes.append(f"The model gives {target!r} to none of the reference rows tried.")
 
+    def _read_scores(self, scores: Floats) -> None:
+        """A network does not say what its numbers are."""
+        if answers.are_logits(scores):
+            self._logits = True
+            self.notes.append("The model's outputs leave 0 to 1, so they are read as logits.")
+        elif scores.shape[1] > 1 and np.abs(scores.sum(axis=1) - 1).max() > _IN_FEWER:
+            self.notes.append(
+                "The model's outputs do not add up to 1, yet the greatest is read as its class. "
+                f"{answers.ONE_OUTPUT}"
+            )
+
     def _first_outputs(self, outputs: Floats) -> tuple[Floats, Bools]:
         usable = _finite(outputs)
         if not usable.any():
@@ -177,7 +187,7 @@ class Model:
                 "reference rows another output. Turn off its dropout or sampling, as with "
                 "model.eval(), or give a function that averages fixed draws."
             )
-        apart = np.zeros(1)
+        apart: Floats = np.zeros(1)
         with suppress(ModelError):  # The search will meet the same fault, and can name its row.
             apart = differences(min(_FEWER, (len(probe) + 1) // 2))
         if apart.max() > _IN_FEWER * scale:
@@ -192,7 +202,7 @@ class Model:
             return np.asarray(answer, np.intp)
         codes, found = pd.factorize(np.ravel(answer))
         known = [self.classes.index(c) if c in self.classes else -1 for c in plain(found)]
-        return np.array([*known, -1], np.intp)[codes]
+        return np.array([*known, -1], np.intp).take(np.asarray(codes, np.intp))
 
     def _complaint(self, answer: Any, usable: Bools) -> str:
         if not self._gives_labels or pd.isna(label := np.ravel(answer)[~usable][0]):

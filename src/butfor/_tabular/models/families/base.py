@@ -134,11 +134,13 @@ def is_from(library: str, model: Any) -> bool:
 
 def positions_in(levels: Sequence[Any], column: pd.Series) -> Ints:
     """Each value's position among the levels, or -1. A text file's 10 finds the level "10"."""
-    known = {str(level): place for place, level in enumerate(levels)}
+    known: dict[Any, int] = {str(level): place for place, level in enumerate(levels)}
     known |= {level: place for place, level in enumerate(levels)}
     codes, values = pd.factorize(column)
     spelled = (int(v) if isinstance(v, float) and v.is_integer() else v for v in plain(values))
-    return np.array([*(known.get(v, known.get(str(v), -1)) for v in spelled), -1])[codes]
+    return np.array([*(known.get(v, known.get(str(v), -1)) for v in spelled), -1]).take(
+        np.asarray(codes, np.intp)
+    )
 
 
 def with_categories(frame: pd.DataFrame, levels: Mapping[int, Any]) -> pd.DataFrame:

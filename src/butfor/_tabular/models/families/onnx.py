@@ -34,11 +34,10 @@ class OnnxEstimator:
         is_label = [k.HasField("tensor_type") and _dtype(k).kind in "iuO" for k in kinds]
         self._label = is_label.index(True) if any(is_label) else None
         self._scores = is_label.index(False) if not all(is_label) else None
-        lists = [a for node in proto.graph.node for a in node.attribute if a.name in _CLASS_LISTS]
-        if lists:
-            self.classes_ = list(lists[-1].ints) or [text.decode() for text in lists[-1].strings]
-        if lists and self._scores is not None and not _has_only_margins(proto.graph):
-            self.predict_proba = self._probabilities
+        if classes := _classes(proto.graph):
+            self.classes_ = classes
+            if self._scores is not None and not _has_only_margins(proto.graph):
+                self.predict_proba = self._probabilities
 
     def __reduce__(self) -> tuple[Any, ...]:
         return OnnxEstimator, (self.proto,)  # A session cannot be pickled.
@@ -91,14 +90,26 @@ class OnnxEstimator:
 
 
 def _dtype(kind: Any) -> np.dtype[Any]:
-    return np.dtype(
-        require("onnx", "onnx").helper.tensor_dtype_to_np_dtype(kind.tensor_type.elem_type)
-    )
+    to_numpy = require("onnx", "onnx").helper.tensor_dtype_to_np_dtype
+    dtype: np.dtype[Any] = to_numpy(kind.tensor_type.elem_type)
+    return dtype
 
 
 def _shape(value: Any) -> list[int]:
     """With 0 for a size that is free."""
     return [max(0, each.dim_value) for each in value.type.tensor_type.shape.dim]
+
+
+def _classes(graph: Any) -> list[Any]:
+    """The last list of classes in the graph: earlier ones are those of its members."""
+    tables = {each.name: each for each in graph.initializer if each.name.startswith("classes")}
+    classes: list[Any] = []
+    for node in graph.node:
+        for listed in (each for each in node.attribute if each.name in _CLASS_LISTS):
+            classes = list(listed.ints) or [text.decode() for text in listed.strings]
+        if node.op_type == "ArrayFeatureExtractor" and node.input[0] in tables:
+            classes = require("onnx", "onnx").numpy_helper.to_array(tables[node.input[0]]).tolist()
+    return classes
 
 
 def _has_only_margins(graph: Any) -> bool:

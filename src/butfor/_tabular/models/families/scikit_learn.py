@@ -107,7 +107,7 @@ class ScikitLearn(Adapter):
     def ignored_columns(self) -> list[int]:
         if self._members:
             return sorted(set.intersection(*(set(m.ignored_columns()) for m in self._members)))
-        first = next(iter(self.unwrapped()[0]), None)
+        first: Any = next(iter(self.unwrapped()[0]), None)
         while type(first) is Pipeline:
             first = first.steps[0][1]
         if type(first) is not ColumnTransformer or not hasattr(first, "transformers_"):

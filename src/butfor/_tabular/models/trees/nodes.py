@@ -36,7 +36,8 @@ class NodeWriter:
     """Takes the trees' shape as it is, and then each node's test in terms of a feature."""
 
     def __init__(self, trees: list[Tree], features: Sequence[Feature]) -> None:
-        self._roots = np.cumsum([0, *(len(tree.column) for tree in trees[:-1])]).astype(np.int32)
+        sizes = [len(tree.column) for tree in trees[:-1]]
+        self._roots: Ints = np.cumsum([0, *sizes]).astype(np.int32)
         self.merged = merged = _merge(trees, self._roots)
         self._levels = np.array([len(feature.levels) for feature in features])
         self._nodes = nodes = np.zeros(len(merged.column), NODE)

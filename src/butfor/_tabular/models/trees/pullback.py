@@ -25,6 +25,9 @@ _LINEAR = 1e-6
 _STEPS = 64
 """A curve is probed this often between two of a number's 33 quantiles."""
 
+_BEYOND = np.array([1, 4, 16])
+"""How far past the data it is probed, in multiples of the range."""
+
 
 def pull_back(ensemble: Ensemble, steps: Preprocessing) -> tuple[Nodes, bool]:
     """The trees over the table's features, and whether all their cuts are exact."""
@@ -66,9 +69,15 @@ def _probes(feature: Feature, lineages: list[Lineage]) -> Floats:
         if lineage.shape == "binned":
             values.append(in_each_bin(lineage.edges, feature))
         elif lineage.shape == "other":
-            knots = np.unique([feature.low, *feature.quantiles, feature.high])
+            # Rules may allow more than the data has. But a logarithm fails at 0 and below.
+            beyond = [
+                *(feature.high + feature.span * _BEYOND),
+                *(max(feature.low, 0) / _BEYOND[1:]),
+            ]
+            knots = np.unique([feature.low, *feature.quantiles, feature.high, *beyond])
             between = np.linspace(knots[:-1], knots[1:], _STEPS, endpoint=False).ravel()
-            values.append(between.round() if feature.unit == 1 else between)
+            between = between.round() if feature.unit == 1 else between
+            values.append(between[(between >= feature.low) | (between > 0)])
     return with_missing(feature, np.unique(np.concatenate(values)))
 
 
@@ -145,7 +154,7 @@ class _Curve:
         piece = (np.searchsorted(mapped, thresholds, side="right") - 1).clip(0, len(raw) - 2)
         with np.errstate(all="ignore"):
             share = (thresholds - mapped[piece]) / np.diff(mapped)[piece]
-            return raw[piece] + np.nan_to_num(share, nan=FAR) * np.diff(raw)[piece]
+            return np.asarray(raw[piece] + np.nan_to_num(share, nan=FAR) * np.diff(raw)[piece])
 
 
 def _split_number(writer: NodeWriter, splits: _Splits, position: int, curve: _Curve) -> None:
