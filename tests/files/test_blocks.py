@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from butfor import InputError
-from butfor._files import delimited, parquet, sources
 from butfor._files.tables import Table, read_table
+from butfor._files.tables.formats import delimited, parquet, sources
 
 
 def with_blocks_of(patch, characters):

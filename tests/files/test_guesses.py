@@ -12,9 +12,7 @@ import pandas as pd
 import pytest
 
 from butfor import InputError
-from butfor._files.column_types import Like
-from butfor._files.header import Naming
-from butfor._files.tables import Table
+from butfor._files.tables import Like, Naming, Table
 from butfor._files.texts import read_texts
 
 CSV = "age,debt,job\n31,5.5,cook\n45,2.0,head nurse\n"

@@ -6,12 +6,12 @@ from typing import Any
 from butfor._core.errors import InputError
 from butfor._core.paths import StrPath
 from butfor._files.decoding import Notice, quiet, read_text
-from butfor._files.header import Naming
-from butfor._files.headings import find_column
 from butfor._files.json_text import JSON_ENDINGS, json_records
-from butfor._files.layout import RawTable, body
 from butfor._files.opening import File, ending
-from butfor._files.sources import BINARY_ENDINGS, Frames, open_source
+from butfor._files.tables import Naming
+from butfor._files.tables.formats.sources import BINARY_ENDINGS, Frames, open_source
+from butfor._files.tables.headings import find_column
+from butfor._files.tables.layout import RawTable, body
 
 _TABLE_ENDINGS = (".csv", ".tsv", *BINARY_ENDINGS)
 _USUAL_NAMES = ("prompt", "text", "input")

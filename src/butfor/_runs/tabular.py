@@ -10,11 +10,9 @@ from pandas.api import types
 from butfor._core.errors import InputError, suggest
 from butfor._core.explanations import load
 from butfor._core.plain import plain
-from butfor._files.column_types import Like
 from butfor._files.decoding import Notice
 from butfor._files.glossaries import read_glossary
-from butfor._files.header import Naming
-from butfor._files.tables import Table, find_column, folded
+from butfor._files.tables import Like, Naming, Table, find_column, folded
 from butfor._runs.descriptions.shared import comma_list
 from butfor._runs.descriptions.tabular import (
     DataOptions,

@@ -14,9 +14,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from butfor._files import strings
-from butfor._files.layout import Block
-from butfor._files.numerals import (
+from butfor._files.tables import strings
+from butfor._files.tables.layout import Block
+from butfor._files.tables.numerals import (
     BOOLEANS,
     MISSING,
     OTHER_MARK,
@@ -26,7 +26,7 @@ from butfor._files.numerals import (
     Numeral,
     numeral,
 )
-from butfor._files.strings import Strings
+from butfor._files.tables.strings import Strings
 
 _INT64_END = 2**63  # Longer whole numbers are identifiers, and a float would lose their digits.
 _SAFE_DIGITS = 18

@@ -1,4 +1,4 @@
-"""The one reader of users' tables, whole or a row at a time."""
+"""A user's table, whole or a row at a time."""
 
 import re
 from collections.abc import Iterator
@@ -9,16 +9,14 @@ import pandas as pd
 
 from butfor._core.errors import InputError, check_choice
 from butfor._core.paths import StrPath
-from butfor._files.column_types import Like
 from butfor._files.decoding import Notice, quiet
-from butfor._files.header import Naming
-from butfor._files.headings import find_column, folded, matched
-from butfor._files.layout import RawTable
 from butfor._files.opening import File
-from butfor._files.sources import Frames, open_source
-from butfor._files.typed import TypedTable
-
-__all__ = ["Table", "find_column", "folded", "matched", "read_table"]
+from butfor._files.tables.column_types import Like
+from butfor._files.tables.formats.sources import Frames, open_source
+from butfor._files.tables.header import Naming
+from butfor._files.tables.headings import matched
+from butfor._files.tables.layout import RawTable
+from butfor._files.tables.typed import TypedTable
 
 _INDEX_HEADING = re.compile(r"|Unnamed: \d+")
 _ROWS_AT_ONCE = 1024

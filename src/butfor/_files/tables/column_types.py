@@ -8,10 +8,10 @@ from typing import Any
 import pandas as pd
 
 from butfor._core.errors import InputError
-from butfor._files.cells import Survey, as_text, one_by_one
 from butfor._files.decoding import Notice
-from butfor._files.numerals import MEASURE, MISSING, is_number, numeral
-from butfor._files.strings import Strings
+from butfor._files.tables.cells import Survey, as_text, one_by_one
+from butfor._files.tables.numerals import MEASURE, MISSING, is_number, numeral
+from butfor._files.tables.strings import Strings
 
 Converter = Callable[[Strings, Any], Any]
 """From a block's cells, and which of them a workbook stores as numbers, to their values."""

@@ -8,9 +8,9 @@ from statistics import multimode
 from butfor._core.errors import InputError
 from butfor._core.paths import StrPath
 from butfor._files.decoding import Notice
-from butfor._files.headings import folded
 from butfor._files.limits import MOST_COLUMNS, check_width
-from butfor._files.numerals import MISSING, UNIT, is_number
+from butfor._files.tables.headings import folded
+from butfor._files.tables.numerals import MISSING, UNIT, is_number
 
 SAMPLE_ROWS = 200  # Enough that the table's rows outnumber those of a title.
 _MOST_ROWS_ABOVE_HEADER = 20  # Further down, a full row is more likely data than a header.

@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 
 from butfor._core.errors import InputError
 from butfor._core.paths import StrPath
-from butfor._files.header import RawRow, filled
-from butfor._files.strings import Strings
+from butfor._files.tables.header import RawRow, filled
+from butfor._files.tables.strings import Strings
 
 
 @dataclass(frozen=True)

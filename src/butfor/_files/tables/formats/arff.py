@@ -5,7 +5,7 @@ import re
 
 from butfor._core.errors import InputError
 from butfor._files.decoding import TextFile
-from butfor._files.layout import RawTable, block_of
+from butfor._files.tables.layout import RawTable, block_of
 
 _HEAD_CHARACTERS = 2**16  # OpenML puts a data set's whole description above its first keyword.
 _OPENING = re.compile(r"(?:[ \t]*+(?:%.*+)?\n)*+\s*+@relation\s", re.IGNORECASE)

@@ -14,12 +14,12 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from butfor._core.errors import InputError, check_choice
 from butfor._core.paths import StrPath
-from butfor._files import trial
 from butfor._files.decoding import Notice
-from butfor._files.header import SAMPLE_ROWS, Naming, find_header
-from butfor._files.layout import RawTable, block_of
 from butfor._files.limits import MEMORY, SHEET_CELLS
 from butfor._files.opening import File, check_archive
+from butfor._files.tables.formats import trial
+from butfor._files.tables.header import SAMPLE_ROWS, Naming, find_header
+from butfor._files.tables.layout import RawTable, block_of
 
 _EXACT_FLOATS = 2**53  # Past this, a float's last digits are not those that were typed.
 _WAY_OUT = "Delete any stray cell far from the table, or save the sheet as CSV."

@@ -14,12 +14,12 @@ import pyarrow.compute as pc
 
 from butfor._core.errors import InputError
 from butfor._core.paths import StrPath
-from butfor._files.cells import Survey
-from butfor._files.column_types import Like, Typing
 from butfor._files.decoding import Notice
-from butfor._files.headings import matched
-from butfor._files.layout import Block, RawTable, body
-from butfor._files.numerals import numeral
+from butfor._files.tables.cells import Survey
+from butfor._files.tables.column_types import Like, Typing
+from butfor._files.tables.headings import matched
+from butfor._files.tables.layout import Block, RawTable, body
+from butfor._files.tables.numerals import numeral
 
 _TOTAL = re.compile(
     r"(grand )?totals?( general)?:?|sum(me|a)?:?|gesamt(summe)?:?|totaa?le?:?|totaux|合計|合计",

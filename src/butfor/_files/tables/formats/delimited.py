@@ -15,13 +15,13 @@ from clevercsv.dialect import SimpleDialect
 
 from butfor._core.errors import InputError
 from butfor._core.paths import StrPath
-from butfor._files import strings
 from butfor._files.decoding import LINE_END, Notice, TextFile, TextStream, as_text
-from butfor._files.header import SAMPLE_ROWS, Naming, RawRow, find_header, header_position
-from butfor._files.layout import Block, RawTable, block_of
 from butfor._files.limits import MIB, MOST_COLUMNS
-from butfor._files.numerals import is_number
-from butfor._files.strings import Strings
+from butfor._files.tables import strings
+from butfor._files.tables.header import SAMPLE_ROWS, Naming, RawRow, find_header, header_position
+from butfor._files.tables.layout import Block, RawTable, block_of
+from butfor._files.tables.numerals import is_number
+from butfor._files.tables.strings import Strings
 
 _DELIMITERS = ",;\t|"
 _SAMPLE_CHARACTERS = 2**12  # CleverCSV takes several milliseconds for this many.

@@ -7,16 +7,16 @@ from itertools import islice
 import pandas as pd
 
 from butfor._core.errors import InputError
-from butfor._files.arff import is_arff, read_arff
 from butfor._files.decoding import Notice, NotTextError, TextFile
-from butfor._files.delimited import read_delimited
-from butfor._files.header import Naming
 from butfor._files.json_text import JSON_ENDINGS, streamed_records
-from butfor._files.layout import RawTable
 from butfor._files.limits import CELLS, check_width
 from butfor._files.opening import File, ending
-from butfor._files.parquet import is_parquet, parquet_frames
-from butfor._files.spreadsheets import read_workbook
+from butfor._files.tables.formats.arff import is_arff, read_arff
+from butfor._files.tables.formats.delimited import read_delimited
+from butfor._files.tables.formats.parquet import is_parquet, parquet_frames
+from butfor._files.tables.formats.spreadsheets import read_workbook
+from butfor._files.tables.header import Naming
+from butfor._files.tables.layout import RawTable
 
 BINARY_ENDINGS = (".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
 _JSON_ROWS_AT_ONCE = 20_000
