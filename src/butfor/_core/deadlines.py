@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from typing import TypeVar
 
 from butfor._core.errors import ButforError
@@ -27,7 +27,7 @@ class TimeLimitError(ButforError):
 
 @contextmanager
 def limited_to(seconds: float | None) -> Iterator[None]:
-    """Set the time limit of the work inside. A thread needs a copy of this context to see it."""
+    """Set the time limit of the work inside."""
     token = _deadline.set(math.inf if seconds is None else time.monotonic() + seconds + _GRACE)
     try:
         yield
@@ -46,6 +46,11 @@ def check_time() -> None:
 
 def within(seconds: float, call: Callable[[], _T]) -> _T:
     """What `call` returns, or TimeoutError. A call that is late is left to end by itself."""
+    return in_background(call).result(None if math.isinf(seconds) else seconds)
+
+
+def in_background(call: Callable[[], _T]) -> Future[_T]:
+    """Start `call` under the same time limit. A pool's thread would hold up the exit on Ctrl-C."""
     outcome = Future[_T]()
 
     def run() -> None:
@@ -54,5 +59,5 @@ def within(seconds: float, call: Callable[[], _T]) -> _T:
         except BaseException as error:
             outcome.set_exception(error)
 
-    threading.Thread(target=run, daemon=True).start()  # A pool's thread would hold up the exit.
-    return outcome.result(None if math.isinf(seconds) else seconds)
+    threading.Thread(target=copy_context().run, args=(run,), daemon=True).start()
+    return outcome

@@ -1,7 +1,7 @@
 """The public face of prompt explanations."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -15,9 +15,10 @@ from butfor._core.plain import plain
 from butfor._core.results import Result
 from butfor._core.seeds import derive_seed
 from butfor._core.validation import NonNegativeFloat, NonNegativeInt, PositiveInt, validate
+from butfor._models.cache import SampleCache
 from butfor._models.generator import FunctionBackend, generator_backend
 from butfor._prompt.results import FinishedSearch
-from butfor._prompt.sampling.kept import hash_of, hashes
+from butfor._prompt.sampling.kept import hash_of, hashes, mark_outdated
 from butfor._prompt.sampling.sampler import Sampler, cache_path, checked_key, open_sampler
 from butfor._prompt.sampling.variants import OldSamplesError, Variants
 from butfor._prompt.search.pce1 import pce1
@@ -35,8 +36,8 @@ _REPEATS = (
     "decodes greedily or ignores seeds, they are one sample and the guarantee does not hold."
 )
 _GUIDED = (
-    "Cached samples of a function guided the search, and fresh ones confirmed each answer. If the "
-    "function has changed since, there may be other causes. To trust its cache, name it with key."
+    "Cached samples guided the search, and fresh ones confirmed each answer. If the model has "
+    "changed since, there may be other causes. To trust its samples from now on, give it a key."
 )
 
 
@@ -335,11 +336,14 @@ class PromptExplainer:
         """Only a key vouches for cached samples here: a server can swap the model behind a name."""
         generator, criterion, key = self._generator, self._criterion, self._key
         scale, changes = Scale(criterion, options.num_samples), []
-        seed, cache = (options.seed, cache) if key else (derive_seed(options.seed, "again"), None)
+        seed, kept = (options.seed, cache) if key else (derive_seed(options.seed, "again"), None)
         for result, _ in stored:
             budget = most_samples(result, scale)
-            with open_sampler(generator, criterion, int(seed), budget, cache, key) as sampler:
+            with open_sampler(generator, criterion, int(seed), budget, kept, key) as sampler:
                 changes.append(change_since(result, sampler, scale))
+        if any(changes) and cache and not key:
+            with closing(SampleCache(cache)) as samples:
+                mark_outdated(samples, generator)
         return changes
 
     def _settings(self, options: _RunOptions) -> dict[str, Any]:

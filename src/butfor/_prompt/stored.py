@@ -17,6 +17,8 @@ _ALPHA = 1e-4
 """The most chance, for one prompt, of refusing a result that holds. A run has many prompts."""
 _ALPHA_OF_A_CHANGE = 1e-3
 """The scores must also differ from the stored ones, since a result can be wrong by chance."""
+_NO_SIGN_OF_A_CHANGE = 0.2
+"""With as many new samples as stored ones and a p-value above this, more would be wasted."""
 _TINY = 0.001
 """Keeps a level off 0 and 1, where no bet can be made."""
 
@@ -71,9 +73,10 @@ def _refutation(
             values, bound = scored(values) if len(scored(values)) else np.zeros(len(values)), level
         if values.mean() - bound >= min(_error(len(values), bound), (1 - bound) / 2):
             break
-        if shows_mean_below(values, bound, _ALPHA) and differ(
-            before, [sample.score for sample in samples], _ALPHA_OF_A_CHANGE
-        ):
+        now = [sample.score for sample in samples]
+        if len(now) >= stored.samples and not differ(before, now, _NO_SIGN_OF_A_CHANGE):
+            break
+        if shows_mean_below(values, bound, _ALPHA) and differ(before, now, _ALPHA_OF_A_CHANGE):
             return samples
     return []
 

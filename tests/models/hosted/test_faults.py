@@ -114,6 +114,10 @@ def test_another_model_behind_the_same_name_cannot_resume(server, tmp_path):
     server.behave = lambda body: reply(choices({**body, "messages": "rude"}))
     with pytest.raises(butfor.InputError, match="input 1 no longer holds"):
         prompts.explain_many([PROMPT], out=out, count=1)
+    out.unlink()  # Its samples stay beside it.
+    assert (
+        prompts.explain_many([PROMPT], out=out, count=1, max_samples=300)[0].status == "none_found"
+    )
     server.behave, out = decide, tmp_path / "decisions.jsonl"
     decider(server).explain_many(["Income 31"], out=out)
     server.behave = lambda body: decide(body, 60)

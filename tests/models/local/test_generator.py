@@ -1,6 +1,7 @@
 """`HuggingFaceGenerator` as users hold it: its settings, its loading and its errors."""
 
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import cloudpickle
 import numpy as np
@@ -82,3 +83,19 @@ def test_faults_are_named():
     model.lm_head.weight.data[3] = torch.nan
     with pytest.raises(butfor.ModelError, match="returned nan"):
         local(model)(SHORT)
+
+
+def test_threads_share_a_used_explainer_which_also_pickles():
+    model = tiny_models.model().train()
+    explainer = butfor.PromptExplainer(local(model), butfor.Trait(butfor.RegexScorer("^[a-j]")))
+
+    def explain(prompt):
+        return explainer.explain(prompt, method="pce1", max_samples=40)
+
+    prompts = ["a b c", "d e", "f g h", "t s"]
+    alone = list(map(explain, prompts))
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(explain, prompts)) == alone
+    assert model.training
+    explainer = pickle.loads(pickle.dumps(explainer))
+    assert explain(prompts[0]) == alone[0]

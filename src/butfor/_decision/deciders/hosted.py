@@ -3,11 +3,12 @@
 import math
 import re
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
+from concurrent.futures import wait
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
+from butfor._core.deadlines import in_background
 from butfor._decision.budget import Budget
 from butfor._decision.deciders.base import Decider, Decision
 from butfor._decision.deciders.task import Task
@@ -59,8 +60,8 @@ class HostedDecider(Decider):
         return decision
 
     def decide(self, texts: Sequence[str]) -> list[Decision]:
-        with ThreadPoolExecutor(self.batch_size) as pool:
-            asked = [pool.submit(copy_context().run, self._ask, text) for text in texts]
+        asked = [in_background(partial(self._ask, text)) for text in texts]
+        wait(asked)
         return [self._read(self._counted(reply.result())) for reply in asked]
 
     def verify(self, text: str) -> Decision:

@@ -5,11 +5,12 @@ import math
 import re
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextvars import copy_context
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import replace
+from functools import partial
 from typing import Any, cast
 
+from butfor._core.deadlines import in_background
 from butfor._core.errors import InputError
 from butfor._core.validation import NonNegativeFloat, PositiveInt, Probability, validate
 from butfor._models.generator import Generator, GeneratorBackend
@@ -127,27 +128,23 @@ class HostedBackend(GeneratorBackend):
         waiting = deque(p[i : i + size] for p in by_prompt(draws) for i in range(0, len(p), size))
         running: dict[Future[Reply], list[int]] = {}
         failure: BaseException | None = None
-        pool = ThreadPoolExecutor(self.concurrency)
-        try:
-            while running or (waiting and not failure):
-                while waiting and not failure and len(running) < self.concurrency:
-                    positions = waiting.popleft()
-                    if len(positions) >= self._too_many_choices:
-                        waiting.extendleft([position] for position in reversed(positions))
-                    else:
-                        asked = (self._draw, draws[positions[0]], positions)
-                        running[pool.submit(copy_context().run, *asked)] = positions
-                for future in wait(running, return_when=FIRST_COMPLETED).done:
-                    positions = running.pop(future)
-                    if error := future.exception():
-                        failure = failure or error
-                        continue
-                    reply = future.result()
-                    if rest := [at for at in positions if at not in reply.outputs]:
-                        waiting.append(rest)
-                    yield reply
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+        while running or (waiting and not failure):
+            while waiting and not failure and len(running) < self.concurrency:
+                positions = waiting.popleft()
+                if len(positions) >= self._too_many_choices:
+                    waiting.extendleft([position] for position in reversed(positions))
+                else:
+                    draw = partial(self._draw, draws[positions[0]], positions)
+                    running[in_background(draw)] = positions
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                positions = running.pop(future)
+                if error := future.exception():
+                    failure = failure or error
+                    continue
+                reply = future.result()
+                if rest := [at for at in positions if at not in reply.outputs]:
+                    waiting.append(rest)
+                yield reply
         if failure:
             raise failure
 

@@ -87,7 +87,12 @@ class LocalBackend(GeneratorBackend):
         model, tokenizer = self._pretrained.loaded
         config = model.generation_config.to_diff_dict()
         config.pop("transformers_version", None)
-        return [weights_fingerprint(model), config, getattr(tokenizer, "chat_template", None)]
+        known = [weights_fingerprint(model), config, getattr(tokenizer, "chat_template", None)]
+        # The weights hold every adapter, whichever of them is switched on.
+        if len(getattr(model, "peft_config", ())) > 1:
+            active = model.active_adapters
+            known.append(active() if callable(active) else active)  # Transformers', or peft's.
+        return known
 
     def most_tokens(self, prompt: Any) -> tuple[int, int]:
         (draw,) = self._encode([Draw(prompt, 0)])

@@ -9,6 +9,9 @@ from butfor._models.cache import SampleCache
 from butfor._models.generator import GeneratorBackend
 from butfor._models.scorers.base import ScorerBackend
 
+_OUTDATED = "outdated"
+"""The entry of a named model that was seen to answer otherwise than it once did."""
+
 
 class CacheSection(NamedTuple):
     """The values of one model, or of one model and scorer. Without a cache it keeps nothing."""
@@ -16,7 +19,7 @@ class CacheSection(NamedTuple):
     cache: SampleCache | None = None
     owner: str = ""
     is_sure: bool = True
-    """False for a function that has no `key`: it may have changed in ways that no hash shows."""
+    """False for a function that has no `key`, and for a model that was seen to have changed."""
 
     def read(self, keys: list[str], *, sure: bool) -> dict[int, Any]:
         """The values found, by the position of their key. With `sure`, none that may be old."""
@@ -37,11 +40,17 @@ def sections(
     if cache is None:
         return CacheSection(), CacheSection()
     model, model_is_sure = _owner(generator, key)
+    model_is_sure &= not cache.read([f"{model}:{_OUTDATED}"])
     outputs = CacheSection(cache, model, model_is_sure)
     if not scorer.is_paid:
         return outputs, CacheSection()
     judge, judge_is_sure = _owner(scorer, key)
     return outputs, CacheSection(cache, model + judge, model_is_sure and judge_is_sure)
+
+
+def mark_outdated(cache: SampleCache, generator: GeneratorBackend) -> None:
+    """From now on, the samples kept under this model's name only guide searches."""
+    cache.write({f"{_owner(generator, None)[0]}:{_OUTDATED}": True})
 
 
 def _owner(backend: GeneratorBackend | ScorerBackend, key: str | None) -> tuple[str, bool]:

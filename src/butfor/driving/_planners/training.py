@@ -245,6 +245,9 @@ def _claimed(folder: Path, recipe: _Recipe) -> Iterator[None]:
         with FileLock(folder / ".lock", timeout=0):
             _check_owner(folder, asdict(recipe))
             yield
+    except KeyboardInterrupt as interrupt:
+        interrupt.add_note(f"To resume the training in '{folder}', repeat the command or call.")
+        raise
     except Timeout:
         raise InputError(f"Another process is training in '{folder}'. Wait for it.") from None
     except OSError as error:
