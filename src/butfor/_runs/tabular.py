@@ -38,6 +38,10 @@ def prepare_tabular(run: TabularRun, notice: Notice) -> PreparedRun[TabularExpla
     outcome, model = run.outcome, None
     if outcome.model is not None:
         model = load_model_file(outcome.model, trust=outcome.trust_model, missing=outcome.missing)
+    also = [
+        load_model_file(name, trust=outcome.trust_model, missing=outcome.missing)
+        for name in outcome.also or ()
+    ]
     table = _reference_table(run.reference, run.files, model, notice)
     data, labels = _features_and_labels(table, run.reference, model, notice)
     label = None if labels is None else labels.name
@@ -70,7 +74,7 @@ def prepare_tabular(run: TabularRun, notice: Notice) -> PreparedRun[TabularExpla
         id=identifier,
         glossary=run.naming.glossary,
     )
-    return PreparedRun(explainer, rows, asdict(run.search), kept.told)
+    return PreparedRun(explainer, rows, asdict(run.search) | {"also": also}, kept.told)
 
 
 def recheck_saved(run: RecheckRun, notice: Notice) -> pd.DataFrame:

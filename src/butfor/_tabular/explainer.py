@@ -123,6 +123,8 @@ class TabularExplainer:
         time_limit: float | None = None,
         reasons: int = USUAL_REASONS,
         regions: bool = False,
+        survival: float | None = None,
+        also: Sequence[Any] = (),
     ) -> Result:
         """Explain one row.
 
@@ -145,6 +147,9 @@ class TabularExplainer:
                 found so far. They then depend on the machine's speed.
             reasons: The most reasons to give for a row that misses the target, or 0 for none.
             regions: Widen each answer to a `region`, in which every point is an answer too.
+            survival: The wanted chance, from 0.5 to below 1, that an answer outlasts a retraining.
+                Default: 0.9 for "balanced"; the other preferences ask for none.
+            also: Other fitted models that must accept each answer too, such as next year's.
 
         Returns:
             A `Result` whose answers, best first, the model itself has accepted. Finding none is a
@@ -166,7 +171,13 @@ class TabularExplainer:
         """
         given = (prefer, count, method, seed, constraints, fidelity, depth)
         job = self._job(
-            *given, effort=effort, time_limit=time_limit, reasons=reasons, regions=regions
+            *given,
+            effort=effort,
+            time_limit=time_limit,
+            reasons=reasons,
+            regions=regions,
+            survival=survival,
+            also=also,
         )
         return job.explain([row])[0]
 
@@ -188,6 +199,8 @@ class TabularExplainer:
         time_limit: float | None = None,
         reasons: int = USUAL_REASONS,
         regions: bool = False,
+        survival: float | None = None,
+        also: Sequence[Any] = (),
     ) -> Explanations:
         """Explain many rows, with the answers of `explain` and several times its speed.
 
@@ -214,6 +227,9 @@ class TabularExplainer:
                 found so far. They then depend on the machine's speed.
             reasons: The most reasons to give for a row that misses the target, or 0 for none.
             regions: Widen each answer to a `region`, in which every point is an answer too.
+            survival: The wanted chance, from 0.5 to below 1, that an answer outlasts a retraining.
+                Default: 0.9 for "balanced"; the other preferences ask for none.
+            also: Other fitted models that must accept each answer too, such as next year's.
 
         Returns:
             `Explanations` in the order of the rows. A row that cannot be used is "failed".
@@ -234,7 +250,13 @@ class TabularExplainer:
         """
         given = (prefer, count, method, seed, constraints, fidelity, depth)
         job = self._job(
-            *given, effort=effort, time_limit=time_limit, reasons=reasons, regions=regions
+            *given,
+            effort=effort,
+            time_limit=time_limit,
+            reasons=reasons,
+            regions=regions,
+            survival=survival,
+            also=also,
         )
         total = count_rows(inputs)
         rows = indexed(inputs)
@@ -296,6 +318,8 @@ class TabularExplainer:
         time_limit: float | None,
         reasons: int,
         regions: bool,
+        survival: float | None,
+        also: Sequence[Any],
     ) -> Job:
         prefer = _LETTERS.get(prefer, prefer) if isinstance(prefer, str) else prefer
         check_choice("preference", prefer, PREFERENCES)
@@ -319,6 +343,15 @@ class TabularExplainer:
             settings["time_limit"] = time_limit
         if validate("reasons", reasons, NonNegativeInt) != USUAL_REASONS:
             settings["reasons"] = reasons
+        if survival is not None:
+            validate("survival", survival, Annotated[float, Interval(ge=0.5, lt=1)])
+            if method != "auto":
+                raise InputError(f"The method {method!r} buys no margin. Leave survival out.")
+            settings["survival"] = survival
+        models = list(also) if isinstance(also, list | tuple) else [] if also is None else [also]
+        others = [self._reference.beside(model) for model in models]
+        if others:
+            settings["also"] = [name_of(model) for model in models]
         if validate("regions", regions, bool):
             settings["regions"] = True
         settings["constraints"] = [
@@ -326,6 +359,7 @@ class TabularExplainer:
         ]
         fidelity_of = fidelity_from(self._reference, fidelity)
         settings = plain(settings | ({"fidelity": fidelity} if fidelity_of else {}))
+        usual_effort = PREFERENCES[prefer].effort
         options = TableOptions(
             prefer,
             int(count),
@@ -334,10 +368,12 @@ class TabularExplainer:
             int(depth),
             settings,
             fidelity_of,
-            effort=cast(EffortKind, effort or "range"),
+            effort=cast(EffortKind, effort or usual_effort),
             time_limit=time_limit,
             reasons=int(reasons),
             regions=bool(regions),
+            survival=survival and float(survival),
+            also=others,
         )
         shared = None if any(map(callable, sources)) else self._compiled(sources, {})
 
@@ -360,7 +396,7 @@ class TabularExplainer:
             explain,
             settings,
             int(seed),
-            lambda: self._fingerprints(sources),
+            lambda: self._fingerprints(sources, others),
             chunk_size=int(np.clip(_CHUNK_CELLS // width, 1, _MOST_CHUNK_ROWS)),
             original=self._original,
             recheck=recheck,
@@ -386,7 +422,9 @@ class TabularExplainer:
         except InputError:
             return plain(item)
 
-    def _fingerprints(self, sources: Sequence[RowRules]) -> dict[str, str]:
+    def _fingerprints(
+        self, sources: Sequence[RowRules], also: Sequence[Reference]
+    ) -> dict[str, str]:
         reference = self._reference
         functions = [
             function
@@ -397,10 +435,11 @@ class TabularExplainer:
                 else [rules]
             )
         ]
+        probes = [each.model.probe_outputs for each in (reference, *also)]
         return {
             **reference.fingerprints(),
             **self._naming.fingerprints,
-            "model": fingerprint([f"{value:.6g}" for value in reference.model.probe_outputs.flat]),
+            "model": fingerprint([f"{value:.6g}" for probe in probes for value in probe.flat]),
             "rules": fingerprint([object_fingerprint(function) for function in functions]),
         }
 

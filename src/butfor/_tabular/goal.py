@@ -6,6 +6,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from butfor._core.errors import InputError, suggest
 from butfor._core.plain import plain
@@ -78,6 +79,22 @@ class ClassGoal:
         behind = np.log((score + self.softening) / (boundary + self.softening)) / 2
         return _signed(np.where(ahead > 0, ahead, behind), self.accepts(predictions, wanted))
 
+    def lead(self, outputs: Floats, wanted: int, *, log_odds: bool) -> Floats:
+        """How far the wanted class is past its boundary, in probability or in log-odds."""
+        score, boundary = outputs[:, wanted], self.threshold
+        if boundary is not None:
+            return _logit(score) - _logit(boundary) if log_odds else score - boundary
+        rival = self._best_rival(outputs, np.full(len(outputs), wanted))
+        return np.log((score + _TINY) / (rival + _TINY)) if log_odds else (score - rival) / 2
+
+    def lead_at(self, margin: Floats) -> Floats:
+        """The lead in log-odds that a margin stands for."""
+        if self.threshold is None:
+            return np.where(margin > 0, _logit((1 + margin) / 2), 2 * margin)
+        ahead = self.threshold + margin * min(1 - self.threshold, 0.5)
+        score = np.where(margin > 0, ahead, self.threshold * np.exp(2 * np.minimum(margin, 0)))
+        return _logit(score) - _logit(self.threshold)
+
     def outcomes(self, predictions: Predictions, wanted: Ints) -> list[Any]:
         """The label given; under a threshold, the one that the threshold gives."""
         given = _likeliest(predictions)
@@ -122,6 +139,13 @@ class RangeGoal:
         inside = np.minimum(prediction - self.low, self.high - prediction) / self.scale
         return _signed(np.minimum(inside, 1), self.accepts(predictions, wanted))
 
+    def lead(self, outputs: Floats, wanted: int, *, log_odds: bool) -> Floats:
+        """How far a prediction is inside the range."""
+        return np.asarray(np.minimum(outputs[:, 0] - self.low, self.high - outputs[:, 0]))
+
+    def lead_at(self, margin: Floats) -> Floats:
+        return margin * self.scale
+
     def outcomes(self, predictions: Predictions, wanted: Ints) -> list[Any]:
         return [None] * len(wanted)
 
@@ -148,6 +172,10 @@ def _likeliest(predictions: Predictions) -> Ints:
         if predictions.predicted is None
         else predictions.predicted
     )
+
+
+def _logit(chance: Floats | float) -> Floats:
+    return np.asarray(special.logit(np.clip(chance, _TINY, 1 - _TINY)))
 
 
 def _signed(margin: Floats, accepted: Bools) -> Floats:

@@ -75,6 +75,8 @@ class Problem:
     bounds: Bounds
     wanted: Ints
     effort_kind: EffortKind = "range"
+    also: Sequence[Reference] = ()
+    """The same data with each of the other models that must accept an answer."""
     deadline: float = math.inf
     """By `time.monotonic`. After it `margins` and `sweep` reject everything, so searches end."""
 
@@ -183,21 +185,46 @@ class Problem:
             return self.call_model(points, owner)
         return Predictions(self.forest.outputs(self.completed(points, owner)))
 
-    def margins(self, points: Floats, owner: Ints) -> Floats:
-        """Above 0 exactly for the points that reach the target and pass the user's checks."""
+    @cached_property
+    def others(self) -> list["Problem"]:
+        """The same problem for each model of `also`."""
+        classes, problems = self.reference.model.classes, []
+        for other in self.also:
+            places = np.array([other.model.classes.index(label) for label in classes] or [0])
+            forest = other.forest if self.forest else None
+            wanted = places[self.wanted]
+            problems.append(replace(self, reference=other, forest=forest, wanted=wanted, also=()))
+        return problems
+
+    def accepted_by_others(self, points: Floats, owner: Ints) -> Bools:
+        """What the models of `also` themselves say."""
+        accepted = np.ones(len(points), bool)
+        for other in self.others if len(points) else ():
+            predictions = other.call_model(points, owner, predict=True)
+            accepted &= other.reference.goal.accepts(predictions, other.wanted[owner])
+        return accepted
+
+    def margins(self, points: Floats, owner: Ints, outputs: Floats | None = None) -> Floats:
+        """Above 0 exactly for the points that all models accept and that pass the user's checks.
+
+        `outputs` are the forest's, if the caller has them already.
+        """
         if self.time_is_up(owner):
             return np.full(len(points), UNANSWERED)
         try:
             with without_waiting():
-                margins = self._margins(points, owner)
+                margins = self._margins(points, owner, outputs)
         except ModelError:
             margins = np.empty(len(points))
             for row in np.unique(owner).tolist():
                 margins[owner == row] = self._usable_margins(points[owner == row], row)
+        for other in self.others:
+            margins = np.minimum(margins, other.margins(points, owner))
         return self._checked(margins, points, owner)
 
-    def _margins(self, points: Floats, owner: Ints) -> Floats:
-        return self.reference.goal.margin(self.predictions(points, owner), self.wanted[owner])
+    def _margins(self, points: Floats, owner: Ints, outputs: Floats | None = None) -> Floats:
+        predictions = self.predictions(points, owner) if outputs is None else Predictions(outputs)
+        return self.reference.goal.margin(predictions, self.wanted[owner])
 
     def _usable_margins(self, points: Floats, row: int) -> Floats:
         """A failure is the candidate's own only while the model still answers for the row."""
@@ -214,7 +241,9 @@ class Problem:
         self.call_model(self.origins[[row]], owner[:1])
         return margins
 
-    def sweep(self, points: Floats, owner: Ints, scans: Scans) -> Floats:
+    def sweep(
+        self, points: Floats, owner: Ints, scans: Scans, outputs: Floats | None = None
+    ) -> Floats:
         """The margin of each of the scans' values; arbitrary for the padding."""
         margins: Floats = np.full(scans.values.shape, -1.0)
         if self.time_is_up(owner[scans.point]):
@@ -223,9 +252,12 @@ class Problem:
             for scan, slot, changed in scans.expanded(points):
                 margins[scan, slot] = self.margins(changed, owner[scans.point[scan]])
             return margins
-        outputs = self.sweep_trees(self.forest, points, owner, scans)
+        if outputs is None:
+            outputs = self.sweep_trees(self.forest, points, owner, scans)
         wanted = np.repeat(self.wanted[owner[scans.point]], margins.shape[1])
         margins = self.reference.goal.margin(Predictions(outputs), wanted).reshape(margins.shape)
+        for other in self.others:
+            margins = np.minimum(margins, other.sweep(points, owner, scans))
         if self.has_checks:
             valid = replace(scans, values=np.where(margins > 0, scans.values, np.nan))
             for scan, slot, changed in valid.expanded(points):
@@ -248,8 +280,10 @@ class Problem:
 
     @property
     def has_checks(self) -> bool:
-        """Whether any rule is about the whole row, as those on derived columns are."""
-        return any(rules.checks or rules.derived for rules in self.bounds.rule_sets)
+        """Whether the whole row must pass anything besides the model."""
+        return bool(self.also) or any(
+            rules.checks or rules.derived for rules in self.bounds.rule_sets
+        )
 
     def _checked(self, margins: Floats, points: Floats, owner: Ints) -> Floats:
         if self.has_checks:
@@ -281,6 +315,8 @@ class Proposals:
     points: Floats
     is_miss: Bools
     """Marks the closest miss of a row that has no answer."""
+    minima: Floats | None = None
+    """For answers that keep a margin, each one's bare minimum."""
 
 
 class Misses:

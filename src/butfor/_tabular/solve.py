@@ -19,9 +19,10 @@ from butfor._tabular.goal import Predictions
 from butfor._tabular.notes import unfamiliar
 from butfor._tabular.problem import Problem, Proposals, UsageCounts
 from butfor._tabular.reference.sample import Reference
-from butfor._tabular.search import PREFERENCES, search
+from butfor._tabular.search import search
 from butfor._tabular.search.exact.findings import Findings
 from butfor._tabular.search.exact.stages import exact_first, heuristic_first
+from butfor._tabular.search.minimum import bare_minima
 from butfor._tabular.tcol import tcol
 from butfor._tabular.verify import TableOptions, Verification
 
@@ -88,11 +89,14 @@ def _search_and_verify(problem: Problem, options: TableOptions) -> Verification:
         predictions = problem.call_model(problem.origins, everyone, predict=True)
     else:
         predictions = Predictions(problem.forest.outputs(problem.origins))
-    problem = replace(problem, wanted=goal.wanted(predictions), effort_kind=options.effort)
+    problem = replace(
+        problem, wanted=goal.wanted(predictions), effort_kind=options.effort, also=options.also
+    )
     accepted = goal.accepts(predictions, problem.wanted)
     rejected = ~accepted & (problem.bounds.free.any(axis=1) | (options.method != "tcol"))
     findings: Findings = {}
     owners, points, misses = [everyone[:0]], [problem.origins[:0]], [rejected[:0]]
+    minima = [problem.origins[:0]]
     for wanted in np.unique(problem.wanted[rejected]):
         rows = np.flatnonzero(rejected & (problem.wanted == wanted))
         part = replace(problem.take(rows), deadline=time.monotonic() + seconds * len(rows))
@@ -101,7 +105,10 @@ def _search_and_verify(problem: Problem, options: TableOptions) -> Verification:
         owners.append(rows[found.owner])
         points.append(found.points)
         misses.append(found.is_miss)
+        if options.preference.keeps_margin and options.method == "auto":
+            minima.append(bare_minima(part, found))
     proposals = Proposals(np.concatenate(owners), np.vstack(points), np.concatenate(misses))
+    proposals = replace(proposals, minima=np.vstack(minima) if len(minima) > 1 else None)
     verification = Verification(problem, proposals, options, findings)
     skipped = [
         row for row in np.flatnonzero(accepted).tolist() if not verification.accepts_original(row)
@@ -116,8 +123,8 @@ def _search(problem: Problem, options: TableOptions) -> tuple[Proposals, Finding
     stages, count = (
         (exact_first, 1) if options.method == "exact" else (heuristic_first, options.count)
     )
-    heuristic = partial(search, prefer=options.prefer, count=count, seed=options.seed)
-    return stages(problem, PREFERENCES[options.prefer], heuristic)
+    heuristic = partial(search, preference=options.preference, count=count, seed=options.seed)
+    return stages(problem, options.preference, heuristic)
 
 
 def _familiar(problem: Problem) -> Bools:

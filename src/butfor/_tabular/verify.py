@@ -1,7 +1,8 @@
 """The last step of every search: the user's own model confirms the rows, which become results."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,9 +15,12 @@ from butfor._tabular.notes import RowNotes, held_back
 from butfor._tabular.problem import Problem, Proposals
 from butfor._tabular.reasons.ranking import USUAL_REASONS, reasons_for
 from butfor._tabular.reference.neighbours import nearest_cases
+from butfor._tabular.reference.sample import Reference
 from butfor._tabular.search.exact.findings import Findings
 from butfor._tabular.search.exact.regions import NARROW, entangled, regions
 from butfor._tabular.search.exact.statement import Statements
+from butfor._tabular.search.preferences import PREFERENCES, Preference
+from butfor._tabular.survival import survival_note, survival_of
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,14 @@ class TableOptions:
     """Seconds for each row. Rows that are searched together pool theirs."""
     reasons: int = USUAL_REASONS
     regions: bool = False
+    survival: float | None = None
+    """What the user asked for, in place of the preference's own."""
+    also: Sequence[Reference] = ()
+
+    @cached_property
+    def preference(self) -> Preference:
+        usual = PREFERENCES[self.prefer]
+        return replace(usual, survival=self.survival or usual.survival)
 
 
 class Verification:
@@ -44,10 +56,11 @@ class Verification:
         self, problem: Problem, proposals: Proposals, options: TableOptions, findings: Findings
     ) -> None:
         self._problem, self._options = problem, options
-        self._statements = Statements(problem, findings, options.method, options.prefer)
+        self._statements = Statements(problem, findings, options.method, options.preference)
         goal, rows = problem.reference.goal, len(problem)
-        self._owner = owner = np.append(np.arange(rows), proposals.owner)
-        moves = np.vstack([problem.origins, proposals.points])
+        blocks = [proposals.points, *([] if proposals.minima is None else [proposals.minima])]
+        self._owner = owner = np.append(np.arange(rows), np.tile(proposals.owner, len(blocks)))
+        moves, end = np.vstack([problem.origins, *blocks]), rows + len(proposals.owner)
         self._points = points = problem.completed(moves, owner)
         # The predict of a tree ensemble that we have read is its likeliest class, unless two tie.
         predictions = problem.call_model(points, owner, predict=problem.forest is None)
@@ -61,21 +74,32 @@ class Verification:
         self._distances = problem.reference.schema.distance(points, problem.origins[owner]).tolist()
         self._follows = differs(points, moves)
         self._efforts = problem.total_effort(moves, owner).tolist()
-        is_proposal = np.arange(len(owner)) >= rows
+        is_proposal = (np.arange(len(owner)) >= rows) & (np.arange(len(owner)) < end)
         obeys = problem.passes_checks(moves, owner)
-        valid = is_proposal & self._accepted & obeys
+        accepted = self._accepted.copy()
+        accepted[rows:] &= problem.accepted_by_others(points[rows:], owner[rows:])
+        valid = is_proposal & accepted & obeys
         self._answers: list[list[int]] = [[] for _ in range(rows)]
         for position in np.flatnonzero(valid).tolist():
             self._answers[owner[position]].append(position)
-        misses = np.flatnonzero(is_proposal & obeys & ~self._accepted)[::-1]
+        misses = np.flatnonzero(is_proposal & obeys & ~accepted)[::-1]
         self._misses = dict(zip(owner[misses].tolist(), misses.tolist(), strict=True))
-        refuted = proposals.owner[valid[rows:] == proposals.is_miss]
+        refuted = proposals.owner[valid[rows:end] == proposals.is_miss]
         self.disputed = np.union1d(
             refuted, np.flatnonzero(goal.wanted(predictions)[:rows] != wanted[:rows])
         )
         """The rows on which the model disagrees with the search."""
         self._notes = RowNotes(problem)
         self._extras = self._details(np.flatnonzero(valid))
+        if options.preference.survival and options.method == "auto":
+            margin = goal.margin(predictions, wanted)[valid]
+            chances = survival_of(problem.reference, points[valid], wanted[valid], margin)
+            for extras, chance in zip(self._extras.values(), chances.tolist(), strict=True):
+                extras["survival"] = None if np.isnan(chance) else chance
+        for least in (end + np.flatnonzero((accepted & obeys)[end:])).tolist():
+            at = least - len(proposals.owner)
+            if valid[at] and self._efforts[least] < self._efforts[at]:
+                self._extras[at]["minimum"] = self._counterfactual(least).changes
         self._moved = differs(moves, problem.origins[owner])
         if options.regions and (
             given := [at for each in self._answers for at in each[: options.count]]
@@ -142,6 +166,9 @@ class Verification:
         if not self._accepted[row]:
             proof = None if row in self.disputed else self._statements.proof(row, best)
             notes += self._statements.notes(row, proof, best)
+        if options.preference.survival and options.method == "auto":
+            chances = [self._extras[at]["survival"] for at in answers]
+            notes += survival_note(options.preference.survival, bool(options.survival), chances)
         if options.regions and (self._moved[answers] & entangled(problem, row)).any():
             notes.append(NARROW)
         fields: dict[str, Any] = {
@@ -198,6 +225,8 @@ def _why_none(problem: Problem, row: int, method: str, proof: Proof | None) -> t
         causes.append(f"at most {rules.max_changes} may change")
     if rules.checks:
         causes.append("the checks must hold")
+    if problem.also:
+        causes.append("the other models must accept it too")
     because = f" ({'; '.join(causes)})" if causes else ""
     if is_proved:
         return f"No change within the rules gives {aim}{because}.", "proved_impossible"

@@ -88,9 +88,10 @@ def test_a_stump_is_passed_just_beyond_its_split_or_not_at_all(prefer, as_functi
         )
         for t in (0.6, 0.95)
     )
-    assert answers(reachable).x.tolist() == [
-        pytest.approx(0.51, abs=0.021 * (prefer == "balanced"))
-    ]
+    (answer,) = reachable.counterfactuals
+    # A refit could move the split, so `balanced` goes further where it can see the tree.
+    assert bool(answer.minimum) == (prefer == "balanced" and not as_function)
+    assert (answer.minimum or answer.changes)[0].after == 0.51
     assert (beyond.status, beyond.counterfactuals) == ("none_found", ())
     assert "0.95" in beyond.reason
     assert beyond.closest_miss.score == pytest.approx(0.7)

@@ -29,7 +29,14 @@ def all_answers(results):
     return pd.concat(map(answers, results))
 
 
-@pytest.mark.parametrize("prefer", PREFERENCES)
+def test_no_balanced_answer_is_another_plus_a_change(bank, results):
+    assert (bank.model.predict(all_answers(results["balanced"])) == "good").all()
+    sets = [list(map(changed, result.counterfactuals)) for result in results["balanced"]]
+    assert not any(one < other for each in sets for one in each for other in each)
+    assert np.mean(list(map(len, sets))) > 2.5
+
+
+@pytest.mark.parametrize("prefer", PREFERENCES[1:])
 def test_five_valid_answers_change_five_different_sets(bank, results, prefer):
     assert (bank.model.predict(all_answers(results[prefer])) == "good").all()
     assert {len(set(map(changed, result.counterfactuals))) for result in results[prefer]} == {5}

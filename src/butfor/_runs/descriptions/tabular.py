@@ -34,6 +34,7 @@ class OutcomeOptions:
     trust_model: _TrustModel = False
     missing: _Missing = None
     threshold: Annotated[float | None, Help("The least chance of the target that counts.")] = None
+    also: Annotated[_Names, Help("Another model that must accept.", metavar="FILE")] = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,6 +81,9 @@ class TabularSearchOptions:
     method: Annotated[str, Help("auto, or tcol for the paper's method.")] = "auto"
     effort: Annotated[
         str | None, Help("percentile or range. Default: percentile for balanced.", metavar="KIND")
+    ] = None
+    survival: Annotated[
+        float | None, Help("Wanted chance to outlast a retraining. Default: 0.9 for balanced.")
     ] = None
     fidelity: Annotated[bool, Help("Report the share of other models that agree.")] = False
     time_limit: Annotated[float | None, Help("Seconds of search for one row.", "Run")] = None

@@ -12,7 +12,7 @@ from butfor._tabular.data.columns import OWN
 from butfor._tabular.data.schema import Schema
 from butfor._tabular.data.special import reads_as_code
 
-_EVERYDAY = 1 / 20
+EVERYDAY = 1 / 20
 """Rounding at least this coarse also keeps to the data's multiples, such as those of 500."""
 
 _EXTREMES = 1e-3
@@ -78,7 +78,7 @@ class Bounds:
         if fineness or step.any():
             change = np.where(np.isnan(amount), span, np.abs(values - own))
             change = np.fmax(change, _FINEST * span)
-            least = (self.schema.multiple if fineness >= _EVERYDAY else self.schema.unit)[feature]
+            least = (self.schema.multiple if fineness >= EVERYDAY else self.schema.unit)[feature]
             unit = np.maximum(round_unit(change * (fineness or 1)), least)
             unit = np.where(least > 1, least * np.floor(unit / np.maximum(least, 1) + 1e-9), unit)
             unit = np.where(step > 0, step, unit)

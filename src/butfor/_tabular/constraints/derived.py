@@ -70,7 +70,7 @@ class Derived:
                 return np.asarray(known, dtype=float)
             codes = {level: code for code, level in enumerate(self.feature.levels)}
             place, found = pd.factorize(values)
-            return np.array([*(codes.get(level, np.inf) for level in found), np.nan])[place]
+            return np.array([*(codes.get(level, np.inf) for level in found), np.nan]).take(place)
         except Exception as error:
             raise InputError(
                 f"The formula {self.name!r} of {self.feature.name!r} failed with "

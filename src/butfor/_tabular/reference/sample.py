@@ -1,5 +1,6 @@
 """The reference rows, and everything that is worked out from them once for all queries."""
 
+import copy
 import hashlib
 import threading
 from collections.abc import Callable, Hashable
@@ -70,15 +71,9 @@ class Reference:
         use = column_use(model, table)
         self._describe(table, declared, use)
         self.points = self.schema.encode_frame(self.sample)
-        self.model = Model(
-            model,
-            use.given,
-            self.sample.iloc[:_PROBE_ROWS].reset_index(drop=True),
-            regression=is_range(target),
-            labels=_tidy(all_labels),
-            bare=isinstance(data, np.ndarray),
-            target=target,
-        )
+        self._target, self._threshold = target, threshold
+        self._is_bare = isinstance(data, np.ndarray)
+        self.model = self._opened(model, use, all_labels)
         if labels is not None and not is_flat:
             all_labels = as_labels(self.model.one_label(labels), len(table))
         self.labels = self._given_labels = None if all_labels is None else all_labels[order]
@@ -96,6 +91,33 @@ class Reference:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _working=threading.RLock())
+
+    def beside(self, model: Any) -> "Reference":
+        """The same data and target with another model, read once while it stays as it is."""
+        other = copy.copy(self)
+        for name in ("forest", "additive"):
+            vars(other).pop(name, None)
+        other.notes, other._cache = [], {}
+        other.model = other._opened(model, column_use(model, self.sample), self.labels)
+        if set(other.model.classes) != set(self.model.classes):
+            raise InputError(
+                f"A model in also has the classes {other.model.classes}, and the one explained "
+                f"has {self.model.classes}. They must be the same."
+            )
+        other.goal = goal_for(other.model, self._target, self._threshold)
+        other._outputs, other._usable = other.model.probe_outputs, other.model.probe_usable
+        return self.cached(("beside", id(model), other._outputs.tobytes()), lambda: other)
+
+    def _opened(self, model: Any, use: ColumnUse, labels: np.ndarray[Any, Any] | None) -> Model:
+        return Model(
+            model,
+            use.given,
+            self.sample.iloc[:_PROBE_ROWS].reset_index(drop=True),
+            regression=is_range(self._target),
+            labels=_tidy(labels),
+            bare=self._is_bare,
+            target=self._target,
+        )
 
     def _describe(self, table: pd.DataFrame, declared: Declared, use: ColumnUse) -> None:
         coded = replace(declared, categorical={*declared.categorical, *use.categories})

@@ -1,5 +1,7 @@
 """Choosing each row's answers so that they differ in what they change."""
 
+import operator
+
 import numpy as np
 
 from butfor._tabular.arrays import Floats, least_of_each
@@ -9,23 +11,25 @@ from butfor._tabular.search.objective import Objective
 _NEARLY = 0.8
 """An answer that goes this much of another's way in every change spares too little to be new."""
 
+_LESS_SAFE = 0.25
+"""In deviations of the refits' scatter: about the step from a survival of 90% to one of 85%."""
+
 _CHORE = 12
 """In the final order of cautious answers, each change weighs this much more than in the search:
 a plain answer then comes before one that adds a small change for a little more margin."""
 
 
 def choose(objective: Objective, settled: Candidates, count: int) -> Candidates:
-    """Up to `count` answers a row, best first.
+    """Up to `count` answers a row.
 
     They change different sets of features, after different real cases where they follow one.
     Only if those run out may two share a set, and then neither is just more of the other.
     """
     ranked = settled[least_of_each(settled.owner, settled.loss, len(settled))]
-    keys, anchors = objective.set_keys(ranked).tolist(), ranked.anchor.tolist()
+    ranked = _as_safe_as_the_first(objective, ranked)
+    clash = _are_nested if objective.preference.is_unnested else operator.eq
+    sets, anchors = changed_sets(objective, ranked), ranked.anchor.tolist()
     edges = np.searchsorted(ranked.owner, np.arange(len(objective.problem) + 1)).tolist()
-    standing = ranked.loss + _CHORE * objective.fixed_costs(ranked) * bool(
-        objective.preference.caution
-    )
     chosen: list[int] = []
     for row, origin in enumerate(objective.problem.origins):
         options = range(edges[row], edges[row + 1])
@@ -33,17 +37,41 @@ def choose(objective: Objective, settled: Candidates, count: int) -> Candidates:
         for new_anchor in (True, False):
             for option in options:
                 if len(picked) < count and not any(
-                    keys[option] == keys[other]
+                    clash(sets[option], sets[other])
                     or (new_anchor and anchors[option] == anchors[other])
                     for other in picked
                 ):
                     picked.append(option)
         for option in options if len(picked) < count else ():
-            points = ranked.points[[option, *picked]]
-            if len(picked) < count and not _repeats(objective, origin, points):
-                picked.append(option)
-        chosen += sorted(picked, key=standing.__getitem__)
+            twins = [other for other in picked if sets[other] == sets[option]]
+            if len(picked) < count and twins and option not in twins:
+                points = ranked.points[[option, *twins]]
+                picked += [] if _repeats(objective, origin, points) else [option]
+        chosen += picked
     return ranked[np.array(chosen, np.intp)]
+
+
+def _as_safe_as_the_first(objective: Objective, ranked: Candidates) -> Candidates:
+    """An alternative is none if it is clearly less likely to last than the best answer."""
+    if objective.preference.survival is None or objective.preference.caution:
+        return ranked
+    first = np.searchsorted(ranked.owner, ranked.owner)
+    return ranked[ranked.shortfall <= ranked.shortfall[first] + _LESS_SAFE]
+
+
+def in_order(objective: Objective, answers: Candidates) -> Candidates:
+    """By row, and then best first."""
+    chores = _CHORE * objective.fixed_costs(answers) * bool(objective.preference.caution)
+    return answers[least_of_each(answers.owner, answers.loss + chores, len(answers))]
+
+
+def changed_sets(objective: Objective, candidates: Candidates) -> list[int]:
+    """The features that each changes, as the bits of a number."""
+    return list(map(int.from_bytes, np.packbits(objective.changed(candidates), axis=1)))
+
+
+def _are_nested(left: int, right: int) -> bool:
+    return left & right in (left, right)
 
 
 def _repeats(objective: Objective, origin: Floats, points: Floats) -> bool:

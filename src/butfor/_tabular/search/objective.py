@@ -9,6 +9,7 @@ from butfor._tabular.problem import Misses, Problem, Scans
 from butfor._tabular.search.candidates import Candidates, Sweep
 from butfor._tabular.search.preferences import Preference
 from butfor._tabular.search.surrogates import Surrogate
+from butfor._tabular.survival import Outlook, retraining_for
 
 _OVER_THE_CAP = 1e6
 """The cost of each change beyond `max_changes`. A start may have such changes; an answer not."""
@@ -19,6 +20,12 @@ chore: its price falls no further."""
 
 _UNFINISHED = 0.01
 """The least shortfall of an invalid point, so that a tie still has something left to gain."""
+
+_LACKING_LEAD = 1.0
+"""The price, in whole features, of lacking one standard deviation of the refits' scatter. That is
+several times what it usually takes to gain one, so survival is bought unless it costs the earth."""
+
+_CHANGES_A_LEAD = 10
 
 
 class Objective:
@@ -47,6 +54,12 @@ class Objective:
             self.per_change[:] = preference.per_change / schema.size
         if preference.fewest_first:
             self.per_change = 2 * preference.nearness * (costs / middle).sum(axis=1) / schema.size
+        wanted = int(problem.wanted[0])
+        self._retraining = (
+            retraining_for(problem.reference, wanted) if preference.survival else None
+        )
+        # Where the number of changes comes first, survival must still be worth one more.
+        self._gap_price = _LACKING_LEAD * (1 / schema.size + _CHANGES_A_LEAD * self.per_change)
         self._keys = np.random.default_rng(0).integers(2**62, size=costs.shape[1])
 
     def price(self, owner: Ints, feature: Ints, values: Floats, anchor: Ints | None) -> Floats:
@@ -78,16 +91,25 @@ class Objective:
         cost = self.price(owner[:, None], features, points, anchor[:, None]).sum(axis=1)
         changes = differs(points, self.problem.origins[owner]).sum(axis=1)
         cost += _OVER_THE_CAP * np.maximum(changes - self.problem.bounds.max_changes[owner], 0)
-        margin = self.problem.margins(points, owner)
+        if self._retraining is None:
+            margin, refits = self.problem.margins(points, owner), None
+        else:
+            margin, refits = self._retraining.outlook(self.problem, points, owner)
         whole = self.problem.completed(points, owner) if self.surrogates else points
         doubt = sum(surrogate.shortfall(whole) for surrogate in self.surrogates)
-        return Candidates(owner, points, anchor, margin, *self._losses(margin, doubt, cost))
+        losses = self._losses(owner, margin, doubt, refits, cost)
+        return Candidates(owner, points, anchor, margin, *losses)
 
     def sweep(self, parents: Candidates, scans: Scans) -> Sweep:
-        margin = self.problem.sweep(parents.points, parents.owner, scans)
+        swept = parents.points, parents.owner, scans
+        if self._retraining is None:
+            margin, refits = self.problem.sweep(*swept), None
+        else:
+            margin, refits = self._retraining.sweep(self.problem, *swept)
         doubt = sum(each.sweep(self.problem, parents, scans) for each in self.surrogates)
         cost = self.scan_costs(parents, scans)
-        return Sweep(parents, scans, margin, *self._losses(margin, doubt, cost))
+        owner = parents.owner[scans.point, None]
+        return Sweep(parents, scans, margin, *self._losses(owner, margin, doubt, refits, cost))
 
     def scan_costs(self, parents: Candidates, scans: Scans) -> Floats:
         """The whole cost of each child; infinite for the padding."""
@@ -103,11 +125,14 @@ class Objective:
         return np.where(padding, np.inf, parents.cost[point] - price[:, :1] + price[:, 1:])
 
     def _losses(
-        self, margin: Floats, doubt: Floats | int, cost: Floats
+        self, owner: Ints, margin: Floats, doubt: Floats | int, refits: Outlook | None, cost: Floats
     ) -> tuple[Floats, Floats, Floats]:
         invalid = margin <= 0
         shortfall = np.maximum(self.preference.aim - margin, 0) + doubt + _UNFINISHED * invalid
         loss = np.where(invalid, np.inf, cost + self.preference.caution * shortfall**2)
+        if refits is not None and self.preference.survival is not None:
+            gap = refits.gap(self.preference.survival)
+            shortfall, loss = shortfall + gap, loss + self._gap_price[owner] * gap
         return shortfall, cost, loss
 
     def note_misses(self, candidates: Candidates) -> None:

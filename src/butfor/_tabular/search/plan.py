@@ -9,19 +9,20 @@ from butfor._tabular.problem import Problem, Proposals
 from butfor._tabular.reference.neighbours import centre_of, nearest_cases
 from butfor._tabular.search import starts
 from butfor._tabular.search.candidates import Candidates
-from butfor._tabular.search.choosing import choose
+from butfor._tabular.search.choosing import choose, in_order
 from butfor._tabular.search.grid import grid_for
 from butfor._tabular.search.growth import RESERVE, grow, grow_from_rows
 from butfor._tabular.search.objective import Objective
 from butfor._tabular.search.preferences import (
-    PREFERENCES,
     REGROWTH,
+    UNANCHORED,
     WIDER,
     Preference,
     SearchBudget,
 )
 from butfor._tabular.search.refining import approach, loosened, prune, shrink, without_each
 from butfor._tabular.search.surrogates import surrogates_for
+from butfor._tabular.search.trimming import trim
 
 _SWAPPED, _REGROWN = 2, 4
 """A swap loosens a row's two best answers and keeps four of what grows: it seeks only a better
@@ -31,13 +32,14 @@ _CASES_AN_ANSWER, _SPARE_CASES = 4, 10
 """Real cases to start from. Many are rejected once they are brought within the rules."""
 
 
-def search(problem: Problem, prefer: str, count: int, seed: int) -> Proposals:
+def search(problem: Problem, preference: Preference, count: int, seed: int) -> Proposals:
     """Up to `count` answers for each row. The rows must be rejected, and share one target."""
-    preference, wanted = PREFERENCES[prefer], int(problem.wanted[0])
+    wanted = int(problem.wanted[0])
     if preference.anchor != "none" and len(problem.reference.cases(wanted)):
         return _towards_anchors(problem, preference, count, seed)
-    preference = preference if preference.anchor == "none" else PREFERENCES["balanced"]
-    surrogates = surrogates_for(problem.reference, wanted, preference.surrogates)
+    if preference.anchor != "none":
+        preference = replace(UNANCHORED, survival=preference.survival)
+    surrogates = surrogates_for(problem.reference, wanted) if preference.asks_other_models else []
     objective = Objective(problem, preference, surrogates)
     answers = _away_from_rows(objective, np.arange(len(problem)), count, seed)
     return objective.misses.beside(answers.owner, answers.points)
@@ -57,7 +59,8 @@ def _away_from_rows(objective: Objective, rows: Ints, count: int, seed: int) -> 
         short = _short(objective, settled, rows, count)
         if len(short) and wider.beam > budget.beam:
             settled += _attempt(objective, short, wider, count, seed)
-    return choose(objective, _admissible(objective, settled), count)
+    answers = choose(objective, _admissible(objective, settled), count)
+    return in_order(objective, trim(objective, answers))
 
 
 def _admissible(objective: Objective, candidates: Candidates) -> Candidates:
@@ -119,13 +122,13 @@ def _towards_anchors(problem: Problem, preference: Preference, count: int, seed:
         owner, problem.bounds.project(owner, anchors[anchor], preference.fineness), anchor
     )
     settled = _settle(objective, first, count)
-    plain = Objective(problem, replace(PREFERENCES["balanced"], surrogates="none"))
+    plain = Objective(problem, UNANCHORED)
     if len(short := _short(objective, settled, rows, count)):
         found = _away_from_rows(plain, short, 2 * count, seed)
         anchor = nearest_cases(reference, wanted, found.points, 1)[:, 0] * follows_cases
         second = objective.evaluate(found.owner, found.points, anchor)
         settled += _settle(objective, second, count) + prune(objective, second)
-    answers = choose(objective, _admissible(objective, settled), count)
+    answers = in_order(objective, choose(objective, _admissible(objective, settled), count))
     return plain.misses.beside(answers.owner, answers.points)
 
 

@@ -1,14 +1,16 @@
 """Each preference as a loss to minimise among valid answers, and the budget spent on it.
 
     loss = nearness * distance + per_change * changes + caution * shortfall^2 + anchor's distance
-           + centre_pull * centre's distance
+           + centre_pull * centre's distance + a steep price for any survival that is lacking
 
-Distances are Gower's, weighted by the user's costs. The shortfall is how far the model's margin,
-and the surrogates', stay below their aims.
+The distance from the row is its effort, and the others are Gower's. The shortfall is how far the
+model's margin, and the surrogates', stay below their aims.
 """
 
 from dataclasses import dataclass
 from typing import Literal
+
+from butfor._tabular.effort import EffortKind
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,12 @@ class Preference:
     """The margin past which more is not worth any change; 0.6 is a chance of 80%."""
     must_help_model: bool = False
     """Whether a change that only the surrogates like is dropped."""
-    surrogates: Literal["none", "retraining", "other_models"] = "none"
+    asks_other_models: bool = False
+    survival: float | None = None
+    """The wanted chance that an answer outlasts a retraining."""
+    effort: EffortKind = "range"
+    is_unnested: bool = False
+    """Whether no answer may change all the features that another does, and more."""
     anchor: Literal["none", "case", "centre"] = "none"
     centre_pull: float = 0.0
     """Below 1, it favours the more central anchors without drawing an answer away from its own."""
@@ -54,9 +61,13 @@ class Preference:
     fewest_first: bool = False
 
     @property
+    def keeps_margin(self) -> bool:
+        return bool(self.caution or self.survival)
+
+    @property
     def is_minimal(self) -> bool:
         """Whether it asks for the cheapest valid change, and nothing else."""
-        return not self.caution and self.anchor == "none"
+        return not self.keeps_margin and self.anchor == "none"
 
 
 WIDER = (
@@ -75,20 +86,28 @@ _CAREFUL = SearchBudget(steps=5, beam=4, depth=10, spare=3, prototypes=4)
 _THOROUGH = SearchBudget(steps=10, beam=5, depth=6, spare=6, prototypes=6, swaps=2)
 _THOROUGH_TREES = SearchBudget(steps=24, beam=8, depth=7, spare=8, prototypes=8, swaps=3)
 
+UNANCHORED = Preference(
+    _QUICK, _QUICK_TREES, per_change=0.01, caution=0.18, aim=0.9, must_help_model=True
+)
+"""For rows that no anchor leads to an answer: well inside the target, where real cases are."""
+
+BARE = Preference(_QUICK, _QUICK_TREES, per_change=1e-5)
+"""The least that will do, in numbers as round as those of the answer that it stands beside."""
+
 PREFERENCES = {
     "balanced": Preference(
         _QUICK,
         _QUICK_TREES,
-        per_change=0.01,
-        caution=0.18,
-        aim=0.9,
+        per_change=0.015,
         must_help_model=True,
-        surrogates="retraining",
+        survival=0.9,
+        effort="percentile",
+        is_unnested=True,
     ),
     "few_changes": Preference(_THOROUGH, _THOROUGH_TREES, fewest_first=True),
     "easiest": Preference(_THOROUGH, _THOROUGH_TREES, per_change=1e-5, fineness=1 / 60),
     "safest": Preference(
-        _CAREFUL, _CAREFUL, per_change=0.02, caution=2.5, aim=1.0, surrogates="other_models"
+        _CAREFUL, _CAREFUL, per_change=0.02, caution=2.5, aim=1.0, asks_other_models=True
     ),
     "similar_cases": Preference(_QUICK, _QUICK, nearness=0.15, per_change=0.015, anchor="case"),
     "typical": Preference(

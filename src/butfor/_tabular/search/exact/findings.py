@@ -65,7 +65,8 @@ def model_accepts(problem: Problem, points: Floats, owner: Ints) -> Bools:
 
 
 def are_answers(problem: Problem, points: Floats, owner: Ints) -> Bools:
-    """Which points the model accepts and every check allows."""
+    """Which points all models accept and every check allows."""
     passed = problem.passes_checks(points, owner)
     passed[passed] = model_accepts(problem, points[passed], owner[passed])
+    passed[passed] = problem.accepted_by_others(points[passed], owner[passed])
     return passed

@@ -54,7 +54,7 @@ def entangled(problem: Problem, row: int) -> Bools:
     rules = problem.bounds.rule_sets[problem.bounds.rule_set[row]]
     schema = problem.reference.schema
     is_read = problem.forest.is_exact if problem.forest else problem.reference.additive is not None
-    tied = np.full(len(schema.features), not is_read)
+    tied = np.full(len(schema.features), not is_read or bool(problem.also))
     for column in rules.derived:
         tied |= column.inputs
     for check in rules.checks:

@@ -19,7 +19,7 @@ from butfor._tabular.problem import Problem
 from butfor._tabular.reference.sample import Reference
 from butfor._tabular.search.exact.domains import Domain, domains_of, widest
 from butfor._tabular.search.exact.findings import Findings, leeway
-from butfor._tabular.search.preferences import PREFERENCES
+from butfor._tabular.search.preferences import Preference
 
 Best = tuple[Bools, float] | None
 """The changes and the effort of the first answer that the model confirmed, if there is one."""
@@ -28,7 +28,9 @@ Best = tuple[Bools, float] | None
 class Statements:
     """The proofs of a batch's rows."""
 
-    def __init__(self, problem: Problem, findings: Findings, method: str, prefer: str) -> None:
+    def __init__(
+        self, problem: Problem, findings: Findings, method: str, prefer: Preference
+    ) -> None:
         self._problem, self._findings = problem, findings
         self._method, self._prefer = method, prefer
         self._rules: dict[int, str] = {}
@@ -73,9 +75,9 @@ class Statements:
     def notes(self, row: int, proof: Proof | None, best: Best) -> list[str]:
         """Why a proof that was asked for is lacking, or an answer is not of the kind preferred."""
         found = self._findings.get(row)
-        if found and found.point is not None and best and not PREFERENCES[self._prefer].is_minimal:
+        if found and found.point is not None and best and not self._prefer.is_minimal:
             return [
-                f"The search for a {self._prefer!r} answer found none, so this is the exact "
+                "The search for the preferred kind of answer found none, so this is the exact "
                 "search's, which keeps no margin."
             ]
         if self._method != "exact" or (proof and proof.kind != "bound"):
