@@ -81,3 +81,19 @@ def test_formulas_cannot_square_a_number_without_end():
     with pytest.raises(OverflowError):
         for _ in range(12):
             value = square({"a": value})
+
+
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        ("a\u00a0> 1", "no-break space"),
+        ("job == “cook”", "straight quotes"),
+        ("a ≥ 1", "Write comparisons"),
+        ("job = 'cook'", "Write =="),
+        ("a > 1 AND b > 1", "lower case"),
+        ("net pay != 'a = b'", "backticks"),
+    ],
+)
+def test_a_slip_of_typing_is_named(source, words):
+    with pytest.raises(InputError, match=words):
+        Expression(source)

@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 
 from butfor import InputError
+from butfor._files.mappings import read_mapping
 from butfor._files.tables import Like, Naming, Table
 from butfor._files.texts import read_texts
 
@@ -208,3 +209,19 @@ def test_a_workbooks_own_numbers_keep_their_point_beside_typed_commas(told):
 )
 def test_other_choices_are_told(told, content, words):
     assert words in told(content)[1]
+
+
+@pytest.mark.parametrize("negative", ["($1,200.50)", "1200.50-"])
+def test_the_negative_numbers_of_accounts_are_numbers(told, negative):
+    columns, notices = told(f'balance,note\n"{negative}",(1)\n7,(2)\n')
+    assert columns == {"balance": [-1200.5, 7], "note": ["(1)", "(2)"]}
+    assert "read as a negative number" in notices
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [("a =\u00a01", "no-break space"), ("a = “b”", "curly quotes"), ("```\na = 1\n```", "fence")],
+)
+def test_what_was_pasted_into_a_settings_file_is_named(write, content, words):
+    with pytest.raises(InputError, match=f"Line 1 holds .*{words}"):
+        read_mapping(write(content, "rules.toml"))

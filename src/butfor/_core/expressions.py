@@ -28,6 +28,14 @@ _MOST_DIGITS = 400
 """No float has digits this far out, and Python rounds an integer by raising 10 to that power."""
 
 _TEXT_OR_BACKTICKS = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`([^`]+)`""")
+_SLIPS = {
+    "[\u00a0\u202f]": "It holds a no-break space: type a plain one.",
+    "[“”„‘’]": "Type straight quotes in place of the curly ones.",
+    "[≤≥≠]|<>|=[<>]": "Write comparisons as <=, >= and !=.",
+    "(?<![<>!=])=(?!=)": "Write == to compare.",
+    r"\b(AND|OR|NOT|IN)\b|&&|\|\|": "Write and, or, not and in, in lower case.",
+}
+"""How people who know spreadsheets, SQL or a word processor write an expression."""
 
 
 def _is_array(value: Any) -> bool:
@@ -128,7 +136,7 @@ class Expression:
         try:
             self._tree = ast.parse(_TEXT_OR_BACKTICKS.sub(alias, source.strip()), mode="eval").body
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-            raise self._unreadable("Put a name that holds spaces in backticks.") from error
+            raise self._unreadable(_likely_slip(source)) from error
         if _depth(self._tree) > _DEEPEST:
             raise self._unreadable(
                 f"It is over the limit of {_DEEPEST} levels. Group a long sum with brackets."
@@ -204,6 +212,12 @@ def _is_old(node: ast.AST) -> bool:
         case ast.Call(ast.Name("old"), [ast.Name()], []):
             return True
     return False
+
+
+def _likely_slip(source: str) -> str:
+    bare = _TEXT_OR_BACKTICKS.sub("x", source)
+    slips = (way_out for pattern, way_out in _SLIPS.items() if re.search(pattern, bare))
+    return next(slips, "Put a name that holds spaces in backticks.")
 
 
 def _depth(tree: ast.AST) -> int:

@@ -18,6 +18,14 @@ from butfor._files.limits import ALIASED
 _KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
 _DEEP_KEY = re.compile(rf"(?m)(?:^[ \t]*+\[*+|[{{,])(?:{_KEY_PART}\.){{{MOST_NESTING}}}")
 
+# What comes along with text that was copied from a page or a word processor.
+_PASTED_NAMES = {
+    "\u00a0": "a no-break space: type a plain one",
+    "“": "curly quotes: type straight ones",
+    "```": "a Markdown fence: remove it",
+}
+_PASTED = re.compile("|".join(_PASTED_NAMES))
+
 
 def read_mapping(path: StrPath) -> dict[str, Any]:
     text, where = read_text(path), f"'{path}'"
@@ -31,6 +39,11 @@ def read_mapping(path: StrPath) -> dict[str, Any]:
         value = parse(text, where)
     except RecursionError:
         raise too_deep(where) from None
+    except InputError as error:
+        if "is not valid" not in str(error) or not (pasted := _PASTED.search(text)):
+            raise
+        line = text.count("\n", 0, pasted.start()) + 1
+        raise InputError(f"{error} Line {line} holds {_PASTED_NAMES[pasted[0]]}.") from error
     check_nesting(value, where)
     if not isinstance(value, dict):
         raise InputError(f"{where} must hold names with their values.")

@@ -18,6 +18,7 @@ from butfor._files.tables import strings
 from butfor._files.tables.layout import Block
 from butfor._files.tables.numerals import (
     BOOLEANS,
+    IN_ACCOUNTS,
     MISSING,
     OTHER_MARK,
     SPACES,
@@ -142,7 +143,7 @@ class Survey:
                 self.shapes[shape] = read
                 self.marks = [mark for mark in self.marks if mark in read.marks]
                 self._only_digits &= not (_has_mark(read) or re.search("[eEf]", read.digits))
-                if read.marks != ".," or _has_mark(read):
+                if read.marks != ".," or _has_mark(read) or read.in_accounts:
                     self.first[shape] = cell_of(texts[pc.index(shapes, shape).as_py()].as_py())
             if len(read.digits) > _SAFE_DIGITS and (mark := _whole_under(read)):
                 long = texts.filter(pc.equal(shapes, shape)).to_pylist()
@@ -211,6 +212,8 @@ class Survey:
         for character in sorted({character.translate(TO_ASCII) for character in characters}):
             if character in f"+{OTHER_MARK[decimal]}{SPACES}" or character.isspace():
                 digits = pc.replace_substring(digits, character, "")
+        if any(read.in_accounts for read in reads):
+            digits = pc.replace_substring_regex(digits, IN_ACCOUNTS, r"-\1\2")
         if decimal == ",":
             digits = strings.with_points(digits)
         if stored is not None:

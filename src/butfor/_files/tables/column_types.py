@@ -86,6 +86,8 @@ class Typing:
     def _explain_numbers(self, column: Survey) -> None:
         if words := sorted(word for word in column.missing if word.lower() in _MAY_MEAN_ZERO):
             self._tell(column, f"has {words[0]!r} read as a missing value")
+        if negatives := [column.first[s] for s, read in column.shapes.items() if read.in_accounts]:
+            self._tell(column, f"has {min(negatives).text!r} read as a negative number")
         if not column.units:
             return
         (unit,) = column.units
@@ -169,5 +171,11 @@ def _text(texts: Strings, stored: Any) -> pd.Series:
 
 
 def _is_levels(column: Survey) -> bool:
+    """Whether a few values such as "36 months", or (1) and (2), are all that a column holds."""
+    bracketed = not column.stored and all(read.in_accounts for read in column.shapes.values())
     measures = any(re.fullmatch(MEASURE, unit) for unit in column.units)
-    return measures and len(column.examples) <= _MOST_LEVELS and not column.broken
+    return (
+        (measures or (bracketed and bool(column.shapes)))
+        and len(column.examples) <= _MOST_LEVELS
+        and not column.broken
+    )

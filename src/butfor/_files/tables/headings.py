@@ -1,6 +1,7 @@
 """Columns' names, matched whatever their case and the way that their words are joined."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any
@@ -20,7 +21,7 @@ def find_column(name: str, columns: Iterable[Any]) -> Any:
 
 def folded(name: object) -> str:
     """A heading, less its case and the way that its words are joined."""
-    return re.sub(r"[\s_-]+", " ", str(name)).strip().casefold()
+    return re.sub(r"[\s_-]+", " ", unicodedata.normalize("NFKC", str(name))).strip().casefold()
 
 
 def matched(names: list[Any], reference: Iterable[Any], path: StrPath) -> list[Any]:

@@ -26,6 +26,7 @@ MEASURE = (
     r"[kmµ]?g|lbs?|[kcm]?m|(?:k?m|ft)²|sq ?ft|ft|mi|miles|m?[lL]|kWh?|hp|km/h|mph|°[CF]?|mmHg|bpm|"
     r"mg/d[lL]|m?s|sec|min|h|hrs?|yrs?|(?:minute|hour|day|week|month|year)s?"
 )
+IN_ACCOUNTS = r"^\(([^-+]+)\)$|^([^-+]+)-$"
 UNIT = f"%|{_CURRENCY}|{MEASURE}"
 _WITH_UNIT = re.compile(
     rf"(?P<sign>[-+]?)\s*(?:(?P<before>{_CURRENCY})\s*)?(?P<digits>[-+]?[\d.,](?:.*[\d.,])?)"
@@ -51,6 +52,8 @@ class Numeral(NamedTuple):
     digits: str
     unit: str | None
     marks: str
+    in_accounts: bool = False
+    """Whether it is negative as accounts write that: (12) or 12-."""
 
     def is_whole(self, decimal: str) -> bool:
         return not re.search(rf"[eEf{decimal}]", self.digits) and len(self.digits) < _MOST_DIGITS
@@ -64,10 +67,13 @@ def numeral(text: str) -> Numeral:
     if len(text) > _LONGEST:
         return Numeral(text, None, "")
     digits, unit = text.translate(TO_ASCII), None
+    if negative := re.fullmatch(IN_ACCOUNTS, digits):
+        digits = f"-{negative[1] or negative[2]}"
     found = _WITH_UNIT.fullmatch(digits)
     if found and bool(found["before"]) != bool(found["after"]):
         digits, unit = found["sign"] + found["digits"], found["before"] or found["after"]
-    return Numeral(digits, unit, "".join(mark for mark in ".," if _NUMBER[mark].fullmatch(digits)))
+    marks = "".join(mark for mark in ".," if _NUMBER[mark].fullmatch(digits))
+    return Numeral(digits, unit, marks, bool(negative and marks))
 
 
 def is_number(text: str) -> bool:

@@ -17,6 +17,7 @@ from butfor._core.paths import StrPath
 from butfor._files.decoding import Notice
 from butfor._files.limits import MEMORY, SHEET_CELLS
 from butfor._files.opening import File, check_archive
+from butfor._files.tables import strings
 from butfor._files.tables.formats import trial
 from butfor._files.tables.header import SAMPLE_ROWS, Naming, find_header
 from butfor._files.tables.layout import RawTable, block_of
@@ -25,7 +26,7 @@ _EXACT_FLOATS = 2**53  # Past this, a float's last digits are not those that wer
 _WAY_OUT = "Delete any stray cell far from the table, or save the sheet as CSV."
 
 # calamine reads these cells as empty, and does not say which they are.
-_ERROR_CELL = re.compile(rb'<c (?=[^>]*\bt="e")[^>]*\br="(\w+)"|value-type="error"')
+_ERROR_CELL = re.compile(rb'<c (?=[^>]*\bt="e")[^>]*\br="(\w+)"')
 _UNCALCULATED_CELL = re.compile(rb'<c r="(\w+)"[^>]*><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 
 
@@ -47,7 +48,6 @@ def read_workbook(file: File, sheet: str | None, naming: Naming, notice: Notice)
         raise InputError(
             f"Cannot read the spreadsheet '{path}': {error}. Save it as CSV."
         ) from error
-    _tell_of_lost_cells(data, book.sheet_names.index(chosen.name), path, notice)
     texts = [(line, cells) for line, row in rows if any(cells := list(map(_text, row)))]
     header = find_header(texts[:SAMPLE_ROWS], path, naming, notice)
     width, by_line = len(header.names), dict(rows)
@@ -55,6 +55,10 @@ def read_workbook(file: File, sheet: str | None, naming: Naming, notice: Notice)
     below = [by_line[line] for line in block.lines.tolist()]
     stored = [np.array([type(row[n]) in (int, float) for row in below], bool) for n in range(width)]
     block = replace(block, stored=stored)
+    if not _told_of_lost_cells(data, book.sheet_names.index(chosen.name), path, notice) and any(
+        strings.empty(column).any() for column in block.columns
+    ):
+        notice(f"'{path}' has missing values. Any error such as #DIV/0! is read as one too.")
     return RawTable(header.names, lambda: [block])
 
 
@@ -66,7 +70,10 @@ def _opens(data: bytes, file: File, sheet: str | None) -> bool:
     """
     allowed = MEMORY.of(file.size)
     command = [sys.executable, "-P", str(Path(trial.__file__)), str(allowed), sheet or ""]
-    status = subprocess.run(command, input=data, capture_output=True, check=False).returncode
+    ended = subprocess.run(command, input=data, capture_output=True, check=False)
+    if (status := ended.returncode) == trial.DAMAGED:
+        cause = ended.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise InputError(f"Cannot read the spreadsheet '{file.path}': {cause}. Save it as CSV.")
     if status not in (0, trial.NO_WORKBOOK):
         raise MEMORY.refusal(file.path, _WAY_OUT)
     return status == 0
@@ -84,20 +91,22 @@ def _chosen_sheet(book: CalamineWorkbook, path: StrPath, sheet: str | None) -> A
     return book.get_sheet_by_name(names[0])
 
 
-def _tell_of_lost_cells(data: bytes, position: int, path: StrPath, notice: Notice) -> None:
-    if not zipfile.is_zipfile(io.BytesIO(data)):
-        return
-    archive = zipfile.ZipFile(io.BytesIO(data))
-    # Writers number a workbook's sheets in their order; an ods file keeps them all in one part.
-    parts = {f"xl/worksheets/sheet{position + 1}.xml", "content.xml"} & set(archive.namelist())
-    for content in map(archive.read, parts):
-        for sign, pattern, what in (
-            (b'"e', _ERROR_CELL, "an error such as #DIV/0!"),
-            (b"<f>", _UNCALCULATED_CELL, "a formula that was never calculated"),
-        ):
-            if sign in content and (cells := pattern.findall(content)):
-                first = f", first {cells[0].decode()}" if cells[0] else ""
-                notice(f"'{path}': {len(cells):,} cell(s) with {what} are read as missing{first}.")
+def _told_of_lost_cells(data: bytes, position: int, path: StrPath, notice: Notice) -> bool:
+    """Name the cells that only look empty. False for formats other than xlsx, which hide them."""
+    try:  # Writers number a workbook's sheets in their order.
+        content = zipfile.ZipFile(io.BytesIO(data)).read(f"xl/worksheets/sheet{position + 1}.xml")
+    except (KeyError, zipfile.BadZipFile):
+        return False
+    for pattern, what in (
+        (_ERROR_CELL, "an error such as #DIV/0!"),
+        (_UNCALCULATED_CELL, "a formula that was never calculated"),
+    ):
+        if cells := pattern.findall(content):
+            first = cells[0].decode()
+            notice(
+                f"'{path}': {len(cells):,} cell(s) with {what} are read as missing, first {first}."
+            )
+    return True
 
 
 def _text(value: Any) -> str:

@@ -10,7 +10,9 @@ from contextlib import suppress
 
 from python_calamine import CalamineError, CalamineWorkbook
 
-NO_WORKBOOK = 3
+DAMAGED, NO_WORKBOOK, TOO_LARGE = 1, 3, 4
+"""Exit statuses. Python gives the first for any error, and Rust aborts when memory runs out."""
+
 _CELL_BYTES = 32  # In calamine's rectangle.
 
 
@@ -30,10 +32,13 @@ def _main(allowed: int, sheet: str) -> int:
         with suppress(CalamineError):  # The reader proper words it.
             cells = book.get_sheet_by_name(name)
             if cells.height * cells.width * _CELL_BYTES > allowed:
-                raise MemoryError
+                return TOO_LARGE
             del cells
     return 0
 
 
 if __name__ == "__main__":
-    sys.exit(_main(int(sys.argv[1]), sys.argv[2]))
+    try:
+        sys.exit(_main(int(sys.argv[1]), sys.argv[2]))
+    except MemoryError:
+        sys.exit(TOO_LARGE)
