@@ -225,3 +225,18 @@ def test_the_negative_numbers_of_accounts_are_numbers(told, negative):
 def test_what_was_pasted_into_a_settings_file_is_named(write, content, words):
     with pytest.raises(InputError, match=f"Line 1 holds .*{words}"):
         read_mapping(write(content, "rules.toml"))
+
+
+def test_the_one_sheet_with_a_known_heading_is_read(told):
+    buffer = io.BytesIO()
+    with pd.ExcelWriter(buffer) as book:
+        pd.DataFrame({"Read me": ["Made in May"]}).to_excel(book, sheet_name="Notes", index=False)
+        pd.DataFrame(COLUMNS).to_excel(book, sheet_name="Loans", index=False)
+    columns, notices = told(buffer.getvalue(), naming=Naming(expected=["Debt"]))
+    assert columns == COLUMNS
+    assert "'Loans' is read" in notices
+
+
+def test_quoted_numbers_in_json_rows_follow_the_data(told):
+    columns, _ = told('{"age": "34", "job": "7"}', "rows.jsonl", like=pd.DataFrame(COLUMNS))
+    assert columns == {"age": [34], "job": ["7"]}

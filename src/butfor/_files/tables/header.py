@@ -13,7 +13,7 @@ from butfor._files.tables.headings import folded
 from butfor._files.tables.numerals import MISSING, UNIT, is_number
 
 SAMPLE_ROWS = 200  # Enough that the table's rows outnumber those of a title.
-_MOST_ROWS_ABOVE_HEADER = 20  # Further down, a full row is more likely data than a header.
+MOST_ROWS_ABOVE_HEADER = 20  # Further down, a full row is more likely data than a header.
 _NARROW = 3  # Up to this many columns, a title with a comma in it is as full as a header.
 _UNIT = re.compile(rf"[-–]?|{UNIT}|\(\D+\)|\[\D+\]")
 _NO_HEADING = re.compile(r"(unknown|missing|error|refused|other|tb[ad])$|n\.a\.|[\W\d]")
@@ -77,7 +77,7 @@ def header_position(top: list[RawRow], naming: Naming) -> int:
     """The first row that is about as full and as wide as the rows of the table."""
     sample = [cells for _, cells in top]
     full, width = _commonest(map(filled, sample)), _commonest(map(len, sample))
-    above = sample[:-1][:_MOST_ROWS_ABOVE_HEADER]  # A header has a row below it.
+    above = sample[:-1][:MOST_ROWS_ABOVE_HEADER]  # A header has a row below it.
     wide = [position for position, cells in enumerate(above) if len(cells) >= min(width, 2)]
     if naming.no_header or naming.headings:  # A first row may have any number of empty cells.
         return next((position for position in wide if len(above[position]) >= width), 0)

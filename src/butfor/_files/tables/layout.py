@@ -56,7 +56,8 @@ def block_of(rows: list[RawRow], width: int, path: StrPath) -> Block:
         if len(cells) < width or filled(cells[width:]):
             raise InputError(
                 f"Line {line} of '{path}' has {len(cells)} cell(s), and its header has {width}. "
-                f"It begins {next(filter(None, cells))[:30]!r}. Remove notes and totals, and put quotes around cells that hold the delimiter."
+                f"It begins {next(filter(None, cells))[:30]!r}. Remove notes and totals, "
+                "and put quotes around cells that hold the delimiter."
             )
     columns = [pa.array([cells[i] for _, cells in rows], pa.string()) for i in range(width)]
     return Block(np.array([line for line, _ in rows], int), columns)

@@ -16,6 +16,7 @@ from butfor._files.tables.formats.sources import Frames, open_source
 from butfor._files.tables.header import Naming
 from butfor._files.tables.headings import matched
 from butfor._files.tables.layout import RawTable
+from butfor._files.tables.numerals import numeral
 from butfor._files.tables.typed import TypedTable
 
 _INDEX_HEADING = re.compile(r"|Unnamed: \d+")
@@ -108,9 +109,14 @@ def _with_common_types(
     source: Frames, like: Like, path: StrPath, whole: bool
 ) -> tuple[Frames, int]:
     """The frames with the columns and types that they would have together, and their rows."""
+    numbers = {name for name in like.frame.columns if like.kind(name) in ("whole", "number")}
 
     def named(frame: pd.DataFrame) -> pd.DataFrame:
-        return frame.set_axis(matched(list(frame.columns), like.frame.columns, path), axis=1)
+        frame = frame.set_axis(matched(list(frame.columns), like.frame.columns, path), axis=1)
+        for name in numbers.intersection(frame.columns):
+            if pd.api.types.is_string_dtype(frame[name].dtype):
+                frame[name] = pd.Series(list(map(_unquoted, frame[name])), frame.index, object)
+        return frame
 
     if whole:
         frame = named(next(source()))
@@ -124,6 +130,15 @@ def _with_common_types(
         return (named(frame.reindex(columns=types.index).astype(types)) for frame in source())
 
     return frames, sum(rows for _, rows in heads)
+
+
+def _unquoted(cell: Any) -> Any:
+    """The number of a cell such as "34", which forms and some programs write for 34."""
+    if isinstance(cell, str) and "," not in cell:
+        read = numeral(cell.strip())
+        if "." in read.marks and read.unit is None:
+            return read.value(".")
+    return cell
 
 
 def _starts_with_index(frame: pd.DataFrame, like: Like) -> bool:

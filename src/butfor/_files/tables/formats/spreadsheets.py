@@ -19,7 +19,8 @@ from butfor._files.limits import MEMORY, SHEET_CELLS
 from butfor._files.opening import File, check_archive
 from butfor._files.tables import strings
 from butfor._files.tables.formats import trial
-from butfor._files.tables.header import SAMPLE_ROWS, Naming, find_header
+from butfor._files.tables.header import MOST_ROWS_ABOVE_HEADER, SAMPLE_ROWS, Naming, find_header
+from butfor._files.tables.headings import folded
 from butfor._files.tables.layout import RawTable, block_of
 
 _EXACT_FLOATS = 2**53  # Past this, a float's last digits are not those that were typed.
@@ -38,7 +39,7 @@ def read_workbook(file: File, sheet: str | None, naming: Naming, notice: Notice)
         return None
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        chosen = _chosen_sheet(book, path, sheet)
+        chosen = _chosen_sheet(book, path, sheet, naming, notice)
         rows = []
         for line, row in enumerate(chosen.iter_rows() if chosen.height else (), 1):
             if row.count("") < len(row):
@@ -79,16 +80,28 @@ def _opens(data: bytes, file: File, sheet: str | None) -> bool:
     return status == 0
 
 
-def _chosen_sheet(book: CalamineWorkbook, path: StrPath, sheet: str | None) -> Any:
+def _chosen_sheet(
+    book: CalamineWorkbook, path: StrPath, sheet: str | None, naming: Naming, notice: Notice
+) -> Any:
     names = book.sheet_names
     if sheet is not None and len(names) > 1:
         check_choice(f"sheet of '{path}',", sheet, names)
         return book.get_sheet_by_name(sheet)
     if len(names) > 1:
         names = [name for name in names if book.get_sheet_by_name(name).height] or names[:1]
+    if len(names) > 1:
+        expected = set(map(folded, naming.expected))
+        likely = [name for name in names if expected & _top_cells(book.get_sheet_by_name(name))]
+        if len(likely) == 1:
+            notice(f"'{path}': of its sheets, {likely[0]!r} is read. For another: --sheet.")
+            names = likely
     if len(names) != 1:
         raise InputError(f"'{path}' has the sheets {names}. Choose one with --sheet.")
     return book.get_sheet_by_name(names[0])
+
+
+def _top_cells(sheet: Any) -> set[str]:
+    return {folded(cell) for row in sheet.to_python(nrows=MOST_ROWS_ABOVE_HEADER) for cell in row}
 
 
 def _told_of_lost_cells(data: bytes, position: int, path: StrPath, notice: Notice) -> bool:
