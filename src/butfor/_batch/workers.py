@@ -1,6 +1,7 @@
 """Running chunks in worker processes on this machine, each of which gets the job once."""
 
 import os
+import signal
 import threading
 import time
 from collections.abc import Iterable, Iterator
@@ -54,6 +55,7 @@ def _start(key: str, packed: bytes, parent: int) -> None:
             time.sleep(0.5)
         os._exit(1)
 
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # On Ctrl-C the parent stops its workers.
     receive(key, packed)
     if os.getppid() == parent:  # A launcher can stand between the two, as on Windows.
         threading.Thread(target=leave_with_parent, daemon=True).start()

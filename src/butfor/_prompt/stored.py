@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from butfor._core.results import Evidence, Result
+from butfor._prompt.sampling.change import differ
 from butfor._prompt.sampling.sampler import Sample, Sampler
 from butfor._prompt.statistics.betting import shows_mean_below
-from butfor._prompt.statistics.change import differ
 from butfor._prompt.statistics.scale import Scale, at_worst, scored
 
 _ROUNDS = (8, 8, 16, 32, 64, 128)

@@ -45,12 +45,12 @@ def changes_since(
     is_strange = unfamiliar(make_problem(reference, rows, rule_sets)).any(axis=1)
     changes: dict[int, str | None] = {}
     # As in the search, a row with a value that the data lacks has frames of its own.
-    for group in (np.flatnonzero(~is_strange), *np.flatnonzero(is_strange)[:, None]):
-        if len(group):
+    for group in (np.flatnonzero(~is_strange).tolist(), *np.argwhere(is_strange).tolist()):
+        if group:
             given = [rows[at] for at in group], [rule_sets[at] for at in group]
             problem = make_problem(reference, *given, "tcol")  # Its bounds are the widest.
             verdicts = _verdicts(problem, [results[at] for at in group], rules_vary)
-            changes |= {at: _change(results[at], verdicts) for at in group.tolist()}
+            changes |= {at: _change(results[at], verdicts) for at in group}
     return [changes[at] for at in range(len(results))]
 
 

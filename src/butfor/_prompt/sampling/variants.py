@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+from butfor._prompt.sampling.change import differ
 from butfor._prompt.sampling.sampler import Sample, Sampler
-from butfor._prompt.statistics.change import differ
 from butfor._prompt.text.masking import NOTHING, Mask, Masker
 
 _OLD_IF_LESS_LIKELY = 0.01
