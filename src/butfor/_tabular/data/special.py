@@ -27,6 +27,9 @@ _STANDS_OUT = 3
 _LEAST_ROWS = 3
 """A value on fewer rows can be a mere outlier."""
 
+_MISSING_ROWS = 10
+"""A gap is no accident if this many rows should have fallen in it."""
+
 _FAR = 5
 """Any repeated value is a code if it lies this many times the others' range away from them."""
 
@@ -65,9 +68,10 @@ def _digits(value: float) -> str:
     return f"{abs(value):.12g}" if value % 1 == 0 else f"{abs(value):.7g}"
 
 
-def _has_gap(values: Floats, codes: int) -> bool:
+def _gap(values: Floats, codes: int) -> float:
+    """From the codes to the real values, in steps of those values' own spacing."""
     spacing = np.median(np.diff(values[codes : codes + _NEIGHBOURS + 1]))
-    return bool(values[codes] - values[codes - 1] >= _STANDS_OUT * spacing)
+    return float((values[codes] - values[codes - 1]) / spacing)
 
 
 def _negative(values: Floats, counts: Ints, is_count: bool) -> int:
@@ -77,13 +81,14 @@ def _negative(values: Floats, counts: Ints, is_count: bool) -> int:
         return 0
     if not all(_NEGATIVE.fullmatch(_digits(value)) for value in values[:codes]):
         return 0
-    # A few small negative numbers can be the thin end of a quantity.
-    if counts[:codes].sum() < _LEAST_ROWS * (1 if values[codes - 1] <= -7 else codes):
+    # A few small negative numbers can be the thin end of a quantity, with a chance gap after it.
+    are_small = values[codes - 1] > -7
+    if counts[:codes].sum() < _LEAST_ROWS * (codes if are_small else 1):
         return 0
-    usual = np.median(counts[codes : codes + _NEIGHBOURS])
+    usual, gap = np.median(counts[codes : codes + _NEIGHBOURS]), _gap(values, codes)
     is_common = np.median(counts[:codes]) >= _STANDS_OUT * usual
     return codes * bool(
-        _has_gap(values, codes)
+        (gap >= _STANDS_OUT and (not are_small or (gap - 1) * usual >= _MISSING_ROWS))
         or (is_common and len(values) - codes >= _MANY_VALUES)
         or (is_count and codes == 1)
     )
@@ -92,7 +97,7 @@ def _negative(values: Floats, counts: Ints, is_count: bool) -> int:
 def _outermost(values: Floats, counts: Ints, zero_is_odd: bool) -> int:
     """How many of the least values are codes. The greatest come here with their signs turned."""
     for codes in range(min(_MOST_CODES, len(values) - 2), 0, -1):
-        if _stand_apart(values, counts, codes, zero_is_odd) and _has_gap(values, codes):
+        if _stand_apart(values, counts, codes, zero_is_odd) and _gap(values, codes) >= _STANDS_OUT:
             return codes
     return 0
 

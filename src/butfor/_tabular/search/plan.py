@@ -21,6 +21,7 @@ from butfor._tabular.search.preferences import (
     SearchBudget,
 )
 from butfor._tabular.search.refining import approach, loosened, prune, shrink, without_each
+from butfor._tabular.search.scouring import scour
 from butfor._tabular.search.surrogates import surrogates_for
 from butfor._tabular.search.trimming import trim
 
@@ -59,6 +60,10 @@ def _away_from_rows(objective: Objective, rows: Ints, count: int, seed: int) -> 
         short = _short(objective, settled, rows, count)
         if len(short) and wider.beam > budget.beam:
             settled += _attempt(objective, short, wider, count, seed)
+    # The exact search settles these rows for trees and linear models.
+    unanswered = _short(objective, settled, rows, 1)
+    if len(unanswered) and not (forest or objective.problem.reference.additive):
+        settled += _refined(objective, scour(objective, unanswered, count))
     answers = choose(objective, _admissible(objective, settled), count)
     return in_order(objective, trim(objective, answers))
 
