@@ -67,7 +67,7 @@ def test_consequences_are_not_steps_and_the_minimum_stands_beside_the_answer():
         "1. Lower debt from 100 to 60 and lower term from 100 to 90"
         ' (chance of "good": 31% to 80%; effort 0.26; about 90% likely to outlast a retraining)',
         "This brings ratio from 0.333 to 0.2.",
-        "The bare minimum today is debt at 85, with no other change.",
+        "The bare minimum today is to lower debt to 85, with no other change.",
     ]
     assert [feature.name for feature in result.summary().features] == ["debt", "term"]
     frame = result.to_frame()
@@ -82,7 +82,8 @@ def test_consequences_are_not_steps_and_the_minimum_stands_beside_the_answer():
         (answer(debt=110, term=90), "It does not need a cut in debt, unlike option 1."),
         (answer(debt=60, term=90, survival=0.95), "It is likelier to outlast a change of model"),
         (answer(0.9, debt=60, term=90), "It gives a higher score than option 1."),
-        (answer(0.7, debt=60, term=90), "It takes more changes for no higher score"),
+        (answer(0.7, debt=60, term=90), "It asks more for no higher score"),
+        (answer(debt=70), "It needs a smaller cut in debt than option 1."),
     ],
 )
 def test_an_answer_that_holds_another_says_what_its_extra_change_buys(larger, gain):

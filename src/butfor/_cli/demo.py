@@ -21,6 +21,15 @@ Review: Great staff, fair prices.
 Sentiment: positive
 Review: {input}
 Sentiment:"""
+_GLOSSARY = {
+    "columns": {
+        "income": {"unit": "$"},
+        "amount": {"label": "the loan", "unit": "$", "reason_code": "A1"},
+        "debts": {"unit": "$", "reason_code": "D1"},
+        "burden": {"label": "borrowing as a share of income", "format": ".0%", "reason_code": "B1"},
+        "late": {"label": "late payments", "reason_code": "P1"},
+    }
+}
 
 
 def demo() -> None:
@@ -48,33 +57,32 @@ def _show(result: "butfor.Result") -> None:
 def _loan() -> None:
     _introduce(
         "1. A loan was rejected. What could the applicant change?",
-        "A random forest on 2,000 synthetic applications. Age is fixed.",
+        "A random forest on 2,000 synthetic applications. Late payments cannot be undone.",
     )
     import numpy as np
     import pandas as pd
     from sklearn.ensemble import RandomForestClassifier
 
-    from butfor._report.wording import value
-
     random, rows = np.random.default_rng(0), 2000
     data = pd.DataFrame(
         {
-            "age": random.integers(20, 70, rows),
-            "income": random.integers(18, 90, rows) * 1000,
-            "amount": random.integers(4, 80, rows) * 500,
-            "debts": random.integers(0, 40, rows) * 500,
-            "months": random.integers(1, 11, rows) * 6,
+            "income": random.integers(180, 900, rows) * 100,
+            "amount": random.integers(20, 300, rows) * 100,
+            "debts": random.integers(0, 200, rows) * 100,
+            "late": random.poisson(0.7, rows),
         }
     )
-    burden = (data.amount * 12 / (data.months + 24) + data.debts / 2) / data.income
-    labels = np.where(burden + random.normal(0, 0.02, rows) < 0.22, "approved", "rejected")
+    burden = "(amount + debts) / income"
+    data["burden"] = data.eval(burden)
+    risk = data.burden + 0.1 * data.late + random.normal(0, 0.08, rows)
+    labels = np.where(risk < 0.65, "approved", "rejected")
     model = RandomForestClassifier(50, min_samples_leaf=3, random_state=0).fit(data, labels)
-    applicant = {"age": 34, "income": 38_000, "amount": 20_000, "debts": 9000, "months": 36}
-    rules = butfor.Constraints(fixed=["age"])
+    applicant = {"income": 40_000, "amount": 16_000, "debts": 8000, "late": 2, "burden": 0.6}
+    rules = butfor.Constraints(fixed=["late"], derived={"burden": burden})
     explainer = butfor.TabularExplainer(
-        model, data, target="approved", labels=labels, constraints=rules
+        model, data, target="approved", labels=labels, constraints=rules, glossary=_GLOSSARY
     )
-    say(f"Applicant: {', '.join(f'{name} {value(cell)}' for name, cell in applicant.items())}")
+    say("The applicant earns $40,000, owes $8,000, has paid late twice, and asks for $16,000.")
     with progress_bars(), task("Searching"):
         result = explainer.explain(applicant, count=3)
     _show(result)

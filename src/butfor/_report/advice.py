@@ -20,8 +20,13 @@ def remarks(result: Result, answer: Counterfactual, terms: Terms | None = None) 
     if result.kind != "tabular":
         return []
     terms = terms or Terms.of(result)
-    said = (consequences(answer, terms), minimum(answer, terms), trade_off(result, answer, terms))
-    return list(filter(None, (proofs.region(answer, terms), *said)))
+    said = (
+        consequences(answer, terms),
+        trade_off(result, answer, terms),
+        proofs.region(answer, terms),
+    )
+    # The minimum comes last, or what is said of the answer would seem to be said of it.
+    return list(filter(None, (*said, minimum(answer, terms))))
 
 
 def consequences(answer: Counterfactual, terms: Terms) -> str:
@@ -36,16 +41,23 @@ def consequences(answer: Counterfactual, terms: Terms) -> str:
 def minimum(answer: Counterfactual, terms: Terms) -> str:
     if not (least := actions(answer.minimum)):
         return ""
-    values = [f"{terms.label(c.feature)} at {terms.ends(c)[1]}" for c in least.values()]
+    steps = [
+        f"{wording.verb(change, terms)} {terms.label(change.feature)} to {terms.ends(change)[1]}"
+        for change in least.values()
+    ]
     alone = ", with no other change" if actions(answer.changes).keys() - least.keys() else ""
-    return f"The bare minimum today is {listed(values)}{alone}."
+    return f"The bare minimum today is to {listed(steps)}{alone}."
 
 
 def trade_off(result: Result, answer: Counterfactual, terms: Terms) -> str:
-    """What an answer gains over those that change only some of its columns."""
-    own, gains = actions(answer.changes).keys(), dict[str, list[str]]()
+    """What an answer gains over those that change no column but its own."""
+    own, gains = actions(answer.changes), dict[str, list[str]]()
+    # Two answers that move the same numbers differ only in how far, and the later one says so.
+    compares = all(terms.are_quantities(c.feature, c.before, c.after) for c in own.values())
     for number, other in enumerate(result.counterfactuals, 1):
-        if actions(other.changes).keys() < own:
+        compares &= other is not answer
+        theirs = actions(other.changes).keys()
+        if theirs < own.keys() or (compares and theirs == own.keys()):
             gains.setdefault(_gain(result, answer, other, terms), []).append(str(number))
     return " ".join(
         f"It {gain} option{'s' * (len(numbers) > 1)} {listed(numbers)}."
@@ -82,7 +94,7 @@ def _gain(result: Result, answer: Counterfactual, other: Counterfactual, terms: 
         return "is accepted by more other models than"
     if answer.similar_case or result.settings.get("prefer") == "typical":
         return "is meant to be more like real, accepted cases than"
-    return "takes more changes for no higher score than"
+    return "asks more for no higher score than"
 
 
 def _way(change: FeatureChange) -> str:

@@ -95,10 +95,10 @@ def _option(result: Result, answer: Counterfactual, terms: Terms) -> dict[str, A
     score, remarks = wording.score(result, answer.score, result.score), []
     if wording.is_regression(result) or wording.cutoff(result) is not None:
         remarks.append(f"Your score would be {score}.")
-    remarks += advice.remarks(result, answer, terms)
     if answer.survival is not None:
         likely = wording.survival(answer.survival)
-        remarks.append(f"We put its chance of still working after a model update at {likely}.")
+        remarks.append(f"This option is {likely} likely to hold if we update our model.")
+    remarks += advice.remarks(result, answer, terms)
     return {
         "text": wording.unmarked(wording.instruction(result, answer, terms)),
         "score": score,
