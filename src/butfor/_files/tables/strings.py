@@ -74,7 +74,7 @@ def with_nulls(texts: Strings, missing: Any) -> Any:
 
 
 def empty(texts: Strings) -> np.ndarray[Any, Any]:
-    return np.diff(_buffers(texts)[0]) == 0
+    return np.asarray(np.diff(_buffers(texts)[0]) == 0)
 
 
 def repeats(texts: Strings) -> bool:

@@ -145,7 +145,7 @@ class TypedTable:
                 stored = block.stored and block.stored[position]
                 values = surveys[position].numbers(block.columns[position], stored, mark)
                 sums[position, mark] += np.nansum(values, dtype=float)
-                terms[position, mark] += np.count_nonzero(np.nan_to_num(values))
+                terms[position, mark] += int(np.count_nonzero(np.nan_to_num(values)))
         for key, total in stated.items():
             if terms[key] > 1 and math.isclose(sums[key], total, rel_tol=_SUM_TOLERANCE):
                 self._notice(f"'{self._path}': skipped line {line}, which holds totals.")
