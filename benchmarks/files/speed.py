@@ -12,7 +12,7 @@ import pandas as pd
 
 from butfor._files.tables import read_table
 
-REPEATS = 3
+REPEATS = 7
 JOBS = ["nurse", "cook", "civil servant", "driver", "teacher", "self-employed"]
 
 

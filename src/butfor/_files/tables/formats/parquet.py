@@ -14,6 +14,7 @@ from butfor._files.opening import File
 
 _BATCH_CELLS = 1_000_000
 _PREFIXED_BATCH_ROWS = 16
+_SHORT_TEXT = 16  # Bytes. Categories up to this long are held to the limit of cells alone.
 _WAY_OUT = "If it is sound, save it without compression and dictionaries, or as CSV."
 
 
@@ -56,7 +57,8 @@ def _check_expansion(stream: IO[bytes], file: File) -> None:
     texts = [chunk for _, chunk in chunks if chunk.physical_type == "BYTE_ARRAY"]
     prefixed = {c.path_in_schema for c in texts if "DELTA_BYTE_ARRAY" in c.encodings}
     coded = {c.path_in_schema for c in texts if c.has_dictionary_page} - prefixed
-    source, needed = pq.ParquetFile(stream, metadata=metadata, read_dictionary=list(coded)), 0
+    source = pq.ParquetFile(stream, metadata=metadata, read_dictionary=list(coded))
+    needed = -_SHORT_TEXT * sum(chunk.num_values for chunk in texts)
     for names, rows in (
         (coded, _BATCH_CELLS // (len(coded) or 1)),
         (prefixed, _PREFIXED_BATCH_ROWS),
