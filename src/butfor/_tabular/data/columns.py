@@ -12,7 +12,7 @@ from butfor._core.errors import InputError, suggest
 from butfor._core.plain import plain
 from butfor._tabular.arrays import Bools, Floats, Ints
 from butfor._tabular.data.declared import Declared
-from butfor._tabular.data.dummies import SEPARATORS
+from butfor._tabular.data.dummies import SEPARATORS, is_binary
 from butfor._tabular.data.frozen import number_role, text_role
 from butfor._tabular.data.guesses import Guess, Kind, some
 from butfor._tabular.data.names import names_code
@@ -144,18 +144,19 @@ def _number(column: pd.Series, known: pd.Series, declared: Declared, role: Kind 
     name, frozen = column.name, role in ("identifier", "date")
     everything = column.to_numpy(dtype=float, na_value=np.nan)
     finite = everything[np.isfinite(everything)]
+    values = known.to_numpy(dtype=float)
+    values = values[np.isfinite(values)]
     guesses = [Guess(role, name)] if role else []
     if name in declared.special or frozen or declared.literal:
         special = _declared_codes(column, declared.special.get(name, ()))
     else:
-        likely = likely_codes(finite, name)
+        likely = likely_codes(finite, name) if _shows_codes(values, finite, name) else ()
         special = tuple(code for code in likely if code not in declared.values.get(name, ()))
         guesses += [Guess("special", name, some(f"{c:.12g}" for c in special))] * bool(special)
-    finite = finite[~np.isin(finite, special)]
+    finite = finite[~np.isin(finite, special)] if special else finite
     if not len(finite):
         return carried(name, "unusable")
-    values = known.to_numpy(dtype=float)
-    is_real = np.isfinite(values) & ~np.isin(values, special)
+    is_real = ~np.isin(values, special)
     values = values[is_real] if is_real.any() else finite
     unit = _last_place(values[:2000], single=is_single_precision(column.dtype))
     return Feature(
@@ -172,6 +173,14 @@ def _number(column: pd.Series, known: pd.Series, declared: Declared, role: Kind 
         special=special,
         guesses=tuple(guesses),
     )
+
+
+def _shows_codes(sample: Floats, finite: Floats, name: Any) -> bool:
+    """Sorting a long column is slow, so its sample and its extremes are looked at first."""
+    if not 0 < len(sample) < len(finite):
+        return True
+    beyond = finite[(finite < sample.min()) | (finite > sample.max())]
+    return bool(likely_codes(np.append(sample, beyond), name))
 
 
 def _declared_codes(column: pd.Series, codes: Sequence[Any]) -> tuple[float, ...]:
@@ -251,15 +260,16 @@ def _sort_key(level: Any) -> tuple[int, float, str]:
 
 def describe_group(name: Any, block: pd.DataFrame, declared: Declared) -> Feature:
     """One-hot columns as one category, whose levels are their names and None for "none set"."""
-    if not block.isin([0, 1, False, True]).all(axis=None) or (block.sum(axis=1) > 1).any():
+    flags = block.to_numpy(dtype=bool) if all(is_binary(c) for _, c in block.items()) else None
+    if flags is None or (flags.sum(axis=1) > 1).any():
         raise InputError(
             f"Columns {list(block.columns)} are not one-hot: each must hold 0 or 1, "
             "with at most one set in a row."
         )
     levels = list(block.columns)
-    if (block.sum(axis=1) == 0).any():
+    if not flags.any(axis=1).all():
         levels.append(None)
-    seen = np.array([level is None or bool(block[level].any()) for level in levels])
+    seen = np.append(flags.any(axis=0), True)[: len(levels)]
     columns = tuple(block.columns)
     guesses = () if declared.groups.get(name) else (Guess("dummies", name, some(columns, 4)),)
     group = Feature(

@@ -35,7 +35,7 @@ _GLANCE = 50
 
 def likely_groups(data: pd.DataFrame, skipped: Collection[Any]) -> dict[Any, list[Any]]:
     """The groups of dummies by name, with or without a dropped level."""
-    rows = {n: _set_rows(c) for n, c in data.items() if n not in skipped and _is_binary(c)}
+    rows = {n: _set_rows(c) for n, c in data.items() if n not in skipped and is_binary(c)}
     groups: dict[Any, list[Any]] = {}
     for find in (partial(_by_prefix, columns=data.columns), _by_content):
         while members := next(find(rows, len(data)), None):
@@ -55,8 +55,8 @@ def group_name(columns: Collection[Any]) -> str:
     return shared[:end] if end > 0 else "/".join(names)
 
 
-def _is_binary(column: pd.Series) -> bool:
-    if not (types.is_numeric_dtype(column) or column.dtype == object):
+def is_binary(column: pd.Series) -> bool:
+    if not (types.is_numeric_dtype(column) or column.dtype in (object, "category")):
         return False
     values = (0, 1, False, True)
     return all(part.isin(values).all() for part in (column.iloc[:_GLANCE], column))

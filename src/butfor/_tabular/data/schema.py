@@ -166,7 +166,7 @@ class Schema:
                     if is_own.any():
                         given = np.array([row[column] for row in rows], dtype=float)
                         flags = np.where(is_own, given[owner], flags)
-                    yield column, _cast(flags, self.dtypes[column])
+                    yield column, _flag_cells(flags, self.dtypes[column])
             elif feature.kind == "number":
                 yield name, _cast(values, self.dtypes[name])
             elif feature.kind == "carried":
@@ -266,6 +266,12 @@ def _typed(values: list[Any], dtype: Any) -> Any:
     except (ValueError, TypeError, OverflowError):
         typed = plain.infer_objects()
     return typed.to_numpy() if isinstance(typed.dtype, np.dtype) else typed.array
+
+
+def _flag_cells(flags: Floats, dtype: Any) -> Any:
+    if not isinstance(dtype, pd.CategoricalDtype):
+        return _cast(flags, dtype)
+    return _typed(_cast(flags, dtype.categories.dtype).tolist(), dtype)
 
 
 def _cast(values: Floats, dtype: Any) -> Any:

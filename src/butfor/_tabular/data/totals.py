@@ -42,7 +42,8 @@ def _sums(table: pd.DataFrame) -> int:
     found = 0
     for _, column in table.select_dtypes("number", exclude="timedelta").items():
         values = column.to_numpy(dtype=float, na_value=np.nan)
-        parts, total = values[:-1][np.isfinite(values[:-1])], values[-1]
-        is_sum = total != 0 and abs(parts.sum() - total) <= _ROUNDING * abs(total)
-        found += bool(is_sum and np.count_nonzero(parts) >= _LEAST_ROWS)
+        parts, total = values[:-1], values[-1]
+        with np.errstate(all="ignore"):
+            is_sum = total != 0 and abs(np.nansum(parts) / total - 1) <= _ROUNDING
+        found += bool(is_sum and np.count_nonzero(np.nan_to_num(parts)) >= _LEAST_ROWS)
     return found
