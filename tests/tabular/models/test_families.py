@@ -179,6 +179,17 @@ def test_an_xgboost_file_without_its_levels_takes_them_from_the_data(cli, tmp_pa
     assert "not kept the levels of 'tier'" in " ".join(results[0].notes)
 
 
+def test_lightgbm_levels_find_their_columns_among_look_alikes():
+    random = np.random.default_rng(0)
+    data = pd.DataFrame(random.integers(1, 5, (400, 5)), columns=list("abcde"))
+    kinds = {"c": pd.CategoricalDtype([4, 2, 3, 1]), "e": pd.CategoricalDtype([2, 1, 4, 3])}
+    labels = data.isin([2, 4]).sum(axis=1) > 2
+    model = lightgbm.LGBMClassifier(**LGBM, min_data_per_group=5)
+    model.fit(data.astype(kinds), labels, categorical_feature=["b", "c", "d", "e"])
+    results = butfor.TabularExplainer(model, data, True).explain_many(data[:30], prefer="easiest")
+    assert [r.outcome for r in results] == model.predict(data[:30].astype(kinds)).tolist()
+
+
 def linear(outputs=1, *rest):
     """Its first output is above 0 where income is over 1.5 times the amount."""
     layer = torch.nn.Linear(3, outputs)

@@ -132,22 +132,25 @@ def is_from(library: str, model: Any) -> bool:
     return any(kind.__module__.partition(".")[0] == library for kind in type(model).__mro__)
 
 
+def spelled(level: Any) -> str:
+    """A level as text, so that a file's 10 or 10.0 finds the level "10"."""
+    return str(int(level) if isinstance(level, float) and level.is_integer() else level)
+
+
 def positions_in(levels: Sequence[Any], column: pd.Series) -> Ints:
-    """Each value's position among the levels, or -1. A text file's 10 finds the level "10"."""
-    known: dict[Any, int] = {str(level): place for place, level in enumerate(levels)}
-    known |= {level: place for place, level in enumerate(levels)}
+    """Each value's position among the levels, or -1."""
+    known = {level: place for place, level in enumerate(levels)}
+    texts = {spelled(level): place for place, level in enumerate(levels)}
     codes, values = pd.factorize(column)
-    spelled = (int(v) if isinstance(v, float) and v.is_integer() else v for v in plain(values))
-    return np.array([*(known.get(v, known.get(str(v), -1)) for v in spelled), -1]).take(
-        np.asarray(codes, np.intp)
-    )
+    found = [known.get(value, texts.get(spelled(value), -1)) for value in values.tolist()]
+    return np.array([*found, -1]).take(np.asarray(codes, np.intp))
 
 
 def with_categories(frame: pd.DataFrame, levels: Mapping[int, Any]) -> pd.DataFrame:
     """The frame, with the columns at these positions as pandas categories of these levels."""
     frame = frame.copy(deep=False)
     for position, known in levels.items():
-        codes = positions_in(plain(known), frame.iloc[:, position])
+        codes = positions_in(list(known), frame.iloc[:, position])
         frame.isetitem(position, pd.Categorical.from_codes(codes, known))
     return frame
 

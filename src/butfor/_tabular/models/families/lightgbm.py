@@ -12,7 +12,7 @@ from butfor._tabular.arrays import Floats
 from butfor._tabular.models.families.base import (
     Adapter,
     is_from,
-    positions_in,
+    spelled,
     with_categories,
     with_codes,
 )
@@ -95,28 +95,28 @@ class LightGBM(Adapter):
         LightGBM keeps their order but not their columns, so we find the columns that fit best.
         """
         stored = self.model.booster_.pandas_categorical or []
+        if not stored:
+            return {}
+        texts = np.flatnonzero(~self.table.dtypes.map(types.is_numeric_dtype).to_numpy(bool))
+        if len(texts) == len(stored):
+            return dict(zip(texts.tolist(), stored, strict=True))
+        spellings = [set(map(spelled, levels)) for levels in stored]
         # best[k] is the best fit, and its columns, for the first k lists.
         best: dict[int, tuple[float, list[int]]] = {0: (0.0, [])}
-        for position in range(self.table.shape[1]):
+        for position, (_, column) in enumerate(self.table.items()):
+            values = set(map(spelled, column.dropna().drop_duplicates()[:_MOST_LEVELS].tolist()))
             for k, (fit, chosen) in list(best.items()):
                 if k < len(stored):
-                    option = fit + self._fit(position, stored[k]), [*chosen, position]
-                    best[k + 1] = max(best.get(k + 1, option), option, key=lambda pair: pair[0])
+                    fit += 4 * (position in texts) + self._fit(position, values, spellings[k])
+                    if k + 1 not in best or fit > best[k + 1][0]:
+                        best[k + 1] = fit, [*chosen, position]
         return dict(zip(best.get(len(stored), (0, []))[1], stored, strict=False))
 
-    def _fit(self, position: int, levels: list[Any]) -> float:
-        """How well a column fits these levels: by its type, then its codes, then its values."""
-        values, codes = self._distinct[position], self._codes.get(position)
-        shared = int((positions_in(levels, values) >= 0).sum())
+    def _fit(self, position: int, values: set[str], levels: set[str]) -> float:
+        """How well a column fits these levels: by its codes first, and then by its values."""
+        codes, shared = self._codes.get(position), len(values & levels)
         is_coded = codes is not None and max(codes) < len(levels)
-        overlap = shared / max(1, len(values) + len(levels) - shared)
-        return 4 * (not types.is_numeric_dtype(values)) + 2 * is_coded + overlap
-
-    @cached_property
-    def _distinct(self) -> list[pd.Series]:
-        return [
-            column.dropna().drop_duplicates()[:_MOST_LEVELS] for _, column in self.table.items()
-        ]
+        return 2 * is_coded + shared / max(1, len(values) + len(levels) - shared)
 
     def prepared(self, frame: pd.DataFrame, *, bare: bool) -> Any:
         if not self._levels:
