@@ -7,7 +7,9 @@ import skops.io
 import xgboost
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
@@ -57,6 +59,29 @@ def test_lightgbm_files_predict_as_saved(tmp_path, kind):
     loaded = load_model_file(str(tmp_path / "model.txt"))
     assert np.allclose(loaded.predict(DATA), model.predict(DATA))
     assert hasattr(loaded, "predict_proba") == hasattr(model, "predict_proba")
+
+
+def test_a_text_file_opens_as_windows_saves_it(tmp_path):
+    model = lightgbm.LGBMRegressor(n_estimators=3, verbose=-1).fit(DATA, LABELS)
+    (tmp_path / "model.txt").write_text(model.booster_.model_to_string(), "utf-8-sig", None, "\r\n")
+    loaded = load_model_file(str(tmp_path / "model.txt"))
+    assert np.allclose(loaded.predict(DATA), model.predict(DATA))
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        GridSearchCV(LogisticRegression(), {"max_iter": range(99, 101)}, scoring="roc_auc", cv=2),
+        TunedThresholdClassifierCV(LogisticRegression(), cv=2),
+        HistGradientBoostingClassifier(max_iter=2, categorical_features=["c"]),
+        make_pipeline(SelectKBest(k=1), LogisticRegression()),
+    ],
+)
+def test_skops_files_of_searches_and_selectors_open_without_trust(tmp_path, estimator):
+    data = DATA.assign(c=LABELS)
+    skops.io.dump(estimator.fit(data, LABELS), tmp_path / "model.skops")
+    loaded = load_model_file(str(tmp_path / "model.skops"))
+    assert np.array_equal(loaded.predict(data), estimator.predict(data))
 
 
 def test_a_pickle_opens_only_with_trust(tmp_path):

@@ -1,5 +1,6 @@
 """Model files. No format that runs code is opened without the user's word."""
 
+import codecs
 import io
 import re
 import zipfile
@@ -45,7 +46,8 @@ def load_model_file(spec: str, *, trust: bool = False, missing: float | None = N
 
 
 def _load(spec: str, trust: bool) -> Any:
-    data = read_bytes(spec)
+    # Windows tools may put a byte order mark before a text file.
+    data = read_bytes(spec).removeprefix(codecs.BOM_UTF8)
     try:
         if data.startswith(b"PK"):
             check_archive(data, spec, "If it is sound, save it without compression.")
