@@ -44,7 +44,8 @@ def make_problem(
 
 def solve(problem: Problem, options: TableOptions) -> list[Result]:
     started = time.perf_counter()
-    forest = problem.reference.forest if options.method != "tcol" else None
+    forest = problem.reference.forest  # Always read, so that every result has the same notes.
+    forest = None if options.method == "tcol" else forest
     familiar = _familiar(problem)
     verified: dict[int, tuple[Verification, int]] = {}
 

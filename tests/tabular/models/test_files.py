@@ -78,7 +78,7 @@ def test_a_text_file_opens_as_windows_saves_it(tmp_path):
     ],
 )
 def test_skops_files_of_searches_and_selectors_open_without_trust(tmp_path, estimator):
-    data = DATA.assign(c=LABELS)
+    data = DATA.assign(c=(DATA.b > 0) * 1)
     skops.io.dump(estimator.fit(data, LABELS), tmp_path / "model.skops")
     loaded = load_model_file(str(tmp_path / "model.skops"))
     assert np.array_equal(loaded.predict(data), estimator.predict(data))

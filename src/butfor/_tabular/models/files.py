@@ -23,7 +23,7 @@ _MODEL_TYPES = re.compile(
     r"|feature_selection\._\w+\.(chi2|(f|r|mutual_info)_(classif|regression))"
     r"|gaussian_process\.(kernels\.[A-Z]\w+|_gpc\._Binary\w+)"
     r"|metrics\.(_dist_metrics\.\w+|_scorer\._\w*Scorer|_\w+\.[a-z]\w+_(score|loss|error))"
-    r"|model_selection\._split\.\w*(KFold|Split|Out)"
+    r"|model_selection\.(_split\.\w*(KFold|Split|Out)|_classification_threshold\._CurveScorer)"
     r"|neighbors\._\w+_tree\.\w+Tree|neural_network\._stochastic_optimizers\.\w+Optimizer"
     r"|utils\.(_bunch\.Bunch|_metadata_requests\.\w*MetadataRequest|validation\.check_array))"
     r"|xgboost\.(core\.Booster|sklearn\.XGB\w+)|lightgbm\.(basic\.Booster|sklearn\.LGBM\w+)"
