@@ -18,6 +18,10 @@ _SHORTLIST = 3
 _PATIENCE = 3
 """A row that is short of answers may grow for this many times the budget's depth."""
 
+_TIMES_THE_BEST, _SPARE = 1.6, 0.3
+"""Under `balanced`, several changes are no alternative if they cost more than this many times the
+best answer, and this many whole features besides. A single change always is one."""
+
 _ROUND_COST = 0.05
 """What a round is taken to cost, in whole features, so that the beam does not creep."""
 
@@ -27,14 +31,31 @@ def grow_from_rows(
 ) -> Candidates:
     """Answers grown from the rows themselves. Values of no further use leave the grid."""
     origins = objective.evaluate(rows, objective.problem.origins[rows])
-    scans, line = _scans(objective, origins, grid, np.full(len(objective.problem), np.inf))
+    unlimited = np.full(len(objective.problem), np.inf)
+    scans, line = _scans(objective, origins, grid, unlimited, None)
     sweep = objective.sweep(origins, scans)
     _narrow(grid, sweep, line, budget)
     pool = _finished(objective, sweep, origins[:0], keep)
-    beam = _promising(
-        objective, sweep, objective.loss_to_beat(pool, keep), budget.beam + budget.opening
-    )
-    return grow(objective, beam, pool, grid, budget, keep)
+    alone = _losses_alone(objective, sweep) if objective.preference.is_unnested else None
+    beam = _promising(objective, sweep, _to_beat(objective, pool, keep), budget.beam + budget.opening)
+    return grow(objective, beam, pool, grid, budget, keep, alone)
+
+
+def _losses_alone(objective: Objective, first: Sweep) -> Floats:
+    """By row and feature, the loss of its best answer that changes nothing else."""
+    alone = np.full(objective.problem.origins.shape, np.inf)
+    at = first.parents.owner[first.scans.point], first.scans.feature
+    np.minimum.at(alone, at, first.loss.min(axis=1))
+    return alone
+
+
+def _to_beat(objective: Objective, pool: Candidates, keep: int) -> Floats:
+    """For each row, the loss above which an answer is of no use."""
+    to_beat = objective.loss_to_beat(pool, keep)
+    if objective.preference.is_unnested:
+        spare = _SPARE / objective.problem.reference.schema.size
+        to_beat = np.minimum(to_beat, _TIMES_THE_BEST * objective.loss_to_beat(pool, 1) + spare)
+    return to_beat
 
 
 def _narrow(grid: Grid, first: Sweep, line: Ints, budget: SearchBudget) -> None:
@@ -57,27 +78,31 @@ def grow(
     grid: Grid,
     budget: SearchBudget,
     keep: int,
+    alone: Floats | None = None,
 ) -> Candidates:
-    """The best of the pool and of what the beam grows into, until no row's first `keep` improve."""
+    """The best of the pool and of what the beam grows into, until no row's first `keep` improve.
+
+    Given the losses of features `alone`, a set must beat each of its members to be kept.
+    """
     for rounds in range(1, _PATIENCE * budget.depth):
-        to_beat = objective.loss_to_beat(pool, keep)
+        to_beat = _to_beat(objective, pool, keep)
         if rounds >= budget.depth:  # Only a row that is still short of answers goes on.
             beam = beam[to_beat[beam.owner] == np.inf]
         if not len(beam):
             break
-        sweep = objective.sweep(beam, _scans(objective, beam, grid, to_beat)[0])
+        sweep = objective.sweep(beam, _scans(objective, beam, grid, to_beat, alone)[0])
         pool = _finished(objective, sweep, pool, keep)
         beam = _promising(
             objective,
             sweep,
-            objective.loss_to_beat(pool, keep),
+            _to_beat(objective, pool, keep),
             budget.beam + (budget.opening // 2 if rounds == 1 else 0),
         )
     return pool
 
 
 def _scans(
-    objective: Objective, beam: Candidates, grid: Grid, to_beat: Floats
+    objective: Objective, beam: Candidates, grid: Grid, to_beat: Floats, alone: Floats | None
 ) -> tuple[Scans, Ints]:
     """The changes that could still improve on `to_beat`, and each scan's place in the grid."""
     has_room = objective.excess(beam)[:, None] < 0
@@ -85,9 +110,11 @@ def _scans(
     point, line = np.nonzero(usable & ~np.asarray(np.isnan(grid.values).all(axis=2))[beam.owner])
     feature, values = grid.feature[line], grid.values[beam.owner[point], line]
     costs = objective.scan_costs(beam, Scans(point, feature, values))
-    worthwhile = (costs < to_beat[beam.owner[point], None]) & (
-        values != beam.points[point, feature, None]
-    )
+    limit = to_beat[beam.owner[point]]
+    if alone is not None:
+        members = np.where(objective.changed(beam), alone[beam.owner], np.inf).min(axis=1)
+        limit = np.minimum(limit, np.minimum(members[point], alone[beam.owner[point], feature]))
+    worthwhile = (costs < limit[:, None]) & (values != beam.points[point, feature, None])
     any_left = worthwhile.any(axis=1)
     values = np.sort(np.where(worthwhile, values, np.nan)[any_left], axis=1)
     return Scans(point[any_left], feature[any_left], values), line[any_left]

@@ -29,6 +29,9 @@ _SWAPPED, _REGROWN = 2, 4
 """A swap loosens a row's two best answers and keeps four of what grows: it seeks only a better
 first answer, so it stays small."""
 
+_ENOUGH_UNNESTED = 2
+"""Real alternatives are few, so a row that has this many is not searched again for more."""
+
 _CASES_AN_ANSWER, _SPARE_CASES = 4, 10
 """Real cases to start from. Many are rejected once they are brought within the rules."""
 
@@ -48,6 +51,7 @@ def search(problem: Problem, preference: Preference, count: int, seed: int) -> P
 
 def _short(objective: Objective, answers: Candidates, rows: Ints, count: int) -> Ints:
     """The rows with fewer than `count` different sets of changes."""
+    count = min(count, _ENOUGH_UNNESTED) if objective.preference.is_unnested else count
     best = objective.best(_admissible(objective, answers), count)
     return rows[np.isinf(objective.loss_to_beat(best, count)[rows])]
 

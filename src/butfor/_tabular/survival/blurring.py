@@ -19,11 +19,11 @@ from butfor._tabular.models.trees.nodes import Nodes
 _GAP = 0.3
 """Even a cut that parts n rows cleanly moves by this share of the gap between two, 1 / n."""
 
-_LEAST_TREES = 60
-"""A smaller ensemble is repeated, with other cuts, so that the moves average out."""
+_MOST_TREES = 180
+"""A smaller ensemble is repeated, with other cuts, up to this size: the moves then average out."""
 
-_MOST_NODES = 500_000
-"""No copies are added beyond this size."""
+_MOST_NODES = 20_000
+"""Large trees are slow to walk, and have cuts enough: no copies are added beyond this size."""
 
 
 def blurred(
@@ -43,7 +43,7 @@ def blurred(
     if not jitter:
         copy = replace(trees, leaves=np.hstack([trees.leaves, leaves]))
         return Forest(forest.schema, copy, "identity", np.zeros(1), forest.averaged)
-    copies = max(1, min(_LEAST_TREES // len(trees.roots), _MOST_NODES // len(counts)))
+    copies = max(1, min(_MOST_TREES // len(trees.roots), _MOST_NODES // len(counts)))
     nodes = np.tile(trees.nodes, copies)
     start = np.repeat(np.arange(copies, dtype=np.uint32) * len(counts), len(counts))
     for side in ("left", "right"):

@@ -21,28 +21,38 @@ _COUNTED_ROWS = 5000
 """Rows sent down the trees to count how many each node rests on."""
 
 _USUAL_ROWS = 256
-_LEAST_NOISE = 1e-3
-"""In the units of `Family.spread`. No point is ever held to be certain."""
+
+_SHALLOW_JITTER, _SHALLOW_LEAVES = 0.3, 10
+"""Trees of this few leaves fit the data by where they cut, and so their cuts move this much."""
 
 
 @dataclass(frozen=True)
 class Family:
-    """How to blur a kind of ensemble, and its scatter: `factor` * noise ^ `power`."""
+    """How to blur a kind of ensemble, and how its refits scatter about the blurred copy.
+
+    With T trees, the variance is `floor`^2 + noise * (`from_rows` + `from_seeds` / T). A search
+    also finds the places where T random trees happen to agree, and refits fall back from those by
+    `luck` * sqrt(noise) / T.
+    """
 
     jitter: float
     shrinkage: float
-    factor: float
-    power: float
     spread: float
     """The deviation of such classifiers' sums. A regressor's sums are scaled to it."""
+    floor: float
+    from_rows: float
+    from_seeds: float = 0.0
+    luck: float = 0.0
 
 
-# Fitted to real refits on the advice benchmark's tuning splits. A bagged forest needs no jitter:
+# Fitted to real refits on the advice benchmark's tuning split. A bagged forest needs no jitter:
 # its trees are refits already, and their cuts scatter by themselves.
-BOOSTED = Family(jitter=0.1, shrinkage=12, factor=1.25, power=0.5, spread=2.0)
-BAGGED = Family(jitter=0, shrinkage=3.5, factor=0.195, power=0.5, spread=0.3)
-FEW_TREES = Family(jitter=0.3, shrinkage=10, factor=0.87, power=0.3, spread=0.3)
-STAND_IN = Family(jitter=0.3, shrinkage=10, factor=0.4, power=0.2, spread=0.3)
+BOOSTED = Family(jitter=0.1, shrinkage=12, spread=2.0, floor=0.3, from_rows=1.35)
+BAGGED = Family(
+    jitter=0, shrinkage=3.5, spread=0.3, floor=0.05, from_rows=0.008, from_seeds=1.2, luck=3.8
+)
+FEW_TREES = Family(jitter=0.3, shrinkage=10, spread=0.3, floor=0.3, from_rows=0.85)
+STAND_IN = Family(jitter=0.3, shrinkage=10, spread=0.3, floor=0.2, from_rows=0.25)
 
 
 @dataclass(frozen=True)
@@ -68,7 +78,9 @@ class TreeRetraining:
         family = family or (BAGGED if forest.is_bagged else FEW_TREES if is_vote else BOOSTED)
         points = reference.points[:_COUNTED_ROWS]
         weight = reference.size / len(points)
-        copy = blurred(forest, points, weight, jitter=family.jitter, shrinkage=family.shrinkage)
+        shallowness = min(_SHALLOW_LEAVES * len(forest.trees.roots) / len(forest.trees.leaves), 1)
+        jitter = family.jitter and max(family.jitter, _SHALLOW_JITTER * shallowness)
+        copy = blurred(forest, points, weight, jitter=jitter, shrinkage=family.shrinkage)
         made = cls(forest, copy, reference.goal, wanted, family)
         if not isinstance(made.goal, ClassGoal):
             spread = float(forest.sums(points[:_USUAL_ROWS]).std()) or 1.0
@@ -100,8 +112,9 @@ class TreeRetraining:
 
     def of_sums(self, sums: Floats) -> Outlook:
         forest, family, goal = self.forest, self.family, self.goal
-        noise = np.maximum(sums[:, -1] / self.unit, _LEAST_NOISE)
-        scatter: Floats = family.factor * self.unit * noise**family.power
+        noise, trees = np.maximum(sums[:, -1] / self.unit, 0), len(forest.trees.roots)
+        variance = family.floor**2 + noise * (family.from_rows + family.from_seeds / trees)
+        scatter: Floats = self.unit * np.sqrt(variance)
         sums = sums[:, -1 - forest.trees.leaves.shape[1] : -1] + forest.offset
         if isinstance(goal, ClassGoal) and forest.link in ("share", "logistic"):
             cut = min(goal.threshold or 0.5, 1 - 1e-6)
@@ -113,6 +126,8 @@ class TreeRetraining:
             outputs = linked(forest.link, sums)
             lead = goal.lead(outputs, self.wanted, log_odds=forest.link == "softmax")
             scatter = scatter * outputs[:, 0] if forest.link == "exp" else scatter
+        if family.luck:
+            lead = lead - family.luck / trees * self.unit * np.sqrt(noise)
         return Outlook(lead / self.usual, scatter / self.usual)
 
 
