@@ -12,6 +12,8 @@ Status = Literal["found", "none_found", "nothing_to_explain", "failed"]
 ProofKind = Literal["optimal", "impossible", "bound"]
 Prospect = Literal["enough", "not_enough", "derived", "fixed"]
 
+_PLAIN = {type(None), str, int, float, bool}
+
 
 class _Record:
     """Makes each field plain on the way in, so that a saved result loads back equal."""
@@ -21,9 +23,9 @@ class _Record:
     def __post_init__(self) -> None:
         values = vars(self)
         for name, value in values.items():
-            if value is None or type(value) in (str, int, float) or isinstance(value, _Record):
+            if type(value) in _PLAIN or isinstance(value, _Record):
                 continue
-            if str(self.__dataclass_fields__[name].type).startswith("tuple["):
+            if getattr(self.__dataclass_fields__[name].type, "__origin__", None) is tuple:
                 values[name] = tuple(v if isinstance(v, _Record) else plain(v) for v in value)
             else:
                 values[name] = plain(value)

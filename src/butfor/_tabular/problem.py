@@ -152,7 +152,7 @@ class Problem:
             block[:, positions] = origins[:, positions]
             for column in rules.derived:
                 values, own = column.values(block, origins, frame_of), origins[:, column.position]
-                obeys[subject] &= column.obeys(rules, values, own)
+                obeys[subject] &= rules.allows(column, values, own)
                 # The model is spared what it may not take, such as the result of dividing by 0.
                 block[:, column.position] = np.where(np.isfinite(values), values, own)
             points[subject] = block

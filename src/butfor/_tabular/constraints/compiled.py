@@ -9,9 +9,9 @@ from pandas.api import types
 
 from butfor._core.errors import InputError
 from butfor._core.expressions import Expression
-from butfor._tabular.arrays import Bools, Floats
+from butfor._tabular.arrays import Bools, Floats, differs
 from butfor._tabular.constraints.checks import Check, matched_check
-from butfor._tabular.constraints.derived import derived_columns
+from butfor._tabular.constraints.derived import Derived, derived_columns
 from butfor._tabular.constraints.rules import Constraints, Cost, is_by_direction, unquoted
 from butfor._tabular.data.columns import Feature
 from butfor._tabular.data.schema import Schema
@@ -59,6 +59,27 @@ class CompiledRules:
         self.free[[*self.fixed, *(column.position for column in self.derived)]] = False
         for position in np.flatnonzero(~np.isnan(self.low) | ~np.isnan(self.high)):
             self._narrow_to_range(int(position))
+
+    def allows(self, column: Derived, values: Floats, own: Floats) -> Bools:
+        """Which values the rules on a derived column allow. Only the user's range binds them."""
+        position, stays = column.position, ~differs(values, own)
+        allowed = np.isfinite(values) & (position not in self.fixed)
+        if column.feature.kind == "category":
+            codes = np.where(allowed, values, 0).astype(np.intp)
+            allowed &= self.levels.get(position, np.ones(len(column.feature.levels), bool))[codes]
+            if position not in self.ranks:
+                return np.asarray(stays | allowed)
+            ranks = np.append(self.ranks[position], np.nan)
+            values, own = ranks[codes], ranks[np.where(own >= 0, own, -1).astype(np.intp)]
+        allowed &= ~(values < self.low[position]) & ~(values > self.high[position])
+        allowed &= self.may_fall[position] | (values >= own)
+        allowed &= self.may_rise[position] | (values <= own)
+        if position in self.allowed_numbers:
+            allowed &= np.isclose(values[:, None], self.allowed_numbers[position]).any(axis=1)
+        if step := self.step[position]:
+            steps = np.where(allowed, values - np.nan_to_num(own), 0) / step
+            allowed &= np.isclose(steps, np.rint(steps), rtol=0, atol=1e-9)
+        return np.asarray(stays | allowed)
 
     def _find(self, name: Any) -> tuple[int, Feature]:
         position = self._schema.position(name)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,13 +17,10 @@ import pandas as pd
 from butfor._core.errors import InputError, first_line
 from butfor._core.expressions import Expression
 from butfor._core.plain import name_of
-from butfor._tabular.arrays import Bools, Floats, differs
+from butfor._tabular.arrays import Bools, Floats
 from butfor._tabular.constraints.checks import evaluate
 from butfor._tabular.data.columns import Feature
 from butfor._tabular.data.schema import Schema
-
-if TYPE_CHECKING:
-    from butfor._tabular.constraints.compiled import CompiledRules
 
 Formula = str | Callable[..., Any]
 FrameOf = Callable[[Floats], pd.DataFrame]
@@ -70,7 +67,8 @@ class Derived:
                 return np.asarray(known, dtype=float)
             codes = {level: code for code, level in enumerate(self.feature.levels)}
             place, found = pd.factorize(values)
-            return np.array([*(codes.get(level, np.inf) for level in found), np.nan]).take(place)
+            known = np.array([*(codes.get(level, np.inf) for level in found), np.nan])
+            return np.asarray(known[place])
         except Exception as error:
             raise InputError(
                 f"The formula {self.name!r} of {self.feature.name!r} failed with "
@@ -89,27 +87,6 @@ class Derived:
             for table in map(schema.quantities, (points, origins))
         )
         return formula(now, before)
-
-    def obeys(self, rules: "CompiledRules", values: Floats, own: Floats) -> Bools:
-        """Which values the rules on this column allow. Only the user's range binds them."""
-        position, stays = self.position, ~differs(values, own)
-        allowed = np.isfinite(values) & (position not in rules.fixed)
-        if self.feature.kind == "category":
-            codes = np.where(allowed, values, 0).astype(np.intp)
-            allowed &= rules.levels.get(position, np.ones(len(self.feature.levels), bool))[codes]
-            if position not in rules.ranks:
-                return np.asarray(stays | allowed)
-            ranks = np.append(rules.ranks[position], np.nan)
-            values, own = ranks[codes], ranks[np.where(own >= 0, own, -1).astype(np.intp)]
-        allowed &= ~(values < rules.low[position]) & ~(values > rules.high[position])
-        allowed &= rules.may_fall[position] | (values >= own)
-        allowed &= rules.may_rise[position] | (values <= own)
-        if position in rules.allowed_numbers:
-            allowed &= np.isclose(values[:, None], rules.allowed_numbers[position]).any(axis=1)
-        if step := rules.step[position]:
-            steps = np.where(allowed, values - np.nan_to_num(own), 0) / step
-            allowed &= np.isclose(steps, np.rint(steps), rtol=0, atol=1e-9)
-        return np.asarray(stays | allowed)
 
     def disagreement(self, origin: Floats, frame_of: FrameOf) -> str | None:
         """A note, if a row's own value is not what the formula gives."""

@@ -37,7 +37,9 @@ def grow_from_rows(
     _narrow(grid, sweep, line, budget)
     pool = _finished(objective, sweep, origins[:0], keep)
     alone = _losses_alone(objective, sweep) if objective.preference.is_unnested else None
-    beam = _promising(objective, sweep, _to_beat(objective, pool, keep), budget.beam + budget.opening)
+    beam = _promising(
+        objective, sweep, _to_beat(objective, pool, keep), budget.beam + budget.opening
+    )
     return grow(objective, beam, pool, grid, budget, keep, alone)
 
 

@@ -81,7 +81,7 @@ REGROWTH = SearchBudget(steps=0, beam=3, depth=3, spare=0)
 
 # The budgets and weights below were chosen on the table benchmark's tuning splits.
 _QUICK = SearchBudget(steps=3, beam=2, depth=4, spare=1, opening=3, most_values=100)
-_QUICK_TREES = SearchBudget(steps=10, beam=3, depth=5, spare=3, opening=3)
+_QUICK_TREES = SearchBudget(steps=8, beam=2, depth=5, spare=2, opening=3)
 _CAREFUL = SearchBudget(steps=5, beam=4, depth=10, spare=3, prototypes=4)
 _THOROUGH = SearchBudget(steps=10, beam=5, depth=6, spare=6, prototypes=6, swaps=2)
 _THOROUGH_TREES = SearchBudget(steps=24, beam=8, depth=7, spare=8, prototypes=8, swaps=3)

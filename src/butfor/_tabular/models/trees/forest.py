@@ -66,7 +66,8 @@ class Forest:
         # Each pending branch holds at least one value of its own.
         depth = int(np.diff(start).max(initial=0)) * values.shape[1] + 2
         trees, outputs = self.trees, self.trees.leaves.shape[1]
-        shifts, sums = np.zeros((*values.shape, outputs)), np.zeros((len(points), outputs))
+        shifts = np.zeros((len(values), values.shape[1] + 1, outputs))
+        sums = np.zeros((len(points), outputs))
         kernels.sweep(
             (trees.nodes, trees.roots, trees.leaves, trees.test_start, trees.readings),
             self.readings(points),
@@ -75,7 +76,8 @@ class Forest:
             sums,
             shifts,
         )
-        return self._linked((sums[point, None] + shifts).reshape(-1, outputs))
+        shifts[:, 0] += sums[point]
+        return self._linked(shifts[:, :-1].cumsum(axis=1).reshape(-1, outputs))
 
     def readings(self, points: Floats) -> Floats:
         """Each point's reading of each test."""

@@ -16,8 +16,8 @@ leading_zeros: Any = numbers.leading_zeros
 trailing_zeros: Any = numbers.trailing_zeros
 _F = TypeVar("_F", bound=Callable[..., Any])
 
-MOST_VALUES = 63
-"""The most values in one scan: a mask is a signed 64-bit integer."""
+MOST_VALUES = 62
+"""The most values in one scan: a mask, shifted by one, fits a signed 64-bit integer."""
 
 ABREAST = 8
 """Points that walk a tree together: about as many loads as a processor keeps in flight."""
@@ -101,7 +101,7 @@ def _going_left(node: Array, start: int, readings: Array, values: Array, mask: i
 
 @lean
 def sweep(trees: Array, read: Array, scans: Array, room: Array, sums: Array, shifts: Array) -> None:
-    """Each point's sums, and their shifts with one feature set to each of a scan's values.
+    """Each point's sums, and how they shift from each of a scan's values to the next.
 
     One walk a tree serves all of a point's scans: values leave the point's own path only where a
     node tests their feature. Point p has scans `start[p]:start[p + 1]`, of which
@@ -165,9 +165,11 @@ def _walk_aside(
             if left:
                 mask, child = left, node.left
             node = nodes[child]
-        for output in range(leaves.shape[1]):
-            change = leaves[node.left, output] - leaves[own_leaf, output]
-            rest = mask if change else 0
-            while rest:
-                shifts[scan, np.uint64(trailing_zeros(rest)), output] += change
-                rest &= rest - 1
+        # Each run of neighbouring values is marked at its two ends alone. A number has one run.
+        ends, sign = mask ^ (mask << 1), 1.0
+        while ends:
+            slot = np.uint64(trailing_zeros(ends))
+            for output in range(leaves.shape[1]):
+                change = leaves[node.left, output] - leaves[own_leaf, output]
+                shifts[scan, slot, output] += sign * change
+            ends, sign = ends & (ends - 1), -sign
