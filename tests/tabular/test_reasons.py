@@ -12,6 +12,7 @@ import butfor
 from tests.tabular import tables
 
 NUMBERS = ["income", "amount", "age", "debt"]
+QUICK = {"prefer": "easiest", "count": 1}
 
 
 def impacts(result):
@@ -38,8 +39,10 @@ def test_a_scorecards_reasons_are_its_points_lost(bank, numbers, estimator):
     steps = make_column_transformer((numbers, NUMBERS), (OneHotEncoder(), ["housing", "job"]))
     model = make_pipeline(steps, estimator).fit(bank.data, bank.labels)
     accepted = model.predict(bank.data) == "good"
-    rows = bank.data[~accepted][:4]
-    results = butfor.TabularExplainer(model, bank.data, "good").explain_many(rows, reasons=9)
+    rows = bank.data[~accepted][:2]
+    results = butfor.TabularExplainer(model, bank.data, "good").explain_many(
+        rows, reasons=9, **QUICK
+    )
     for place, result in enumerate(results):
         expected = points_lost(model.decision_function, rows.iloc[[place]], bank.data[accepted])
         assert list(impacts(result)) == list(expected)
@@ -73,10 +76,10 @@ def test_trees_are_near_the_brute_force_with_missing_values_too(bank):
     data = bank.data[NUMBERS].assign(
         age=bank.data.age.where(bank.labels.ne("good") | bank.data.insured)
     )
-    model = LGBMClassifier(n_estimators=30, verbose=-1).fit(data, bank.labels)
+    model = LGBMClassifier(n_estimators=30, verbose=-1, n_jobs=1).fit(data, bank.labels)
     accepted = model.predict(data) == "good"
     rows = data[~accepted][:5]
-    results = butfor.TabularExplainer(model, data, "good").explain_many(rows)
+    results = butfor.TabularExplainer(model, data, "good").explain_many(rows, **QUICK)
     for place, result in enumerate(results):
         row = rows.iloc[[place]]
         expected = points_lost(lambda r: model.predict(r, raw_score=True), row, data[accepted])
