@@ -71,7 +71,7 @@ def test_a_text_file_opens_as_windows_saves_it(tmp_path):
 @pytest.mark.parametrize(
     "estimator",
     [
-        GridSearchCV(LogisticRegression(), {"max_iter": range(99, 101)}, scoring="roc_auc", cv=2),
+        GridSearchCV(LogisticRegression(), {"C": [1, 2]}, scoring="roc_auc", cv=2),
         TunedThresholdClassifierCV(LogisticRegression(), cv=2),
         HistGradientBoostingClassifier(max_iter=2, categorical_features=["c"]),
         make_pipeline(SelectKBest(k=1), LogisticRegression()),
