@@ -1,0 +1,186 @@
+"""Every change to a row, tried on the model itself. It shares no code with the search."""
+
+import warnings
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+
+import butfor
+from tests.tabular.search.exact import random_cases
+from tests.tabular.search.exact.random_cases import CODE, MODELS, ROWS, UNREADABLE
+
+NOISE, ROUNDING = 1e-5, 1e-4
+"""A column in single precision has its range measured so. An answer rounds a continuous number."""
+
+
+def is_blank(value):
+    return pd.isna(value) or value == CODE
+
+
+def allowed_values(column, own, rules):
+    """The values that a column may change to."""
+    name, values = column.name, list(column.grid)
+    if name in rules["fixed"]:
+        return []
+    if name in rules["allowed"]:
+        values = rules["allowed"][name]
+    elif column.is_number:
+        low, high = rules["ranges"].get(name, (column.known.min(), column.known.max()))
+        values = [value for value in values if low <= value <= high]
+    if name in rules["only_increase"]:
+        values = [value for value in values if not is_blank(own) and value > own]
+    if name in rules["only_decrease"]:
+        values = [value for value in values if not is_blank(own) and value < own]
+    if step := rules["steps"].get(name):
+        start = 0 if is_blank(own) else own
+        values = [value for value in values if round((value - start) / step, 6) % 1 == 0]
+    return [value for value in values if value != own]
+
+
+def effort(world, column, own, value, rules, kind):
+    cost, columns = rules["costs"].get(column.name, 1), len(world.columns) + world.has_sum
+    if isinstance(cost, dict) and column.is_number:
+        cost = cost["decrease" if value < own else "increase"]
+    elif isinstance(cost, dict):
+        cost = cost.get(own, {}).get(value, 1)
+    if not column.is_number or is_blank(own):
+        return cost * (1 / columns if kind == "range" else 0.5)
+    known = column.known
+    moved = abs(value - own) / (known.max() - known.min())
+    if kind == "range":
+        return cost * moved / columns
+    ranks = [((known < each).mean() + (known <= each).mean()) / 2 for each in (own, value)]
+    return cost * max(moved, abs(ranks[0] - ranks[1]))
+
+
+def combinations(options):
+    """For each column, its value in every combination, and that value's place among its options."""
+    places = [each.ravel() for each in np.indices([len(values) for values in options])]
+    kinds = [object if any(isinstance(v, str) for v in each) else float for each in options]
+    return [np.array(*each)[at] for *each, at in zip(options, kinds, places, strict=True)], places
+
+
+def are_answers(world, own, values, rules, options):
+    table = world.table(values)
+    passed = world.accepts(table)
+    if options.get("also"):
+        passed &= world.accepts(table, world.other)
+    for check in rules["checks"]:
+        passed &= table.eval(check).to_numpy()
+    if "sum" in rules["only_increase"]:
+        passed &= table["sum"].to_numpy() >= own[0] + own[1]
+    if "sum" in rules["only_decrease"]:
+        passed &= table["sum"].to_numpy() <= own[0] + own[1]
+    return passed
+
+
+def best_answer(world, own, rules, options):
+    """The changes and the effort of the best answer; None where there is none."""
+    pairs = list(zip(world.columns, own, strict=True))
+    choices = [[value, *allowed_values(column, value, rules)] for column, value in pairs]
+    values, places = combinations(choices)
+    changes, efforts = sum(place > 0 for place in places), 0
+    for (column, value), each, place in zip(pairs, choices, places, strict=True):
+        prices = [effort(world, column, value, new, rules, options["effort"]) for new in each[1:]]
+        efforts = efforts + np.array([0, *prices])[place]
+    passed = are_answers(world, own, values, rules, options)
+    passed &= (changes > 0) & (changes <= rules.get("max_changes", 99))
+    if not passed.any():
+        return None
+    changes, efforts = changes[passed], efforts[passed]
+    best = np.lexsort((efforts, changes * (options["prefer"] == "few_changes")))[0]
+    return changes[best], efforts[best]
+
+
+def region_faults(world, own, rules, options, answer):
+    moved = {change.feature: change.after for change in answer.changes if not change.derived}
+    if answer.region is None or answer.region.keys() != moved.keys():
+        yield f"the region {answer.region} is not of the changes {moved}"
+        return
+    choices = []
+    for column, value in zip(world.columns, own, strict=True):
+        given = answer.region.get(column.name)
+        if isinstance(given, tuple):
+            given = [*given, *(each for each in column.grid if given[0] <= each <= given[1])]
+            if column.kind == "free":
+                given += list(np.linspace(given[0], given[1], 30))
+            if not given[0] <= moved[column.name] <= given[1]:
+                yield f"the region of {column.name} leaves out its answer"
+        if given is not None and column.kind != "free":
+            usable = allowed_values(column, value, rules)
+            if column.kind == "single":
+                given, usable = ([round(each, 6) for each in them] for them in (given, usable))
+            if not set(given) <= set(usable):
+                yield f"the region of {column.name} breaks a rule"
+        choices.append([value] if given is None else given)
+    if not are_answers(world, own, combinations(choices)[0], rules, options).all():
+        yield f"the region {answer.region} holds a point that is no answer"
+
+
+def proof_faults(world, rules, options, result, best):
+    proof, is_sample = result.proof, any(column.kind == "free" for column in world.columns)
+    is_relaxed = rules["checks"] or world.has_sum or options.get("also") or world.family in UNREADABLE
+    is_owed = not is_relaxed or (options["method"] == "exact" and not is_sample)
+    is_asked = options["prefer"] != "balanced" or not result.counterfactuals
+    if is_owed and is_asked and (proof is None or proof.kind == "bound"):
+        yield f"no full proof: {proof} {result.notes}"
+    if proof is None:
+        return
+    if proof.kind == "impossible":
+        if best or result.counterfactuals:
+            yield f"said impossible, but the best is {best}"
+        return
+    if best is not None:
+        if (proof.fewest_changes or 0) > best[0]:
+            yield f"said {proof.fewest_changes} changes, but the best is {best}"
+        if proof.fewest_changes in (None, best[0]) and proof.lower_bound > best[1] + NOISE:
+            yield f"the bound {proof.lower_bound} is above the best, {best}"
+    if proof.kind == "optimal":
+        first = result.counterfactuals[0]
+        changes = sum(not change.derived for change in first.changes)
+        if proof.fewest_changes not in (None, changes) or first.effort > proof.lower_bound + ROUNDING:
+            yield f"said optimal of {first}, against {proof}"
+        if not is_sample and (best is None or abs(first.effort - best[1]) > NOISE):
+            yield f"said {first.effort} is optimal, but the best is {best}"
+
+
+def disagreements(seed, rows, tally=None):
+    """What brute force finds wrong in the results for some rows of one random world."""
+    random, tally = np.random.default_rng(seed), Counter() if tally is None else tally
+    world = random_cases.world(random, list(MODELS)[seed % len(MODELS)])
+    data, faults = world.data, []
+    explainer = butfor.TabularExplainer(
+        world.model,
+        data,
+        world.target,
+        threshold=world.threshold,
+        constraints=butfor.Constraints(**world.declared),
+    )
+    rejected = np.flatnonzero(~world.accepts(data))
+    for row in random.choice(rejected if len(rejected) else ROWS, rows):
+        rules, own = random_cases.rules(random, world), [c.data[row] for c in world.columns]
+        prefer = str(random.choice(["easiest", "few_changes", "balanced"], p=[0.55, 0.35, 0.1]))
+        options = {
+            "prefer": prefer,
+            "method": "auto" if prefer == "balanced" or random.random() < 0.15 else "exact",
+            "effort": str(random.choice(["range", "percentile"], p=[0.7, 0.3])),
+            "regions": bool(random.random() < 0.4),
+        }
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            result = explainer.explain(
+                data.iloc[[row]], constraints=butfor.Constraints(**rules), count=2, reasons=0, **options
+            )
+            if result.status == "nothing_to_explain":
+                found = ["said the row is accepted"] if len(rejected) else []
+            else:
+                best = best_answer(world, own, rules, options)
+                found = list(proof_faults(world, rules, options, result, best))
+                for answer in result.counterfactuals if options["regions"] else ():
+                    found += region_faults(world, own, rules, options, answer)
+                    tally["regions"] += 1
+        tally[result.proof.kind if result.proof else "no proof"] += 1
+        kinds = [column.kind for column in world.columns]
+        case = f"{seed=} {world.family} {kinds} {world.target} {world.threshold} {own} {options}"
+        faults += [f"{fault}\n  {case}\n  { {k: v for k, v in rules.items() if v} }" for fault in found]
+    return faults
