@@ -211,6 +211,21 @@ def test_rows_that_lack_a_column_stop_the_run(tabular, bank, folder):
     tabular("--model", "model.skops", rows="short.csv").refused("no column 'debt'")
 
 
+def test_proofs_are_printed_saved_and_established_again(tabular, cli):
+    exact = ("--method", "exact", "--prefer", "easiest", "--regions", "--fixed", "age")
+    assert "Proved: within the rules" in tabular("--model", "model.skops", *exact).out
+    tabular("--model", "model.skops", *exact, "--out", "proved.jsonl")
+    again = ("recheck", "proved.jsonl", "--proofs", "--data", "data.csv", "--label", "risk")
+    same = cli(*again, "--model", "model.skops").out
+    assert (
+        "3 of 3 proofs were established again. The model, the rules and the data are"
+        in " ".join(same.split())
+    )
+    other = " ".join(cli(*again, "--model", "models.py:income").out.split())
+    assert "no longer holds. The saved answer is no longer accepted" in other
+    assert "What has changed since: the model." in other
+
+
 def test_recheck_lists_the_advice_that_no_longer_holds(tabular, cli):
     tabular("--model", "model.skops", "--out", "old.jsonl")
     assert (

@@ -19,10 +19,10 @@ def recheck(
     run: RecheckRun,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON line an answer.")] = False,
 ) -> None:
-    """List the saved advice for table rows that a new model no longer accepts."""
+    """List the saved advice for table rows that a new model no longer accepts, or check proofs."""
     from butfor._core.explanations import load
     from butfor._core.plain import encode, plain
-    from butfor._report import wording
+    from butfor._report import proofs, wording
     from butfor._runs.tabular import recheck_saved
 
     checked, saved = recheck_saved(run, notice), load(run.results, lazy=True)
@@ -30,7 +30,11 @@ def recheck(
         if as_json:
             print_json(json.dumps(encode(plain(line))) + "\n")
         elif not line["holds"]:
-            say(_lapsed(line, saved[line["input"]], run.threshold))
+            result = saved[line["input"]]
+            say(proofs.lapsed(line, result) if run.proofs else _lapsed(line, result, run.threshold))
+    if run.proofs:
+        (notice if as_json else say)(proofs.tally(checked))
+        return
     stranded = int((~checked.groupby("input")["holds"].any()).sum())
     (notice if as_json else say)(
         f"{checked['holds'].sum():,} of {wording.plural(len(checked), 'answer')} still hold; "

@@ -1,13 +1,22 @@
 """Proofs and regions in words."""
 
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from butfor._core.plain import Interval
 from butfor._core.results import Counterfactual, Proof, Result
 from butfor._report.figures import figure, is_number
-from butfor._report.terms import Terms
-from butfor._report.wording import listed, plural
+from butfor._report.terms import Terms, heading
+from butfor._report.wording import listed, plural, printable
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_CLAIMS = {
+    "optimal": "the proof that its first answer is the least",
+    "impossible": "the proof that it has no answer",
+    "bound": "its lower bound",
+}
 
 _MOST_LISTED = 8
 """A longer list of evenly spaced numbers is given by its ends and its step."""
@@ -60,6 +69,24 @@ def _unproved(result: Result, first: str) -> str:
     if not result.counterfactuals:
         return "Whether there is one is not settled."
     return f"Whether {first} is the very best is not settled."
+
+
+def lapsed(line: dict[Any, Any], result: Result) -> str:
+    """A line of `recheck`'s table, for a proof that was not established again."""
+    verdict = "is not settled" if line["holds"] is None else "no longer holds"
+    what = _CLAIMS[line["claim"]]
+    return printable(f"{heading(result, line['input'] + 1)}: {what} {verdict}. {line['why']}")
+
+
+def tally(checked: "pd.DataFrame") -> str:
+    """The whole of that table."""
+    if not len(checked):
+        return "These results hold no proofs."
+    words = f"{checked['holds'].sum():,} of {plural(len(checked), 'proof')} were established again."
+    other = [name for name in ("model", "rules", "data") if not checked[f"same_{name}"].all()]
+    if other:
+        return f"{words} What has changed since: the {listed(other)}."
+    return f"{words} The model, the rules and the data are the same."
 
 
 def region(answer: Counterfactual, terms: Terms) -> str:

@@ -78,7 +78,9 @@ def prepare_tabular(run: TabularRun, notice: Notice) -> PreparedRun[TabularExpla
 
 
 def recheck_saved(run: RecheckRun, notice: Notice) -> pd.DataFrame:
-    """The table of `recheck`: a row for each saved answer."""
+    """The table of `recheck`: a row for each saved answer, or for each saved proof."""
+    if run.proofs and run.data is None:
+        raise InputError("A proof is about the ranges of the reference rows. Give them as --data.")
     saved = load(run.results, lazy=True)
     model = load_model_file(run.model, trust=run.trust_model, missing=run.missing)
     data = labels = None
@@ -86,7 +88,9 @@ def recheck_saved(run: RecheckRun, notice: Notice) -> pd.DataFrame:
         reference = DataOptions(data=run.data, label=run.label)
         data, labels = read_reference(reference, run.files, model, notice)
     labels = _usable_labels(labels, model, notice)
-    return recheck(saved, model, data=data, labels=labels, threshold=run.threshold)
+    return recheck(
+        saved, model, data=data, labels=labels, threshold=run.threshold, proofs=run.proofs
+    )
 
 
 def read_reference(

@@ -7,6 +7,7 @@ import numpy as np
 
 from butfor._tabular.arrays import Floats, Ints
 from butfor._tabular.constraints.bounds import Bounds
+from butfor._tabular.data.columns import is_single_precision
 from butfor._tabular.data.schema import Schema
 from butfor._tabular.models.trees.kernels import Array, lean
 
@@ -16,6 +17,9 @@ EFFORTS: Sequence[EffortKind] = ("percentile", "range")
 _SWITCH = 0.5
 """A changed category, or a number in place of a missing value or a special code, counts as
 passing half of the population."""
+
+_STATED = 1e-6
+"""Numbers with no finer a last place than this were stated in decimals, and often repeat."""
 
 
 class Percentiles:
@@ -29,6 +33,12 @@ class Percentiles:
             distinct, counts = np.unique(column[known], return_counts=True)
             values.append(np.append(distinct, np.inf))
             below.append(np.append(0, counts.cumsum()) / max(counts.sum(), 1))
+        self._is_single = np.array(
+            [
+                f.unit >= _STATED and is_single_precision(schema.dtypes[f.name])
+                for f in schema.features
+            ]
+        )
         self._starts = np.cumsum([0, *map(len, values)])
         self._values, self._below = np.concatenate(values), np.concatenate(below)
 
@@ -37,6 +47,11 @@ class Percentiles:
         shape = np.broadcast_shapes(np.shape(feature), np.shape(values))
         features, ranks = np.empty(shape, np.int64), np.empty(shape)
         features[...], ranks[...] = feature, values
+        if (
+            self._is_single.any()
+        ):  # A suggested 0.1 must rank with the data's, as it will be stored.
+            with np.errstate(over="ignore"):
+                ranks = np.where(self._is_single[features], ranks.astype(np.float32), ranks)
         _rank(self._starts, self._values, self._below, features.reshape(-1), ranks.reshape(-1))
         return ranks
 

@@ -1,6 +1,6 @@
 """`TabularExplainer`: what should this row change?"""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Annotated, Any, cast
 
@@ -9,8 +9,9 @@ import pandas as pd
 from annotated_types import Interval
 
 from butfor._batch import Job, Stored, object_fingerprint, run_many
-from butfor._core.errors import InputError, check_choice, first_line
+from butfor._core.errors import InputError, check_choice
 from butfor._core.explanations import Explanations
+from butfor._core.menus import Menu
 from butfor._core.paths import StrPath
 from butfor._core.plain import name_of, plain
 from butfor._core.results import Result
@@ -18,15 +19,18 @@ from butfor._core.seeds import fingerprint
 from butfor._core.validation import (
     NonNegativeInt,
     PositiveFloat,
+    PositiveInt,
     validate,
 )
 from butfor._files.glossaries import GlossarySource, read_glossary
 from butfor._tabular.constraints.compiled import CompiledRules, check_same_table
 from butfor._tabular.constraints.rules import Constraints, declared_in, stated
+from butfor._tabular.constraints.sources import RowRules, check_source, rules_for
 from butfor._tabular.data.inputs import Row, as_row, count_rows, each_row
 from butfor._tabular.effort import EFFORTS, EffortKind
 from butfor._tabular.evaluation.fidelity import fidelity_from
 from butfor._tabular.evaluation.metrics import TableMetrics, measure
+from butfor._tabular.menu import menu_of
 from butfor._tabular.naming import Naming, bare, indexed
 from butfor._tabular.reasons.ranking import USUAL_REASONS
 from butfor._tabular.reference.sample import Reference
@@ -34,9 +38,6 @@ from butfor._tabular.search import PREFERENCES
 from butfor._tabular.solve import make_problem, solve
 from butfor._tabular.stored import changes_since
 from butfor._tabular.verify import TableOptions
-
-RowRules = Constraints | Callable[[Row], Constraints | None] | None
-"""Rules, or a function from a row (as a dict) to its rules."""
 
 _LETTERS = dict(zip("abcde", list(PREFERENCES)[1:], strict=True))
 _MOST_ANSWERS = 100
@@ -94,7 +95,7 @@ class TabularExplainer:
         id: Any = None,
         glossary: GlossarySource = None,
     ) -> None:
-        _check_rules(constraints)
+        check_source(constraints)
         rules = constraints if isinstance(constraints, Constraints) else Constraints()
         categorical = [categorical] if isinstance(categorical, str) else list(categorical)
         if not isinstance(id, Hashable):
@@ -262,6 +263,48 @@ class TabularExplainer:
         rows = indexed(inputs)
         return run_many(job, rows, out=out, workers=workers, cluster=cluster, total=total)
 
+    def menu(
+        self,
+        row: Any,
+        *,
+        max_changes: int = 2,
+        constraints: RowRules = None,
+        effort: str = "range",
+    ) -> Menu:
+        """For each small set of columns, its answer of least effort, or a proof that it has none.
+
+        Args:
+            row: A Series, a dict, a one-row frame or an array.
+            max_changes: The most columns in a set. The rules' own `max_changes` still holds.
+            constraints: Rules besides the explainer's own, or a function from a row to them.
+            effort: How a number's move is measured: "range" or "percentile".
+
+        Returns:
+            A `Menu`, with an item for each set of the columns that the rules leave free.
+
+        Raises:
+            InputError: The row or an option is wrong, or there would be over 25,000 sets.
+            ModelError: The model fails on the row or on a changed one.
+
+        Example:
+            >>> import pandas as pd
+            >>> data = pd.DataFrame({"income": range(10, 100), "debt": [0, 5, 10] * 30})
+            >>> def model(rows):
+            ...     return (rows.income - rows.debt >= 50).map({True: "yes", False: "no"})
+            >>> menu = butfor.TabularExplainer(model, data, "yes").menu({"income": 45, "debt": 10})
+            >>> menu[0].counterfactual.input
+            {'income': 60, 'debt': 10}
+        """
+        validate("max_changes", max_changes, PositiveInt)
+        check_choice("effort", effort, EFFORTS)
+        check_source(constraints)
+        values, settings = self._row(row), plain(self._settings)
+        rules = self._compiled([self._constraints, constraints], values)
+        options = TableOptions("easiest", 1, "exact", 0, 3, settings, None, reasons=0)
+        options = replace(options, effort=cast(EffortKind, effort))
+        standing, items = menu_of(self._reference, values, rules, int(max_changes), options)
+        return Menu(self._naming.named(standing, self._naming.id_of(row, values)), items)
+
     def measure(
         self, row: Any, answers: Any, *, fidelity: bool | Sequence[Any] = False
     ) -> TableMetrics:
@@ -332,7 +375,7 @@ class TabularExplainer:
         validate("count", count, Annotated[int, Interval(ge=1, le=_MOST_ANSWERS)])
         validate("seed", seed, NonNegativeInt)
         validate("depth", depth, Annotated[int, Interval(ge=3, le=9)])
-        _check_rules(constraints)
+        check_source(constraints)
         sources = [rules for rules in (self._constraints, constraints) if rules is not None]
         settings = self._settings | {"prefer": prefer, "count": count, "method": method}
         settings |= {"depth": depth} if method == "tcol" else {}
@@ -404,7 +447,7 @@ class TabularExplainer:
         )
 
     def _compiled(self, sources: Sequence[RowRules], row: Row) -> CompiledRules:
-        rule_sets = [rules for source in sources if (rules := _rules_for(source, row))]
+        rule_sets = [rules for source in sources if (rules := rules_for(source, row))]
         if len(rule_sets) == 1 and rule_sets[0] is self._constraints:
             return self._rules
         for rules in rule_sets:
@@ -442,25 +485,3 @@ class TabularExplainer:
             "model": fingerprint([f"{value:.6g}" for probe in probes for value in probe.flat]),
             "rules": fingerprint([object_fingerprint(function) for function in functions]),
         }
-
-
-def _check_rules(rules: Any) -> None:
-    if not (rules is None or isinstance(rules, Constraints) or callable(rules)):
-        raise InputError(
-            "constraints must be butfor.Constraints(...) or a function from a row to them, "
-            f"not a {type(rules).__name__}."
-        )
-
-
-def _rules_for(source: RowRules, row: Row) -> Constraints | None:
-    if not callable(source):
-        return source
-    try:
-        rules = source(dict(row))
-    except InputError:
-        raise
-    except Exception as error:
-        raise InputError(f"The constraints function failed with {first_line(error)}") from error
-    if not (rules is None or isinstance(rules, Constraints)):
-        raise InputError(f"The constraints function must return Constraints, not {rules!r}.")
-    return rules

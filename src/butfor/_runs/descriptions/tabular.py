@@ -78,13 +78,16 @@ class TabularSearchOptions:
     """Arguments of `TabularExplainer.explain`."""
 
     prefer: Annotated[str, Help(_PREFERENCES)] = "balanced"
-    method: Annotated[str, Help("auto, or tcol for the paper's method.")] = "auto"
+    method: Annotated[str, Help("auto, exact for a proof, or tcol for the paper's method.")] = (
+        "auto"
+    )
     effort: Annotated[
         str | None, Help("percentile or range. Default: percentile for balanced.", metavar="KIND")
     ] = None
     survival: Annotated[
         float | None, Help("Wanted chance to outlast a retraining. Default: 0.9 for balanced.")
     ] = None
+    regions: Annotated[bool, Help("Widen each answer to all the values that would do.")] = False
     fidelity: Annotated[bool, Help("Report the share of other models that agree.")] = False
     time_limit: Annotated[float | None, Help("Seconds of search for one row.", "Run")] = None
     reasons: Annotated[int, Help("Most reasons for a row; 0 for none.", metavar="N")] = 4
@@ -115,6 +118,7 @@ class RecheckRun:
     ] = None
     label: _Label = None
     threshold: Annotated[float | None, Help("Default: the saved one.")] = None
+    proofs: Annotated[bool, Help("Establish the saved proofs again. Needs --data.")] = False
     trust_model: _TrustModel = False
     missing: _Missing = None
     files: TableFileOptions = TableFileOptions()

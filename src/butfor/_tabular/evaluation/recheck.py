@@ -1,6 +1,6 @@
 """Putting saved advice to a new model."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, islice
 from typing import Any
 
@@ -14,10 +14,12 @@ from butfor._report import wording
 from butfor._report.frame import id_column
 from butfor._tabular.constraints.compiled import CompiledRules
 from butfor._tabular.constraints.rules import Constraints
+from butfor._tabular.constraints.sources import RowRules, check_source
+from butfor._tabular.evaluation.reproving import PROOF_COLUMNS, Reprover, Today
 from butfor._tabular.reference.sample import Reference
 from butfor._tabular.solve import make_problem
 
-_COLUMNS = ["input", "answer", "advice", "target", "score_before", "score", "holds", "id"]
+_COLUMNS = ["input", "answer", "advice", "target", "score_before", "score", "holds"]
 _RESULTS_AT_ONCE = 2000
 """Few calls of the model, and flat memory however long the file is."""
 
@@ -29,8 +31,11 @@ def recheck(
     data: Any = None,
     labels: Any = None,
     threshold: float | None = None,
+    proofs: bool = False,
+    constraints: RowRules = None,
+    also: Sequence[Any] = (),
 ) -> pd.DataFrame:
-    """Put saved advice for table rows to a new model.
+    """Put saved advice for table rows to a new model, or establish saved proofs again.
 
     Args:
         results: Results, or the path of a results file.
@@ -38,10 +43,16 @@ def recheck(
         data: Reference rows, for a model that needs particular dtypes.
         labels: The true outcomes of `data`, which name a function's classes.
         threshold: The least probability of the target that counts. Default: the saved one.
+        proofs: Check the proofs in place of the advice, by a new exact search. It needs `data`.
+        constraints: With `proofs`, rules in place of the saved ones, which hold no functions.
+        also: With `proofs`, the other models that had to accept the answers.
 
     Returns:
         A DataFrame with a line for each answer: `input` and `answer`, which count from 0;
         `advice`; `target`; `score_before` and `score`; whether it still `holds`; and its `id`.
+        With `proofs`, a line for each proof: `input`; its `claim`; whether it `holds`, which is
+        NA where the search cannot tell; `why`; whether it is about the `same_model`, `same_rules`
+        and `same_data` as now; and its `id`.
 
     Raises:
         InputError: The results are not about a table, or do not fit the model.
@@ -60,21 +71,54 @@ def recheck(
         results = [results]
     saved = results if isinstance(results, Iterable) and not isinstance(results, str) else None
     numbered = enumerate(load(results, lazy=True) if saved is None else saved)  # type: ignore[arg-type]
+    if proofs:
+        return _reproved(numbered, Today(model, data, labels, threshold, constraints, also))
+    if constraints is not None or len(also):
+        raise InputError("constraints and also are for checking proofs. Give proofs=True as well.")
     lines: list[tuple[Any, ...]] = []
     references: dict[str, Reference] = {}
-    while block := list(islice(numbered, _RESULTS_AT_ONCE)):
-        for number, result in block:
-            if result.kind != "tabular":
-                raise InputError(f"Result {number + 1} explains a {result.kind}, not a table row.")
+    for block in _blocks(numbered):
         found = sorted((pair for pair in block if pair[1].counterfactuals), key=_goal_of)
         for goal, group in groupby(found, key=_goal_of):
             pairs = list(group)
             if data is None or goal not in references:
                 references[goal] = _reference(pairs, model, data, labels, threshold)
             lines += _rechecked(pairs, references[goal])
+    return _table(lines, _COLUMNS).astype({"holds": bool})
+
+
+def _blocks(numbered: Iterator[tuple[int, Result]]) -> Iterator[list[tuple[int, Result]]]:
+    while block := list(islice(numbered, _RESULTS_AT_ONCE)):
+        for number, result in block:
+            if result.kind != "tabular":
+                raise InputError(f"Result {number + 1} explains a {result.kind}, not a table row.")
+        yield block
+
+
+def _table(lines: list[tuple[Any, ...]], columns: list[str]) -> pd.DataFrame:
+    """Each line ends with its identifier."""
     lines.sort()
-    table = pd.DataFrame([line[:-1] for line in lines], columns=_COLUMNS[:-1])
-    return table.astype({"holds": bool}).assign(id=id_column([line[-1] for line in lines]))
+    table = pd.DataFrame([line[:-1] for line in lines], columns=columns)
+    return table.assign(id=id_column([line[-1] for line in lines]))
+
+
+def _reproved(numbered: Iterator[tuple[int, Result]], today: Today) -> pd.DataFrame:
+    if today.data is None:
+        raise InputError("A proof is about the ranges of the reference rows. Give them as data.")
+    check_source(today.constraints)
+    lines: list[tuple[Any, ...]] = []
+    reprovers: dict[str, Reprover] = {}
+    for block in _blocks(numbered):
+        proved = sorted((pair for pair in block if pair[1].proof), key=_run_of)
+        for run, group in groupby(proved, key=_run_of):
+            pairs = list(group)
+            reprovers[run] = reprovers.get(run) or Reprover(pairs[0][1], today)
+            lines += reprovers[run].lines(pairs)
+    return _table(lines, PROOF_COLUMNS).astype({"holds": "boolean"})
+
+
+def _run_of(pair: tuple[int, Result]) -> str:
+    return repr((pair[1].target, pair[1].settings))
 
 
 def _goal_of(pair: tuple[int, Result]) -> str:

@@ -120,9 +120,12 @@ def region_faults(world, own, rules, options, answer):
 
 def proof_faults(world, rules, options, result, best):
     proof, is_sample = result.proof, any(column.kind == "free" for column in world.columns)
-    is_relaxed = rules["checks"] or world.has_sum or options.get("also") or world.family in UNREADABLE
+    is_relaxed = (
+        rules["checks"] or world.has_sum or options.get("also") or world.family in UNREADABLE
+    )
     is_owed = not is_relaxed or (options["method"] == "exact" and not is_sample)
-    is_asked = options["prefer"] != "balanced" or not result.counterfactuals
+    is_least = options["prefer"] != "balanced" and "survival" not in options
+    is_asked = is_least or not result.counterfactuals
     if is_owed and is_asked and (proof is None or proof.kind == "bound"):
         yield f"no full proof: {proof} {result.notes}"
     if proof is None:
@@ -139,7 +142,10 @@ def proof_faults(world, rules, options, result, best):
     if proof.kind == "optimal":
         first = result.counterfactuals[0]
         changes = sum(not change.derived for change in first.changes)
-        if proof.fewest_changes not in (None, changes) or first.effort > proof.lower_bound + ROUNDING:
+        if (
+            proof.fewest_changes not in (None, changes)
+            or first.effort > proof.lower_bound + ROUNDING
+        ):
             yield f"said optimal of {first}, against {proof}"
         if not is_sample and (best is None or abs(first.effort - best[1]) > NOISE):
             yield f"said {first.effort} is optimal, but the best is {best}"
@@ -167,9 +173,17 @@ def disagreements(seed, rows, tally=None):
             "effort": str(random.choice(["range", "percentile"], p=[0.7, 0.3])),
             "regions": bool(random.random() < 0.4),
         }
+        if random.random() < 0.1:
+            options["also"] = [world.other]
+        if options["method"] == "auto" and random.random() < 0.15:
+            options["survival"] = 0.9
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             result = explainer.explain(
-                data.iloc[[row]], constraints=butfor.Constraints(**rules), count=2, reasons=0, **options
+                data.iloc[[row]],
+                constraints=butfor.Constraints(**rules),
+                count=2,
+                reasons=0,
+                **options,
             )
             if result.status == "nothing_to_explain":
                 found = ["said the row is accepted"] if len(rejected) else []
@@ -182,5 +196,7 @@ def disagreements(seed, rows, tally=None):
         tally[result.proof.kind if result.proof else "no proof"] += 1
         kinds = [column.kind for column in world.columns]
         case = f"{seed=} {world.family} {kinds} {world.target} {world.threshold} {own} {options}"
-        faults += [f"{fault}\n  {case}\n  { {k: v for k, v in rules.items() if v} }" for fault in found]
+        faults += [
+            f"{fault}\n  {case}\n  { {k: v for k, v in rules.items() if v} }" for fault in found
+        ]
     return faults

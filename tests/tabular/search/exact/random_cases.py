@@ -20,7 +20,11 @@ KINDS = ["whole", "tenths", "single", "gaps", "coded", "free", "levels", "unknow
 
 TREES = {
     "tree": (tree.DecisionTreeClassifier, tree.DecisionTreeRegressor, {"max_depth": 5}),
-    "forest": (ensemble.RandomForestClassifier, ensemble.RandomForestRegressor, {"n_estimators": 10}),
+    "forest": (
+        ensemble.RandomForestClassifier,
+        ensemble.RandomForestRegressor,
+        {"n_estimators": 10},
+    ),
     "shallow": (
         ensemble.RandomForestClassifier,
         ensemble.RandomForestRegressor,
@@ -50,7 +54,11 @@ LINEAR = {
     "margin": (svm.LinearSVC, linear_model.Lasso, {}),
 }
 UNREADABLE = {
-    "neighbours": (neighbors.KNeighborsClassifier, neighbors.KNeighborsRegressor, {"algorithm": "kd_tree", "n_neighbors": 4})
+    "neighbours": (
+        neighbors.KNeighborsClassifier,
+        neighbors.KNeighborsRegressor,
+        {"algorithm": "kd_tree", "n_neighbors": 4},
+    )
 }
 MODELS = TREES | LINEAR | UNREADABLE
 
@@ -119,7 +127,9 @@ class World:
         """`values` has an array for each column."""
         pairs = zip(self.columns, values, strict=True)
         cells = {key: each for column, own in pairs for key, each in column.cells(own).items()}
-        return pd.DataFrame(cells | ({"sum": (values[0] + values[1]).astype(int)} if self.has_sum else {}))
+        return pd.DataFrame(
+            cells | ({"sum": (values[0] + values[1]).astype(int)} if self.has_sum else {})
+        )
 
     @property
     def data(self):
@@ -146,10 +156,15 @@ class World:
 def world(random, family):
     has_sum = random.random() < 0.15
     weights = np.array([3, 2, 1, 2, 1, 1.5, 2, 1, 1, 0.3])
-    kinds = random.choice(KINDS, random.integers(3, 5), p=weights / weights.sum()).tolist()
-    kinds = ["whole", "whole", *kinds[2:]] if has_sum else kinds[: 3 if "many" in kinds else 4]
-    kinds = ["levels" if kind == "many" and kind in kinds[:i] else kind for i, kind in enumerate(kinds)]
-    columns = [_column(name, kind, random) for name, kind in zip("abcd", kinds, strict=False)]
+    kinds = random.choice(
+        KINDS, random.choice([3, 4, 6], p=[0.4, 0.45, 0.15]), p=weights / weights.sum()
+    ).tolist()
+    kinds = kinds[:3] if "many" in kinds else kinds
+    kinds = ["whole", "whole", *kinds[2:]] if has_sum else kinds
+    kinds = [
+        "levels" if kind == "many" and kind in kinds[:i] else kind for i, kind in enumerate(kinds)
+    ]
+    columns = [_column(name, kind, random) for name, kind in zip("abcdef", kinds, strict=False)]
     made = World(columns, family, None, None, None, None, has_sum)
     effects = []
     for column in columns:
@@ -226,7 +241,9 @@ def rules(random, world):
             made["costs"][name] = float(random.choice([0.25, 3]))
         elif chance(0.2):
             onward = {level: float(random.choice([0.1, 0.5, 2])) for level in grid[1:]}
-            made["costs"][name] = {"increase": 4, "decrease": 0.5} if column.is_number else {grid[0]: onward}
+            made["costs"][name] = (
+                {"increase": 4, "decrease": 0.5} if column.is_number else {grid[0]: onward}
+            )
     if chance(0.3):
         made["max_changes"] = int(random.integers(1, 3))
     wholes = [column for column in world.columns if column.kind == "whole"]

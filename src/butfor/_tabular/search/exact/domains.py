@@ -8,6 +8,7 @@ import numpy as np
 from butfor._tabular.arrays import Bools, Floats
 from butfor._tabular.constraints.bounds import Bounds, bounds_for
 from butfor._tabular.constraints.rounding import clean
+from butfor._tabular.data.columns import is_single_precision
 
 ROUNDING = 1e-6
 """An answer rounds a number that may take any value to this share of its range, or finer."""
@@ -39,6 +40,7 @@ class Domain:
     """0 where a number may take any value."""
     span: float = 1.0
     special: tuple[float, ...] = ()
+    """Values that are never proposed."""
     is_derived: bool = False
     """A derived column is taken to move as it likes, at no cost and without counting."""
 
@@ -156,6 +158,11 @@ def _domain(bounds: Bounds, row: int, position: int) -> Domain:
     low, high = float(bounds.low[row, position]), float(bounds.high[row, position])
     domain = Domain(position, own, is_number=True, low=low, high=high, span=feature.span)
     domain = replace(domain, special=tuple(feature.special))
+    if feature.unit and is_single_precision(bounds.schema.dtypes[feature.name]):
+        # A stored 0.1 is a hair away from the grid's, which the model could not tell from it.
+        twin = round(own, round(-math.log10(feature.unit)))
+        if twin != own and np.float32(twin) == own:
+            domain = replace(domain, special=(*domain.special, twin))
     allowed = bounds.rule_sets[bounds.rule_set[row]].allowed_numbers.get(position)
     if allowed is not None:
         usable = bounds.snap(np.array([row]), np.array([position]), allowed, 0) == allowed

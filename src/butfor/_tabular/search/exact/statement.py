@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -33,7 +33,7 @@ class Statements:
     ) -> None:
         self._problem, self._findings = problem, findings
         self._method, self._prefer = method, prefer
-        self._rules: dict[int, str] = {}
+        self._subjects: dict[int, dict[str, Any]] = {}
 
     @cached_property
     def _bounds(self) -> Bounds:
@@ -59,16 +59,14 @@ class Statements:
             return None
         reference, domains = problem.reference, domains_of(self._bounds, row)
         number = int(problem.bounds.rule_set[row])
-        if number not in self._rules:
-            self._rules[number] = _rules_fingerprint(problem.bounds.rule_sets[number])
+        if number not in self._subjects:
+            self._subjects[number] = subject_of(problem, row)
         return Proof(
             kind,
             float(bound),
             fewest,
-            (*_assumptions(reference, domains), *found.caveats),
-            model=reference.cached("model fingerprint", lambda: _model_fingerprint(reference)),
-            rules=self._rules[number],
-            data=reference.cached("data fingerprint", lambda: _data_fingerprint(reference)),
+            (*_assumptions(problem, domains), *found.caveats),
+            **self._subjects[number],
             bounds=dict(_stated(reference, domain) for domain in domains if not domain.is_derived),
         )
 
@@ -95,13 +93,36 @@ class Statements:
             return f"the row holds a kind of value that the data lacks, {too_many}"
         if reference.forest and not problem.forest:
             return f"the copy of the model's trees does not hold for this row, {too_many}"
-        if rules.checks or rules.derived:
-            return f"the exact search cannot follow checks or derived columns, {too_many}"
+        if rules.checks or rules.derived or problem.also:
+            unfollowed = {
+                "checks": rules.checks,
+                "derived columns": rules.derived,
+                "other models": problem.also,
+            }
+            what = " or ".join(name for name, given in unfollowed.items() if given)
+            return f"the exact search cannot follow {what}, {too_many}"
         return "the exact search used up its budget. Fewer free columns, or max_changes, shorten it"
 
 
-def _assumptions(reference: Reference, domains: list[Domain]) -> Iterator[str]:
+def subject_of(problem: Problem, row: int) -> dict[str, Any]:
+    """The fingerprints of the models, the rules and the data."""
+    reference = problem.reference
+    models = [
+        each.cached("model fingerprint", partial(_model_fingerprint, each))
+        for each in (reference, *problem.also)
+    ]
+    return {
+        "model": "+".join(models),
+        "rules": _rules_fingerprint(problem.bounds.rule_sets[problem.bounds.rule_set[row]]),
+        "data": reference.cached("data fingerprint", lambda: reference.fingerprints()["data"]),
+    }
+
+
+def _assumptions(problem: Problem, domains: list[Domain]) -> Iterator[str]:
+    reference = problem.reference
     yield "the model as it is today"
+    if problem.also:
+        yield "that the other models must accept too"
     yield "values within the data's range and levels, unless the rules give others"
     if any(domain.unit for domain in domains):
         yield "numbers with no more decimals than the data has"
@@ -135,11 +156,6 @@ def _model_fingerprint(reference: Reference) -> str:
     terms = filter(None, reference.additive.terms if reference.additive else ())
     parts = [np.concatenate([term.slope, term.edges, term.table.ravel()]) for term in terms]
     return fingerprint([f"{value:.9g}" for part in parts for value in part], outputs)
-
-
-def _data_fingerprint(reference: Reference) -> str:
-    features = [(f.name, f.levels, f.low, f.high, f.unit) for f in reference.schema.features]
-    return fingerprint(_digest(reference.points), features)
 
 
 def _rules_fingerprint(rules: CompiledRules) -> str:

@@ -81,7 +81,9 @@ def _knots(problem: Problem, domain: Domain, term: Term) -> Floats:
     """The grid on both sides of wherever the term or the effort can jump."""
     jumps = [term.edges, [domain.low, domain.high, np.nan_to_num(domain.own)], domain.special]
     if problem.effort_kind == "percentile" and not domain.is_apart:
-        jumps.append(np.unique(problem.reference.points[:, domain.position]))
+        known = np.unique(problem.reference.points[:, domain.position])
+        # In single precision, a value of the data lies a hair to either side of the grid's.
+        jumps += [known - domain.unit / 2, known + domain.unit / 2]
     cuts = np.concatenate(jumps)
     cuts = cuts[(cuts >= domain.low) & (cuts <= domain.high)]
     return domain.within(

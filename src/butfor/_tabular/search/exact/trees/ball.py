@@ -4,11 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from butfor._tabular.models.trees.kernels import Array, compiled, lean
-from butfor._tabular.search.exact.trees.boxes import WORD, Ball, Columns, cheapest_option, copy_box
-
-NO_ROOM = -1
-"""What a compiled function returns when one of its buffers is too small."""
+from butfor._tabular.models.trees.kernels import Array, lean
+from butfor._tabular.search.exact.trees.boxes import (
+    NO_ROOM,
+    WORD,
+    Ball,
+    Columns,
+    called,
+    cheapest_option,
+    copy_box,
+)
 
 
 class Trees(NamedTuple):
@@ -32,7 +37,8 @@ class Branches(NamedTuple):
     box: Array
 
 
-def _mark_left_options(
+@called
+def mark_left_options(
     columns: Columns, trees: Trees, test_feature: Array, test_start: Array, readings: Array
 ) -> None:
     """Fill in `trees.left_masks`, which must hold zeros."""
@@ -79,7 +85,8 @@ def _keep(columns: Columns, whole: Array, box: Array, ball: Ball, leaf: int) -> 
     ball.start[leaf + 1] = end
 
 
-def _collect(
+@called
+def collect(
     columns: Columns,
     trees: Trees,
     whole: Array,
@@ -160,7 +167,3 @@ def _collect(
             _keep(columns, whole, box, ball, leaves)
             leaves += 1
     return leaves, visited
-
-
-mark_left_options = compiled(_mark_left_options, _nrt=False)
-collect = compiled(_collect, _nrt=False)

@@ -9,18 +9,16 @@ from butfor._tabular.arrays import Floats, Ints
 from butfor._tabular.models.trees import Forest
 from butfor._tabular.search.exact.domains import Domain
 from butfor._tabular.search.exact.trees.ball import (
-    NO_ROOM,
     Branches,
     Trees,
     collect,
     mark_left_options,
 )
-from butfor._tabular.search.exact.trees.boxes import WORD, Ball, Columns
+from butfor._tabular.search.exact.trees.bounding import STEPS
+from butfor._tabular.search.exact.trees.boxes import NO_ROOM, WORD, Ball, Columns, Scratch
 from butfor._tabular.search.exact.trees.branching import (
     FINISHED,
-    STEPS,
     Frames,
-    Scratch,
     Target,
     cheapest,
 )
@@ -143,6 +141,7 @@ class Engine:
             tree_base=whole(trees),
             way=whole(room),
             price=np.empty(room),
+            extra=np.empty(room),
             fresh=whole(room),
             gains=np.empty((2 * columns, STEPS)),
             tree_gains=np.zeros((2 * columns, STEPS + 1)),

@@ -1,0 +1,153 @@
+"""Establishing saved proofs again, by a new exact search from the saved row, target and rules."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from butfor._core.errors import InputError
+from butfor._core.results import Proof, Result
+from butfor._tabular.arrays import differs
+from butfor._tabular.constraints.compiled import CompiledRules
+from butfor._tabular.constraints.rules import Constraints, declared_in
+from butfor._tabular.constraints.sources import RowRules, rules_for
+from butfor._tabular.problem import Problem
+from butfor._tabular.reference.sample import Reference
+from butfor._tabular.search import PREFERENCES
+from butfor._tabular.search.exact.findings import Finding, are_answers, leeway
+from butfor._tabular.search.exact.statement import subject_of
+from butfor._tabular.solve import make_problem, solve
+from butfor._tabular.verify import TableOptions
+
+PROOF_COLUMNS = ["input", "claim", "holds", "why", "same_model", "same_rules", "same_data"]
+
+_ROWS_AT_ONCE = 128
+
+Verdict = tuple[bool | None, str]
+"""Whether a claim holds, or None where that is not settled; and why."""
+
+
+@dataclass(frozen=True)
+class Today:
+    """What the proofs are put to."""
+
+    model: Any
+    data: Any
+    labels: Any
+    threshold: float | None
+    constraints: RowRules
+    """In place of the saved rules."""
+    also: Sequence[Any]
+
+
+class Reprover:
+    """For the results of one run, which share their settings."""
+
+    def __init__(self, first: Result, today: Today) -> None:
+        settings = first.settings
+        given = today.constraints is not None
+        self._sources = [today.constraints] if given else _saved_rules(first)
+        own = next((each for each in self._sources if isinstance(each, Constraints)), Constraints())
+        declared = declared_in(own, settings.get("categorical", ()))
+        threshold = settings.get("threshold") if today.threshold is None else today.threshold
+        self._reference = reference = Reference(
+            today.model,
+            today.data,
+            today.labels,
+            first.target,
+            threshold,
+            replace(declared, identifier=settings.get("id")),
+        )
+        self._lacks_models = len(today.also) < len(settings.get("also", ()))
+        self._options = TableOptions(
+            prefer="few_changes" if settings["prefer"] == "few_changes" else "easiest",
+            count=1,
+            method="exact",
+            seed=first.seed,
+            depth=3,
+            settings={},
+            fidelity=None,
+            effort=settings.get("effort") or PREFERENCES[settings["prefer"]].effort,
+            reasons=0,
+            also=[reference.beside(model) for model in today.also],
+        )
+        if not given:
+            self._check_saved_rules(first)
+
+    def _check_saved_rules(self, first: Result) -> None:
+        try:
+            self._rules(first)
+        except InputError as error:
+            raise InputError(f"{_UNSAVED} {error}") from error
+
+    def _rules(self, result: Result) -> CompiledRules:
+        each = [rules for source in self._sources if (rules := rules_for(source, result.original))]
+        return CompiledRules(self._reference.schema, each)
+
+    def lines(self, numbered: Sequence[tuple[int, Result]]) -> Iterator[tuple[Any, ...]]:
+        """For each result, the values of `PROOF_COLUMNS` and its identifier."""
+        for start in range(0, len(numbered), _ROWS_AT_ONCE):
+            numbers, saved = zip(*numbered[start : start + _ROWS_AT_ONCE], strict=True)
+            rows, options = [result.original for result in saved], self._options
+            varies = any(map(callable, self._sources))
+            rules = list(map(self._rules, saved)) if varies else [self._rules(saved[0])] * len(rows)
+            problem = make_problem(self._reference, rows, rules)
+            fresh = solve(problem, options)
+            wanted = np.full(len(rows), getattr(self._reference.goal, "position", 0))
+            problem = replace(problem, wanted=wanted, effort_kind=options.effort, also=options.also)
+            for row, (number, old, new) in enumerate(zip(numbers, saved, fresh, strict=True)):
+                assert old.proof is not None
+                holds, why = _verdict(problem, row, old, old.proof, new)
+                if holds is False and self._lacks_models:
+                    holds, why = None, "It rests on the other models of also, which were not given."
+                same = [getattr(old.proof, k) == v for k, v in subject_of(problem, row).items()]
+                yield number, old.proof.kind, holds, why, *same, old.id
+
+
+_UNSAVED = (
+    "The saved rules cannot be rebuilt: a results file holds only the name of a function. "
+    "Give the rules again as constraints, from Python."
+)
+
+
+def _saved_rules(result: Result) -> list[RowRules]:
+    stated = result.settings.get("constraints", ())
+    if not all(isinstance(rules, dict) for rules in stated):
+        raise InputError(_UNSAVED)
+    try:
+        return [Constraints(**rules) for rules in stated]
+    except InputError as error:
+        raise InputError(f"{_UNSAVED} {error}") from error
+
+
+def _verdict(problem: Problem, row: int, old: Result, claim: Proof, new: Result) -> Verdict:
+    if new.status == "nothing_to_explain":
+        return False, "The row now reaches the target as it is."
+    origin, owner = problem.origins[row], np.array([row])
+
+    def moves(result: Result) -> np.ndarray:
+        point = problem.reference.schema.encode([result.counterfactuals[0].input])
+        return np.where(problem.is_derived, origin, point)
+
+    claimed = Finding(claim.lower_bound, claim.fewest_changes)
+    if claim.kind == "optimal":
+        if not are_answers(problem, moves(old), owner)[0]:
+            return False, "The saved answer is no longer accepted."
+        # Today's data may measure the same answer's effort differently.
+        spare = leeway(problem, row)[differs(moves(old)[0], origin)].sum()
+        claimed = replace(claimed, bound=problem.total_effort(moves(old), owner)[0] - spare)
+    if new.counterfactuals:
+        effort = float(problem.total_effort(moves(new), owner)[0])
+        if claimed.is_refuted_by(differs(moves(new)[0], origin), effort):
+            return (
+                False,
+                "There is an answer."
+                if claim.kind == "impossible"
+                else "There is a better answer.",
+            )
+    if new.proof:
+        shown = Finding(new.proof.lower_bound * (1 + 1e-8), new.proof.fewest_changes)
+        if shown.strength >= claimed.strength:
+            return True, "It was proved again."
+    return None, "The search neither proved nor refuted it."

@@ -1,0 +1,16 @@
+"""A seeded part of `benchmarks/proofs/brute.py`: one random table for each model, twice over."""
+
+from collections import Counter
+
+import pytest
+
+from tests.tabular.search.exact.brute_force import disagreements
+from tests.tabular.search.exact.random_cases import MODELS
+
+
+@pytest.mark.parametrize("first", range(len(MODELS)), ids=list(MODELS))
+def test_proofs_and_regions_agree_with_brute_force(first):
+    tally = Counter()
+    for seed in (first, first + len(MODELS)):
+        assert disagreements(seed, 4, tally) == []
+    assert tally["optimal"] + tally["impossible"]
