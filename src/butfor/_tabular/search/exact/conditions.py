@@ -40,7 +40,7 @@ class Conditions:
         """Floors that are enough one by one, for points near one that has these scores."""
         if not self.is_joint:
             return self.sure
-        return scores + np.logaddexp.reduce(self.sure - scores)
+        return np.asarray(scores + np.logaddexp.reduce(self.sure - scores))
 
 
 def conditions_for(

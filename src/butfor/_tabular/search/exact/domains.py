@@ -56,7 +56,7 @@ class Domain:
     def holds(self, values: Floats) -> Bools:
         """Which values of the grid the column may change to."""
         inside = (values >= self.low) & (values <= self.high) & (values != self.own)
-        return inside & ~np.isin(values, self.special) if self.special else inside
+        return np.asarray(inside & ~np.isin(values, self.special) if self.special else inside)
 
     def roundings(self, value: float) -> Floats:
         """A continuous number rounded down and up. Each line has one more decimal."""

@@ -76,6 +76,6 @@ class Prover:
     def _is_familiar(self, domain: Domain) -> bool:
         """Whether the data has all of its levels: the copy is exact only for those."""
         seen = self._problem.reference.schema.features[domain.position].seen
-        return (
-            domain.is_number or domain.listed is None or seen[domain.listed.astype(np.intp)].all()
-        )
+        if domain.is_number or domain.listed is None:
+            return True
+        return bool(seen[domain.listed.astype(np.intp)].all())

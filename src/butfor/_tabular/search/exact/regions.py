@@ -45,7 +45,8 @@ def regions(problem: Problem, points: Floats, owner: Ints) -> list[dict[Any, Any
     for number, box in enumerate(boxes):
         for position, values in box.items():
             corners[2 * number : 2 * number + 2, position] = values[0], values[-1]
-    holds = are_answers(problem, corners, np.repeat(owner, 2)).reshape(-1, 2).all(axis=1)
+    passed = are_answers(problem, corners, np.repeat(owner, 2))
+    holds = passed[::2] & passed[1::2]
     return [_stated(problem, box) if ok else None for box, ok in zip(boxes, holds, strict=True)]
 
 
@@ -164,7 +165,7 @@ def _limit(domain: Domain, value: float, *, upward: bool) -> float:
 
 def _step_before(grid: Domain, value: float, sign: int) -> int:
     cut = np.array([value if sign > 0 else np.nextafter(value, -np.inf)])
-    return round((grid.around(cut)[sign < 0][0] - grid.start) / grid.unit)
+    return round(float(grid.around(cut)[sign < 0][0] - grid.start) / grid.unit)
 
 
 def _furthest(takes: Callable[[int], bool], most: int) -> None:

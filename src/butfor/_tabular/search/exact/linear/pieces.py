@@ -79,7 +79,7 @@ def pieces_of(problem: Problem, row: int, domain: Domain, term: Term) -> Pieces:
 
 def _knots(problem: Problem, domain: Domain, term: Term) -> Floats:
     """The grid on both sides of wherever the term or the effort can jump."""
-    jumps = [term.edges, [domain.low, domain.high, np.nan_to_num(domain.own)], domain.special]
+    jumps = [term.edges, np.nan_to_num([domain.low, domain.high, domain.own, *domain.special])]
     if problem.effort_kind == "percentile" and not domain.is_apart:
         known = np.unique(problem.reference.points[:, domain.position])
         # In single precision, a value of the data lies a hair to either side of the grid's.
@@ -99,7 +99,7 @@ def _bends(domain: Domain, knots: Floats, effort: Callable[[Floats], Floats]) ->
         return middles
     efforts = effort(knots)
     strays = np.abs(effort(middles) - np.interp(middles, knots, efforts))
-    return middles[strays > STRAIGHT * efforts.max()]
+    return np.asarray(middles[strays > STRAIGHT * efforts.max()])
 
 
 def _joined(domain: Domain, term: Term, knots: Floats) -> Bools:

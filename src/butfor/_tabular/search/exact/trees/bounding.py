@@ -68,8 +68,8 @@ def narrow(
         is_settled = True
         for k in range(scores.shape[1]):
             least = most = scores[at_base, k]
-            for place in range(first, out):
-                score = scores[np.uint32(ball.line[np.uint32(alive[np.uint64(place)])]), k]
+            for kept in range(first, out):
+                score = scores[np.uint32(ball.line[np.uint32(alive[np.uint64(kept)])]), k]
                 least, most = min(least, score), max(most, score)
             is_settled &= least == most
             sums[1, k] += scores[at_base, k]
