@@ -34,7 +34,7 @@ NUMBERS = DATA[["income", "amount", "age"]]
 GOOD, GRADE = (RISK == "good") * 1, (RISK == "good") * (1 + DATA.insured)
 CROSSED = GOOD ^ ((DATA.housing == "own") ^ (DATA.tier == 2))
 CATBOOST = {"iterations": 15, "verbose": 0, "thread_count": 1, "allow_writing_files": False}
-CATS = CATBOOST | {"cat_features": ["housing", "job", "tier"], "max_ctr_complexity": 3}
+CATS = CATBOOST | {"cat_features": ["housing", "job", "tier", "insured"], "max_ctr_complexity": 3}
 CATS |= {"model_size_reg": 0}  # Or so few trees would combine no categories.
 LGBM = {"n_estimators": 8, "n_jobs": 1, "verbose": -1}
 XGB = {"n_estimators": 8, "n_jobs": 1}
@@ -177,6 +177,18 @@ def test_an_xgboost_file_without_its_levels_takes_them_from_the_data(cli, tmp_pa
     results = butfor.load(tmp_path / "r.jsonl")
     assert [result.outcome for result in results] == model.predict(typed[:20]).tolist()
     assert "not kept the levels of 'tier'" in " ".join(results[0].notes)
+
+
+@pytest.mark.parametrize("levels", [["München", "Köln", "東京", "大阪", "Bonn"], ["Évry", "a"]])
+def test_xgboost_levels_beyond_ascii_keep_their_verdicts(levels):
+    data = NUMBERS.assign(town=np.resize(levels, len(NUMBERS)))
+    typed = data.astype({"town": "category"})
+    model = xgboost.XGBClassifier(**XGB, enable_categorical=True)
+    model.fit(typed, GOOD ^ data.town.isin(levels[::2]))
+    for table in (typed, data, data[data.town != levels[0]]):
+        rows = table[:15]
+        results = butfor.TabularExplainer(model, table, 1).explain_many(rows, prefer="easiest")
+        assert [r.outcome for r in results] == model.predict(typed.loc[rows.index]).tolist()
 
 
 def test_lightgbm_levels_find_their_columns_among_look_alikes():

@@ -21,5 +21,5 @@ def linked(link: Link, sums: Floats) -> Floats:
         return np.round(sums if link == "shares" else special.softmax(sums, axis=1), 12)
     if link == "sign":
         scores = sums if sums.shape[1] > 1 else np.hstack([np.zeros_like(sums), sums])
-        return np.eye(scores.shape[1]).take(scores.argmax(axis=1), axis=0)
+        return np.asarray(np.eye(scores.shape[1])[scores.argmax(axis=1)], float)
     return np.exp(sums) if link == "exp" else sums

@@ -25,6 +25,10 @@ def load(path: str, form: str) -> Any:
     return kind().load_model(path, form)
 
 
+def _as_text(level: Any) -> str:
+    return str(int(level) if isinstance(level, bool) else level)
+
+
 class _Classifier:
     """What `catboost.train` gives, behind a classifier's methods."""
 
@@ -87,7 +91,7 @@ class CatBoost(Adapter):
         listed = saved["features_info"].get("cat_features_hash", [])
         known = {entry["value"]: entry["hash"] for entry in listed}
         hashes = {
-            position: np.array([known[str(level)] for level in levels.tolist()], np.uint32)
+            position: np.array([known[_as_text(level)] for level in levels.tolist()], np.uint32)
             for position, levels in self._levels.items()
         }
         return read_trees(saved, hashes)

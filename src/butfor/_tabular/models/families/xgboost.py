@@ -114,19 +114,37 @@ class XGBoost(Adapter):
         return [position for position, kind in enumerate(kinds) if kind == "c"]
 
     @cached_property
-    def _levels(self) -> dict[int, pd.Index]:
-        """The levels of its pandas categories, by position. XGBoost keeps them from version 3.1."""
+    def _stored(self) -> dict[int, Any]:
+        """Its pandas categories as Arrow arrays, by position. XGBoost keeps them from 3.1."""
         booster = self.model.get_booster()
         if not (self.category_columns() and hasattr(booster, "get_categories")):
             return {}
         stored = booster.get_categories(export_to_arrow=True)
         columns = () if stored.empty() else stored.to_arrow()
-        return {i: pd.Index(each.to_pandas()) for i, (_, each) in enumerate(columns) if each}
+        return {position: each for position, (_, each) in enumerate(columns) if each}
+
+    @cached_property
+    def _garbled(self) -> dict[int, list[bytes]]:
+        """The levels with letters beyond ASCII, which XGBoost may have cut in the wrong places."""
+        texts = {at: each for at, each in self._stored.items() if each.type == "string"}
+        pieces = {at: each.cast("binary").to_pylist() for at, each in texts.items()}
+        return {at: each for at, each in pieces.items() if not b"".join(each).isascii()}
+
+    @cached_property
+    def _levels(self) -> dict[int, pd.Index]:
+        return {
+            at: pd.Index(
+                _restored(self._garbled[at], self.table.iloc[:, at])
+                if at in self._garbled
+                else each.to_pandas()
+            )
+            for at, each in self._stored.items()
+        }
 
     def unnamed_categories(self) -> list[int]:
-        width = self.table.shape[1]
-        unnamed = [at for at in self.category_columns() if at < width and at not in self._levels]
-        return [at for at in unnamed if not self._holds_own_codes(at)]
+        unnamed = [at for at in self.category_columns() if at not in self._stored]
+        inside = [at for at in sorted([*unnamed, *self._garbled]) if at < self.table.shape[1]]
+        return [at for at in inside if not self._holds_own_codes(at)]
 
     def _holds_own_codes(self, position: int) -> bool:
         """Whether a column's numbers are what the trees test, rather than their ranks."""
@@ -191,10 +209,32 @@ class XGBoost(Adapter):
         is_own = isinstance(model, BoosterEstimator)
         if not (is_own or type(model).__module__.startswith("xgboost.")):
             raise UnreadableError("its class extends XGBoost's, and may predict in another way")
+        if any(len(set(pieces)) < len(pieces) for pieces in self._garbled.values()):
+            raise UnreadableError("XGBoost cannot tell some of its levels apart")
         rounds = model.rounds if is_own else _best_rounds(booster)
         trees = _trees(booster, rounds)
         missing = None if self.missing_code is None else single_precision_range(self.missing_code)
         return Ensemble(trees, sparse_zero_is_missing=True, missing=missing) if trees else None
+
+
+def _restored(pieces: list[bytes], column: pd.Series) -> list[str]:
+    """Levels that XGBoost 3.1 and 3.2 cut by counts of letters, as if these were counts of bytes.
+
+    The last levels lose their ends that way, and the column's own levels supply them.
+    """
+    spare = [str(level) for level in column.astype("category").cat.categories]
+    whole = [piece.decode(errors="replace") for piece in pieces]
+    if set(spare) <= set(whole):
+        return whole
+    text, levels = b"".join(pieces).decode(errors="ignore"), list[str]()
+    for piece in pieces:
+        start, text = text[: len(piece)], text[len(piece) :]
+        fits = (
+            s for s in spare if len(s) == len(piece) and s.startswith(start) and s not in levels
+        )
+        # A level that the data lacks only has to keep its place, under a name of its own.
+        levels.append(next(fits, start.ljust(len(piece), chr(0xE000 + len(levels)))))
+    return levels
 
 
 def _trees(booster: Any, rounds: int = 0) -> list[Tree]:
