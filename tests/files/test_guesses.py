@@ -140,7 +140,9 @@ def test_a_known_name_finds_the_header_among_text(told, write):
     assert read_texts(write("Our tests\nprompt\nHello\nBye\n")) == ["Hello", "Bye"]
 
 
-@pytest.mark.parametrize("first", ["unknown,nurse", "4O,nurse", "forty,cook"])
+@pytest.mark.parametrize(
+    "first", ["unknown,nurse", "4O,nurse", "forty,cook", "x,true", "5,nurse\nx,guard"]
+)
 def test_a_word_in_the_first_row_does_not_make_it_the_header(told, first):
     assert list(told(f"age,job\n{first}\n31,cook\n45,clerk\n")[0]) == ["age", "job"]
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from statistics import multimode
 
 from butfor._core.errors import InputError
@@ -16,7 +17,9 @@ SAMPLE_ROWS = 200  # Enough that the table's rows outnumber those of a title.
 MOST_ROWS_ABOVE_HEADER = 20  # Further down, a full row is more likely data than a header.
 _NARROW = 3  # Up to this many columns, a title with a comma in it is as full as a header.
 _UNIT = re.compile(rf"[-–]?|{UNIT}|\(\D+\)|\[\D+\]")
-_NO_HEADING = re.compile(r"(unknown|missing|error|refused|other|tb[ad])$|n\.a\.|[\W\d]")
+_NO_HEADING = re.compile(
+    r"(true|false|yes|no|unknown|missing|error|refused|other|tb[ad])$|n\.a\.|[\W\d]"
+)
 _YEAR = re.compile(r"(19|20)\d\d")
 _NO_HEADER = "If the file has no header: --no-header."
 
@@ -94,7 +97,8 @@ def header_position(top: list[RawRow], naming: Naming) -> int:
             return position
         if any(map(is_number, above[position])) and position > full_rows[0]:
             break
-    return next((p for p in full_rows[1:3] if _heads_numbers(sample, p)), full_rows[0])
+    wordy = takewhile(lambda p: not any(map(is_number, above[p])), full_rows[1:3])
+    return next((p for p in wordy if _heads_numbers(sample, p)), full_rows[0])
 
 
 def _below(sample: list[list[str]], position: int) -> Iterable[str]:
@@ -108,7 +112,7 @@ def _heads_numbers(sample: list[list[str]], position: int) -> bool:
     if any(cells in sample[:position] or len(row) != len(cells) for row in rows):
         return False
     names = [cell.lower() for cell in cells[: _width(cells)]]
-    if any(map(is_number, cells)) or any(n in MISSING or _NO_HEADING.match(n) for n in names):
+    if any(n in MISSING or _NO_HEADING.match(n) for n in names):
         return False
     if _holds_units(cells) or not set(cells).isdisjoint(filter(None, _below(sample, position))):
         return False
