@@ -141,4 +141,6 @@ def test_a_check_in_a_file_names_columns_and_levels_in_any_case(cli, book, tmp_p
 
 def test_rows_need_no_column_that_the_model_never_reads(cli, book):
     book[book.risk == "bad"][:2].drop(columns="customer_id").to_csv("rows.csv", index=False)
-    assert "2 explained" in explain(cli).out
+    run = explain(cli)
+    assert "2 explained" in run.out
+    assert "looks like an identifier or a date: customer_id" in run.err

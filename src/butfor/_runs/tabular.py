@@ -26,10 +26,11 @@ from butfor._tabular import Constraints, TabularExplainer, recheck
 from butfor._tabular.constraints.rules import renamed
 from butfor._tabular.data.dummies import likely_groups
 from butfor._tabular.data.frozen import text_role
+from butfor._tabular.data.guesses import some
 from butfor._tabular.data.spelling import as_classes, listed, usual_spellings
 from butfor._tabular.models.families import adapter_for
 from butfor._tabular.models.files import load_model_file
-from butfor._tabular.models.matching import aligned
+from butfor._tabular.models.matching import aligned, column_use
 
 
 def prepare_tabular(run: TabularRun, notice: Notice) -> PreparedRun[TabularExplainer]:
@@ -63,6 +64,11 @@ def prepare_tabular(run: TabularRun, notice: Notice) -> PreparedRun[TabularExpla
         )
         path = run.reference.data
         notice(f"No --model: fitted a random forest on the {len(data):,} rows of '{path}'.")
+        if left_out := column_use(model, data).dropped:
+            notice(
+                f"The forest leaves out what looks like an identifier or a date: {some(left_out)}. "
+                "To keep one, list it in --categorical."
+            )
     explainer = TabularExplainer(
         model,
         data,

@@ -31,7 +31,9 @@ def dummies(**options):
 def test_undeclared_dummies_switch_as_one_and_are_worded_by_level(dtype, method):
     data = dummies().sample(frac=1, axis=1, random_state=0)
     data = data.astype({name: dtype for name in data if name != "x"})
-    explainer = butfor.TabularExplainer(scoring(lambda rows: rows.job_nurse.astype(bool) - 0.5), data, 1)
+    explainer = butfor.TabularExplainer(
+        scoring(lambda rows: rows.job_nurse.astype(bool) - 0.5), data, 1
+    )
     result = explainer.explain(data[JOBS == "cook"][:1], method=method)
     assert (answers(result).filter(like="job").sum(axis=1) == 1).all()
     assert "job from cook to nurse" in str(result)
