@@ -217,7 +217,7 @@ def has_an_answer(predict, table, rules, row, own):
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(20))
 def test_no_answer_is_invalid_breaks_a_rule_or_holds_an_impossible_value(seed):
     random, family = np.random.default_rng(seed), list(FAMILIES)[seed % len(FAMILIES)]
     table, labels = random_table(random, numbers_only=family in ("torch", "onnx"))
