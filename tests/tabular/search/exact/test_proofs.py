@@ -193,6 +193,14 @@ def test_a_proof_is_the_same_alone_in_a_batch_and_from_its_file(bank, tmp_path):
     assert loaded.counterfactuals[0].region == alone.counterfactuals[0].region
 
 
+def test_one_row_in_single_precision_does_not_hide_its_value_from_the_next():
+    data = pd.DataFrame({"x": np.float32([2.6, 2.7, 2.8, 2.9] * 5)})
+    tree = DecisionTreeClassifier().fit(data, (data.x < 2.65) | (data.x > 2.85))
+    explainer = butfor.TabularExplainer(tree, data, "opposite")
+    explainer.explain(data.iloc[[1]], **EXACT)
+    assert explainer.explain(data.iloc[[0]], **EXACT).counterfactuals[0].input == {"x": 2.7}
+
+
 def test_exact_names_the_preferences_that_it_serves(explainer):
     with pytest.raises(butfor.InputError, match="Set prefer to 'easiest' or 'few_changes'"):
         explainer.explain(ROW, method="exact")

@@ -131,7 +131,7 @@ class TreeSearch:
             finite = cuts[np.abs(cuts) < _FAR]
             return finite, *domain.around(finite)
 
-        key = "neighbours", id(self._forest), domain.position, domain.unit
+        key = "neighbours", domain.position, domain.unit, domain.special
         finite, below, above = (
             neighbours() if domain.start else self._problem.reference.cached(key, neighbours)
         )
