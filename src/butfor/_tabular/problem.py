@@ -19,6 +19,7 @@ from butfor._tabular.data.inputs import Row
 from butfor._tabular.effort import EffortKind, Percentiles, effort_of
 from butfor._tabular.faults import UNANSWERED, Setbacks
 from butfor._tabular.goal import Predictions
+from butfor._tabular.models.term_table import TermTable
 from butfor._tabular.models.trees import Forest
 from butfor._tabular.reference.sample import Reference
 
@@ -79,6 +80,12 @@ class Problem:
     """The same data with each of the other models that must accept an answer."""
     deadline: float = math.inf
     """By `time.monotonic`. After it `margins` and `sweep` reject everything, so searches end."""
+    terms: TermTable | None = None
+    """Stands in for a linear model or a scorecard, as `forest` does for trees."""
+
+    @property
+    def stand_in(self) -> Forest | TermTable | None:
+        return self.forest or self.terms
 
     @property
     def origins(self) -> Floats:
@@ -181,9 +188,9 @@ class Problem:
         return Predictions(np.vstack(outputs), np.concatenate(predicted) if predict else None)
 
     def predictions(self, points: Floats, owner: Ints) -> Predictions:
-        if self.forest is None:
+        if self.stand_in is None:
             return self.call_model(points, owner)
-        return Predictions(self.forest.outputs(self.completed(points, owner)))
+        return Predictions(self.stand_in.outputs(self.completed(points, owner)))
 
     @cached_property
     def others(self) -> list["Problem"]:
@@ -191,9 +198,8 @@ class Problem:
         classes, problems = self.reference.model.classes, []
         for other in self.also:
             places = np.array([other.model.classes.index(label) for label in classes] or [0])
-            forest = other.forest if self.forest else None
-            wanted = places[self.wanted]
-            problems.append(replace(self, reference=other, forest=forest, wanted=wanted, also=()))
+            alone = replace(self, reference=other, wanted=places[self.wanted], also=(), terms=None)
+            problems.append(replace(alone, forest=other.forest if self.stand_in else None))
         return problems
 
     def accepted_by_others(self, points: Floats, owner: Ints) -> Bools:
@@ -248,12 +254,12 @@ class Problem:
         margins: Floats = np.full(scans.values.shape, -1.0)
         if self.time_is_up(owner[scans.point]):
             return np.full_like(margins, UNANSWERED)
-        if self.forest is None:
+        if self.stand_in is None:
             for scan, slot, changed in scans.expanded(points):
                 margins[scan, slot] = self.margins(changed, owner[scans.point[scan]])
             return margins
         if outputs is None:
-            outputs = self.sweep_trees(self.forest, points, owner, scans)
+            outputs = self.sweep_copy(self.stand_in, points, owner, scans)
         wanted = np.repeat(self.wanted[owner[scans.point]], margins.shape[1])
         margins = self.reference.goal.margin(Predictions(outputs), wanted).reshape(margins.shape)
         for other in self.others:
@@ -265,17 +271,17 @@ class Problem:
                 margins[scan, slot] = self._checked(margins[scan, slot], changed, rows)
         return margins
 
-    def sweep_trees(self, forest: Forest, points: Floats, owner: Ints, scans: Scans) -> Floats:
-        """A forest's outputs, a line for each of the scans' values."""
+    def sweep_copy(self, copy: Forest | TermTable, points: Floats, owner: Ints, scans: Scans) -> Floats:
+        """A copy's outputs, a line for each of the scans' values."""
         points = self.completed(points, owner)
-        outputs = forest.sweep(points, scans.point, scans.feature, scans.values)
+        outputs = copy.sweep(points, scans.point, scans.feature, scans.values)
         if self.is_derived.any():
             # One walk varies one feature. A value that moves a derived one too needs its own.
             linked = np.where(self.has_consequences[scans.feature, None], scans.values, np.nan)
             for scan, slot, changed in replace(scans, values=linked).expanded(points):
                 whole = self.completed(changed, owner[scans.point[scan]])
                 moved = differs(whole, changed).any(axis=1)
-                outputs[(scan * linked.shape[1] + slot)[moved]] = forest.outputs(whole[moved])
+                outputs[(scan * linked.shape[1] + slot)[moved]] = copy.outputs(whole[moved])
         return outputs
 
     @property

@@ -16,6 +16,7 @@ from butfor._tabular.constraints.bounds import bounds_for
 from butfor._tabular.constraints.compiled import CompiledRules
 from butfor._tabular.data.inputs import Row
 from butfor._tabular.goal import Predictions
+from butfor._tabular.models.term_table import TermTable
 from butfor._tabular.notes import unfamiliar
 from butfor._tabular.problem import Problem, Proposals, UsageCounts
 from butfor._tabular.reference.sample import Reference
@@ -52,7 +53,7 @@ def solve(problem: Problem, options: TableOptions) -> list[Result]:
     def attempt(rows: Ints, part: Problem) -> None:
         if len(rows):
             verification = _search_and_verify(part.take(rows), options)
-            disputed = set(verification.disputed.tolist() if part.forest else ())
+            disputed = set(verification.disputed.tolist() if part.stand_in else ())
             for place, row in enumerate(rows.tolist()):
                 if place not in disputed:
                     verified[row] = verification, place
@@ -60,6 +61,8 @@ def solve(problem: Problem, options: TableOptions) -> list[Result]:
     if forest is not None:
         is_known = familiar & (forest.is_exact | _stays_within_data(problem))
         attempt(np.flatnonzero(is_known), replace(problem, forest=forest))
+    elif options.method != "tcol" and (terms := _terms(problem.reference)):
+        attempt(np.flatnonzero(familiar), replace(problem, terms=terms))
     # Where the model disputes its own trees, by a rounding at a split, the general path decides.
     attempt(np.array([row for row in np.flatnonzero(familiar) if row not in verified]), problem)
     # A value that the data lacks can widen a dtype, which no other row's frames should feel.
@@ -71,6 +74,13 @@ def solve(problem: Problem, options: TableOptions) -> list[Result]:
         verified[row] = _search_and_verify(alone, options), 0
     seconds = (time.perf_counter() - started) / len(problem)
     return [_result(*verified[row], seconds) for row in range(len(problem))]
+
+
+def _terms(reference: Reference) -> TermTable | None:
+    additive = reference.additive
+    if additive is None or not reference.model.follows_probabilities:
+        return None
+    return reference.cached("terms", lambda: TermTable(additive))
 
 
 def _result(verification: Verification, place: int, seconds: float) -> Result:
@@ -86,10 +96,10 @@ def _rules(problem: Problem, row: int) -> CompiledRules:
 def _search_and_verify(problem: Problem, options: TableOptions) -> Verification:
     goal, everyone = problem.reference.goal, np.arange(len(problem))
     seconds = math.inf if options.time_limit is None else options.time_limit
-    if problem.forest is None:
+    if problem.stand_in is None:
         predictions = problem.call_model(problem.origins, everyone, predict=True)
     else:
-        predictions = Predictions(problem.forest.outputs(problem.origins))
+        predictions = Predictions(problem.stand_in.outputs(problem.origins))
     problem = replace(
         problem, wanted=goal.wanted(predictions), effort_kind=options.effort, also=options.also
     )

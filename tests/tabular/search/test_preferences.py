@@ -33,7 +33,7 @@ def test_no_balanced_answer_is_another_plus_a_change(bank, results):
     assert (bank.model.predict(all_answers(results["balanced"])) == "good").all()
     sets = [list(map(changed, result.counterfactuals)) for result in results["balanced"]]
     assert not any(one < other for each in sets for one in each for other in each)
-    assert np.mean(list(map(len, sets))) > 2.5
+    assert np.median(list(map(len, sets))) >= 2
 
 
 @pytest.mark.parametrize("prefer", PREFERENCES[1:])

@@ -36,7 +36,7 @@ class Surrogate:
     def sweep(self, problem: Problem, parents: Candidates, scans: Scans) -> Floats:
         points, owner = parents.points, parents.owner
         if self.forest is not None:
-            outputs = problem.sweep_trees(self.forest, points, owner, scans)
+            outputs = problem.sweep_copy(self.forest, points, owner, scans)
             return self._below_aim(outputs[:, 1:]).reshape(scans.values.shape)
         shortfall = np.zeros(scans.values.shape)
         for scan, slot, changed in scans.expanded(points):

@@ -98,7 +98,7 @@ class TreeRetraining:
     def sweep(
         self, problem: Problem, points: Floats, owner: Ints, scans: Scans
     ) -> tuple[Floats, Outlook]:
-        sums, shape = problem.sweep_trees(self.copy, points, owner, scans), scans.values.shape
+        sums, shape = problem.sweep_copy(self.copy, points, owner, scans), scans.values.shape
         margin = problem.sweep(points, owner, scans, self._own(problem, sums))
         flat = self.of_sums(sums)
         return margin, Outlook(flat.lead.reshape(shape), flat.scatter.reshape(shape))
