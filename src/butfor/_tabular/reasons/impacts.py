@@ -91,10 +91,10 @@ def _estimated_gains(problem: Problem, baseline: Baseline) -> Floats:
     origins, rows = problem.origins, np.arange(len(problem))
     standings = np.full((len(rows), *baseline.values.shape), np.nan)
     asked = baseline.weights > 0
-    if problem.forest is not None:
+    if problem.stand_in is not None:
         point, place = np.indices(standings.shape[:2]).reshape(2, -1)
         scans = point, baseline.features[place], baseline.values[place]
-        outputs = problem.forest.sweep(origins, *scans)
+        outputs = problem.stand_in.sweep(origins, *scans)
         found = _standing(problem.reference.goal, outputs, int(problem.wanted[0]))
         standings = found.reshape(standings.shape)
         asked &= np.isnan(baseline.values)  # A sweep cannot make a value missing.
@@ -123,6 +123,11 @@ def _exact_gains(problem: Problem, baseline: Baseline) -> tuple[Floats, Bools]:
     reference, rows, wanted = problem.reference, np.arange(len(problem)), int(problem.wanted[0])
     if baseline.points is None:
         return np.zeros((len(rows), *baseline.values.shape)), np.zeros(len(rows), bool)
+    terms = reference.additive
+    if terms and len(terms.intercept) == 1 and not isinstance(reference.goal, RangeGoal):
+        added = terms.contributions(np.vstack([reference.points[baseline.base], problem.origins]))
+        own = (added[1:] - added[0])[:, baseline.features] * (1 if wanted else -1)
+        return baseline.points - own, np.isfinite(own).all(axis=(1, 2))
     starts = np.broadcast_to(reference.points[baseline.base], problem.origins.shape)
     points = _swaps(starts, problem.origins, baseline.features)
     owner = rows.repeat(points.shape[1])

@@ -32,7 +32,7 @@ def reasons_for(
 ) -> dict[int, list[Reason]]:
     """The rejected rows' reasons, the weightiest first. `answers` are the verified ones."""
     has_columns = any(feature.kind != "carried" for feature in problem.reference.schema.features)
-    if not (most and has_columns and (problem.seconds_left or problem.forest)):
+    if not (most and has_columns and (problem.seconds_left or problem.stand_in)):
         return {}
     problem, reasons = replace(problem, deadline=math.inf), dict[int, list[Reason]]()
     changed, alone = differs(answers, problem.origins[owner]), np.zeros(problem.origins.shape, bool)
