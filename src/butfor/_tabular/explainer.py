@@ -35,17 +35,12 @@ from butfor._tabular.naming import Naming, bare, indexed
 from butfor._tabular.reasons.ranking import USUAL_REASONS
 from butfor._tabular.reference.sample import Reference
 from butfor._tabular.search import PREFERENCES
-from butfor._tabular.solve import make_problem, solve
+from butfor._tabular.solve import chunk_size, make_problem, solve
 from butfor._tabular.stored import changes_since
 from butfor._tabular.verify import TableOptions
 
 _LETTERS = dict(zip("abcde", list(PREFERENCES)[1:], strict=True))
 _MOST_ANSWERS = 100
-_CHUNK_CELLS = 25_000
-"""Rows a chunk, times features, times answers: what a search's memory grows with."""
-
-_MOST_CHUNK_ROWS = 256
-"""Larger chunks are no faster a row, and a killed run loses more."""
 
 
 class TabularExplainer:
@@ -433,14 +428,13 @@ class TabularExplainer:
             rule_sets = [shared or self._compiled(sources, row) for row in rows]
             return changes_since(results, self._reference, rows, rule_sets, rules_vary=not shared)
 
-        width = len(self._reference.schema.features) * max(count, 5)
         return Job(
             "tabular",
             explain,
             settings,
             int(seed),
             lambda: self._fingerprints(sources, others),
-            chunk_size=int(np.clip(_CHUNK_CELLS // width, 1, _MOST_CHUNK_ROWS)),
+            chunk_size=chunk_size(len(self._reference.schema.features), count),
             original=self._original,
             recheck=recheck,
             identify=lambda item: self._naming.id_of_failed(item, self._original(item)),

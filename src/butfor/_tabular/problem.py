@@ -118,7 +118,9 @@ class Problem:
         return effort_of(self.bounds, ranks, owner, feature, values)
 
     def total_effort(self, points: Floats, owner: Ints) -> Floats:
-        return np.asarray(self.effort(owner[:, None], np.arange(points.shape[1]), points).sum(1))
+        line, feature = np.nonzero(differs(points, self.origins[owner]))
+        efforts = self.effort(owner[line], feature, points[line, feature])
+        return np.bincount(line, efforts, len(points)).astype(float)
 
     @property
     def percentiles(self) -> Percentiles:
@@ -271,7 +273,9 @@ class Problem:
                 margins[scan, slot] = self._checked(margins[scan, slot], changed, rows)
         return margins
 
-    def sweep_copy(self, copy: Forest | TermTable, points: Floats, owner: Ints, scans: Scans) -> Floats:
+    def sweep_copy(
+        self, copy: Forest | TermTable, points: Floats, owner: Ints, scans: Scans
+    ) -> Floats:
         """A copy's outputs, a line for each of the scans' values."""
         points = self.completed(points, owner)
         outputs = copy.sweep(points, scans.point, scans.feature, scans.values)

@@ -27,6 +27,22 @@ from butfor._tabular.search.minimum import bare_minima
 from butfor._tabular.tcol import tcol
 from butfor._tabular.verify import TableOptions, Verification
 
+_CHUNK_CELLS = 25_000
+"""Rows a chunk, times features, times answers: what a search's memory grows with."""
+
+_WIDE, _MOST_STRETCH = 125, 8
+"""On a table wider than the first, a chunk may hold up to the second times as many cells."""
+
+_MOST_CHUNK_ROWS = 256
+"""Larger chunks are no faster a row, and a killed run loses more."""
+
+
+def chunk_size(features: int, count: int) -> int:
+    """How many rows to solve at once."""
+    # Each chunk goes through every column in Python, so a wide table's chunks must not shrink.
+    counted = max(min(features, _WIDE), features // _MOST_STRETCH)
+    return int(np.clip(_CHUNK_CELLS // (counted * max(count, 5)), 1, _MOST_CHUNK_ROWS))
+
 
 def make_problem(
     reference: Reference,

@@ -133,6 +133,10 @@ class Reference:
         is_guessed = any(guess.kind in ("dummies", "code", "special") for guess in guesses)
         if is_guessed or dropped or use.special:
             self._literal = Schema(table, self.sample, replace(coded, literal=True), unread=unread)
+        # A column that is only dropped never changes, but the distance is a mean over it too.
+        self.schema.size += sum(
+            each.name in dropped and each.kind != "carried" for each in self._literal.features
+        )
         self.notes += notes_on(guesses, declared.fixed)
         if ends_in_totals(table):
             self.notes.append(

@@ -87,9 +87,11 @@ class Objective:
 
     def evaluate(self, owner: Ints, points: Floats, anchor: Ints | None = None) -> Candidates:
         anchor = np.zeros_like(owner) if anchor is None else anchor
-        features = np.arange(points.shape[1])
-        cost = self.price(owner[:, None], features, points, anchor[:, None]).sum(axis=1)
-        changes = differs(points, self.problem.origins[owner]).sum(axis=1)
+        changed = differs(points, self.problem.origins[owner])
+        # Only an anchor puts a price on a value that stays.
+        line, feature = np.nonzero(changed | (self.anchors is not None))
+        prices = self.price(owner[line], feature, points[line, feature], anchor[line])
+        cost, changes = np.bincount(line, prices, len(points)).astype(float), changed.sum(axis=1)
         cost += _OVER_THE_CAP * np.maximum(changes - self.problem.bounds.max_changes[owner], 0)
         if self._retraining is None:
             margin, refits = self.problem.margins(points, owner), None
