@@ -11,27 +11,34 @@ from butfor._tabular.search.exact.domains import Domain, domains_of
 from butfor._tabular.search.exact.enumeration import enumerated
 from butfor._tabular.search.exact.findings import Finding, are_answers, leeway
 from butfor._tabular.search.exact.linear.optimum import LinearSearch
-from butfor._tabular.search.exact.trees.optimum import TreeSearch
+from butfor._tabular.search.exact.trees.optimum import WORK_A_SECOND, TreeSearch
 
-FULL_WORK = 25_000_000
+FULL_WORK = 22_000_000
 """Leaves and nodes that a tree search may look at for one row: about a second."""
 
 CHEAP_WORK = FULL_WORK // 5
 """For a row that already has answers, and did not ask for a proof."""
 
+_LONGEST = 1e9
+"""Seconds whose work still fits in an integer."""
+
 
 class Prover:
     """For rows that share a target. The problem's bounds must be the `widest`."""
 
-    def __init__(self, problem: Problem, *, fewest: bool) -> None:
-        self._problem, self._fewest = problem, fewest
+    def __init__(self, problem: Problem, *, fewest: bool, uses_time: bool) -> None:
+        """With `uses_time`, a row that has a time limit searches for as long as that allows."""
+        self._problem, self._fewest, self._uses_time = problem, fewest, uses_time
         self._trees = TreeSearch(problem, problem.forest) if problem.forest else None
 
     def finding(self, row: int, seconds: float, *, thorough: bool) -> Finding:
         """`thorough` spends the full budget, and asks the model where its copy falls short."""
         problem, deadline = self._problem, time.monotonic() + seconds
         domains = domains_of(problem.bounds, row)
-        found = self._relaxed(row, domains, FULL_WORK if thorough else CHEAP_WORK, deadline)
+        work = FULL_WORK if thorough else CHEAP_WORK
+        if self._uses_time and seconds < np.inf:
+            work = max(work, int(min(seconds, _LONGEST) * WORK_A_SECOND))
+        found = self._relaxed(row, domains, work, deadline)
         if found and found.point is not None and problem.has_checks:
             is_answer = are_answers(problem, found.point[None], np.array([row]))[0]
             found = found if is_answer else replace(found, point=None)

@@ -24,7 +24,7 @@ def exact_first(
 ) -> tuple[Proposals, Findings]:
     """`method="exact"`: the heuristic search runs only for the rows that are left unsettled."""
     deadline = time.monotonic() + _EXACT_SHARE * problem.seconds_left
-    prover = _prover(problem, preference)
+    prover = _prover(problem, preference, uses_time=True)
     findings = _findings(prover, dict.fromkeys(range(len(problem)), True), deadline)
     rest = [row for row, found in findings.items() if not prover.settles(row, found)]
     found = _for_rows(problem, np.array(rest, np.intp), heuristic)
@@ -41,12 +41,13 @@ def heuristic_first(
     if not rows or not (problem.forest or problem.reference.additive):
         return found, {}
     thorough = {row: bool(unanswered[row]) for row in rows}
-    findings = _findings(_prover(problem, preference), thorough, problem.deadline)
+    findings = _findings(_prover(problem, preference, uses_time=False), thorough, problem.deadline)
     return _merged(problem, preference, found, findings), findings
 
 
-def _prover(problem: Problem, preference: Preference) -> Prover:
-    return Prover(replace(problem, bounds=widest(problem.bounds)), fewest=preference.fewest_first)
+def _prover(problem: Problem, preference: Preference, *, uses_time: bool) -> Prover:
+    problem = replace(problem, bounds=widest(problem.bounds))
+    return Prover(problem, fewest=preference.fewest_first, uses_time=uses_time)
 
 
 def _findings(prover: Prover, thorough: dict[int, bool], deadline: float) -> Findings:

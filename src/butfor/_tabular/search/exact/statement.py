@@ -101,7 +101,7 @@ class Statements:
             }
             what = " or ".join(name for name, given in unfollowed.items() if given)
             return f"the exact search cannot follow {what}, {too_many}"
-        return "the exact search used up its budget. Fewer free columns, or max_changes, shorten it"
+        return "the exact search used up its budget. Fix more columns, or give a long time_limit"
 
 
 def subject_of(problem: Problem, row: int) -> dict[str, Any]:

@@ -31,6 +31,9 @@ _CONDITIONS_A_LEAF, _LISTS = 16, 12
 
 _LEAVES_A_FRAME = 64
 
+_WORK_A_NODE = 2
+"""In leaves of a box. A large forest's nodes are seldom in the cache."""
+
 
 @dataclass(frozen=True)
 class Options:
@@ -71,6 +74,18 @@ class Space:
         tests = nodes.test_feature, nodes.test_start, nodes.readings
         mark_left_options(self.columns, self.trees, *tests)
 
+    def holding(self, options: Ints) -> Ints:
+        """The whole box, with each column that these options change held at its option."""
+        box, columns = self.whole.copy(), self.columns
+        for column in np.flatnonzero(options != columns.own).tolist():
+            slots = box[columns.slot[column] : columns.slot[column + 1]]
+            if columns.is_number[column]:
+                slots[:] = options[column]
+            else:
+                word, bit = divmod(int(options[column] - columns.first[column]), WORD)
+                slots[:], slots[word] = 0, 1 << bit
+        return box
+
     def point(self, options: Ints) -> Floats:
         point = self.origin.copy()
         point[self.positions] = self.columns.value[options]
@@ -102,19 +117,32 @@ class Engine:
         self._shape: tuple[int, ...] = ()
 
     def run(
-        self, space: Space, target: Target, radius: float, most_changes: int, work: int
+        self,
+        space: Space,
+        target: Target,
+        radius: float,
+        most_changes: int,
+        work: int,
+        held: Ints | None = None,
     ) -> Round:
-        """The cheapest point that costs less than the radius, if `work` is enough to tell."""
-        columns, whole, best = space.columns, space.whole, space.columns.own.copy()
+        """The cheapest point that costs less than the radius, if `work` is enough to tell.
+
+        `held` has an option for each column. Those that are not the row's own are kept.
+        """
+        columns, best = space.columns, space.columns.own.copy()
+        whole, spent, changes = space.whole, 0.0, 0
+        if held is not None:
+            whole, spent = space.holding(held), float(columns.cost[held].sum())
+            changes = int(columns.counts[held != columns.own].sum())
         while True:
             self._prepare(len(best), len(whole), len(space.trees.roots), len(target.floors))
-            limits = whole, float(radius), most_changes
-            leaves, visited = collect(columns, space.trees, *limits, self._branches, self._ball)
-            state, cost, left = NO_ROOM, np.inf, work
+            reach = whole, radius - spent, most_changes - changes
+            leaves, visited = collect(columns, space.trees, *reach, self._branches, self._ball)
+            state, cost, left = NO_ROOM, np.inf, work - _WORK_A_NODE * visited
             if leaves != NO_ROOM:
-                room = work - visited, self._frames, self._scratch
+                limits = whole, float(radius), most_changes, left
                 state, cost, left = cheapest(
-                    columns, self._ball, leaves, target, *limits, *room, best
+                    columns, self._ball, leaves, target, *limits, self._frames, self._scratch, best
                 )
             if state != NO_ROOM or self._room == _MOST_ROOM:
                 return Round(state == FINISHED, cost, best if cost < np.inf else None, work - left)

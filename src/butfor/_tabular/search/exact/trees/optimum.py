@@ -14,14 +14,15 @@ from butfor._tabular.search.exact.domains import Domain
 from butfor._tabular.search.exact.findings import Finding, leeway, model_accepts
 from butfor._tabular.search.exact.trees.branching import Target
 from butfor._tabular.search.exact.trees.engine import Engine, Options, Round, Space
+from butfor._tabular.search.exact.trees.improving import improved
 from butfor._tabular.search.exact.trees.region import accepts_all
 from butfor._tabular.search.exact.trees.scores import scores_for
 
 _FIRST_RADIUS = 2.0**-10
 """As a share of the dearest point's cost. A search so small takes microseconds."""
 
-_LIGHT_WORK = 100_000
-"""About a millisecond. Below it, the radius simply doubles."""
+_LIGHT_WORK = 15_000
+"""Under a millisecond. Below it, the radius simply doubles."""
 
 _MORE_WORK = 3
 """Above it, the radius grows so that each round takes about this many times the last. A search that
@@ -29,10 +30,13 @@ runs out of work then leaves a bound close to the answer."""
 
 _LEAST_GROWTH, _MOST_GROWTH = 1.04, 4.0
 
+_LAST_SHARE = 0.2
+"""Of the work and the time. A search that cannot finish spends it on a good answer."""
+
 _MOST_REFUSALS = 8
 """Points at the very edge of the goal that the model may reject, before a row gives up."""
 
-_WORK_A_SECOND = 20_000_000
+WORK_A_SECOND = 15_000_000
 """On a slow machine. It keeps one round from running far past a time limit."""
 
 _FAR = 1e299
@@ -45,6 +49,7 @@ class _Row:
     space: Space
     domains: Sequence[Domain]
     work: int
+    last_work: int
     limits: list[int]
     """The caps on the changes that are still to be tried."""
     bound: float = 0.0
@@ -67,7 +72,8 @@ class TreeSearch:
         space = Space(self._forest, problem.origins[row], self._options(row, domains))
         most = min(int(problem.bounds.max_changes[row]), int(space.columns.counts.sum()))
         limits = list(range(1, most + 1)) if fewest and most else [most]
-        state, point = _Row(space, domains, work, limits), None
+        kept = int(_LAST_SHARE * work)
+        state, point = _Row(space, domains, work - kept, kept, limits), None
         while len(state.refused) <= _MOST_REFUSALS:
             self._advance(state, deadline)
             if state.best is None:
@@ -92,13 +98,14 @@ class TreeSearch:
         target = Target(self._scores.high, conditions.floors, conditions.is_joint, refused)
         widest = space.dearest * (1 + 1e-6) + 1e-9
         radius, last, state.best = max(widest * _FIRST_RADIUS, 1.1 * state.bound), None, None
-        while state.work > 0 and (seconds := deadline - time.monotonic()) > 0:
-            radius, work = min(radius, widest), int(min(state.work, seconds * _WORK_A_SECOND))
+        stop = time.monotonic() + (1 - _LAST_SHARE) * (deadline - time.monotonic())
+        while state.work > 0 and (seconds := stop - time.monotonic()) > 0:
+            radius, work = min(radius, widest), int(min(state.work, seconds * WORK_A_SECOND))
             done = self._engine.run(space, target, radius, state.limits[0], work)
             state.work -= done.work
             state.best = done.options
             if not done.is_finished:
-                return
+                break
             if done.options is not None:
                 state.bound = done.cost
                 return
@@ -111,6 +118,18 @@ class TreeSearch:
             else:
                 state.bound = np.inf
                 return
+        if state.bound:
+            limits = {"most_changes": state.limits[0], "work": state.last_work}
+            state.best = improved(
+                self._engine,
+                space,
+                target,
+                state.best,
+                bound=state.bound,
+                deadline=deadline,
+                **limits,
+            )
+            state.last_work = 0
 
     def _options(self, row: int, domains: Sequence[Domain]) -> list[Options]:
         values = [self._values(domain) for domain in domains]
@@ -174,6 +193,7 @@ def _growth(last: tuple[float, Round] | None, radius: float, done: Round) -> flo
     """By how much to widen a radius, taking the work to go as a power of it."""
     if last is None or done.work < _LIGHT_WORK:
         return 2.0
-    power = math.log(done.work / last[1].work) / math.log(radius / last[0])
+    # The power itself rises with the radius, so the last one is taken with a margin.
+    power = 1.5 * math.log(done.work / last[1].work) / math.log(radius / last[0])
     growth = _MORE_WORK ** (1 / max(power, 0.5))
-    return min(max(growth, _LEAST_GROWTH), _MOST_GROWTH, (radius / last[0]) ** 2)
+    return min(max(growth, _LEAST_GROWTH), _MOST_GROWTH, (radius / last[0]) ** 1.5)
