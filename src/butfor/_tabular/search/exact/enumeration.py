@@ -23,15 +23,23 @@ _FIRST_BLOCK = 256
 
 
 def enumerated(
-    problem: Problem, row: int, domains: Sequence[Domain], *, fewest: bool, deadline: float
-) -> Finding | None:
-    """None where a column is continuous, or the model fails on a changed row."""
+    problem: Problem,
+    row: int,
+    domains: Sequence[Domain],
+    *,
+    fewest: bool,
+    all_or_none: bool,
+    deadline: float,
+) -> Finding:
+    """Nothing is shown where a column is continuous, or the model fails on a changed row."""
     domains = [domain for domain in domains if not domain.is_derived]
     if any(domain.is_continuous for domain in domains):
-        return None
+        return Finding()
     most, budget = min(int(problem.bounds.max_changes[row]), len(domains)), MOST_ROWS
     for limit in range(1, most + 1) if fewest else [most]:
         points, costs, radius = _ball(problem, row, domains, limit, budget, exactly=fewest)
+        if all_or_none and radius < np.inf:
+            return Finding(0.0, limit if fewest else None)
         changes, start, size = limit if fewest else None, 0, _FIRST_BLOCK
         while start < len(points):
             if time.monotonic() >= deadline:
@@ -42,7 +50,7 @@ def enumerated(
             except UnavailableError:
                 raise
             except ModelError:
-                return None
+                return Finding()
             if len(accepted):
                 return Finding(float(costs[start + accepted[0]]), changes, block[accepted[0]])
             start, size = start + size, 2 * size

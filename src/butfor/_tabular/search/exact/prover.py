@@ -26,35 +26,46 @@ _LONGEST = 1e9
 class Prover:
     """For rows that share a target. The problem's bounds must be the `widest`."""
 
-    def __init__(self, problem: Problem, *, fewest: bool, uses_time: bool) -> None:
-        """With `uses_time`, a row that has a time limit searches for as long as that allows."""
-        self._problem, self._fewest, self._uses_time = problem, fewest, uses_time
+    def __init__(self, problem: Problem, *, fewest: bool, was_asked: bool) -> None:
+        """Where a proof `was_asked` for, a row with a time limit searches as long as that allows."""
+        self._problem, self._fewest, self._was_asked = problem, fewest, was_asked
         self._trees = TreeSearch(problem, problem.forest) if problem.forest else None
 
-    def finding(self, row: int, seconds: float, *, thorough: bool) -> Finding:
-        """`thorough` spends the full budget, and asks the model where its copy falls short."""
+    def finding(self, row: int, seconds: float, *, is_answered: bool = False) -> Finding:
+        """A row that `is_answered` already gets only what is cheap."""
         problem, deadline = self._problem, time.monotonic() + seconds
-        domains = domains_of(problem.bounds, row)
-        work = FULL_WORK if thorough else CHEAP_WORK
-        if self._uses_time and seconds < np.inf:
+        domains, work = domains_of(problem.bounds, row), CHEAP_WORK if is_answered else FULL_WORK
+        if self._was_asked and seconds < np.inf:
             work = max(work, int(min(seconds, _LONGEST) * WORK_A_SECOND))
         found = self._relaxed(row, domains, work, deadline)
-        if found and found.point is not None and problem.has_checks:
-            is_answer = are_answers(problem, found.point[None], np.array([row]))[0]
-            found = found if is_answer else replace(found, point=None)
-        is_relaxed = found is None or problem.has_checks or not found.bound
-        if thorough and is_relaxed and not (found and self.settles(row, found)):
-            tried = enumerated(problem, row, domains, fewest=self._fewest, deadline=deadline)
-            if tried and (not found or tried.point is not None or tried.strength > found.strength):
-                found = (
-                    tried
-                    if tried.point is not None or not found
-                    else replace(tried, point=found.point)
-                )
-        found = found or Finding()
+        rules = problem.bounds.rule_sets[problem.bounds.rule_set[row]]
+        if rules.checks or rules.derived or problem.also or found.strength == Finding().strength:
+            if (
+                found.point is not None
+                and not are_answers(problem, found.point[None], np.array([row]))[0]
+            ):
+                found = replace(found, point=None)
+            if not is_answered and not self.settles(row, found):
+                found = self._with_enumeration(row, domains, found, deadline)
         if time.monotonic() >= deadline and not self.settles(row, found):
             replace(problem, deadline=0.0).time_is_up(np.array([row]))
         return found
+
+    def _with_enumeration(
+        self, row: int, domains: list[Domain], found: Finding, deadline: float
+    ) -> Finding:
+        """Unasked, the model is troubled only where every change can be tried."""
+        tried = enumerated(
+            self._problem,
+            row,
+            domains,
+            fewest=self._fewest,
+            all_or_none=not self._was_asked,
+            deadline=deadline,
+        )
+        if tried.point is not None:
+            return tried
+        return replace(tried, point=found.point) if tried.strength > found.strength else found
 
     def settles(self, row: int, found: Finding) -> bool:
         """Whether it shows that there is no answer, or holds an optimal one."""
@@ -65,9 +76,7 @@ class Prover:
         changed = differs(found.point, problem.origins[row])
         return found.is_met_by(changed, effort, leeway(problem, row))
 
-    def _relaxed(
-        self, row: int, domains: list[Domain], work: int, deadline: float
-    ) -> Finding | None:
+    def _relaxed(self, row: int, domains: list[Domain], work: int, deadline: float) -> Finding:
         """The search of the model's copy, with the checks dropped and derived columns set free."""
         problem, fewest = self._problem, self._fewest
         if self._trees and problem.forest:
@@ -78,7 +87,7 @@ class Prover:
         if additive := problem.reference.additive:
             search = LinearSearch(problem, additive, row, domains)
             return search.finding(fewest=fewest, deadline=deadline)
-        return None
+        return Finding()
 
     def _is_familiar(self, domain: Domain) -> bool:
         """Whether the data has all of its levels: the copy is exact only for those."""

@@ -24,8 +24,8 @@ def exact_first(
 ) -> tuple[Proposals, Findings]:
     """`method="exact"`: the heuristic search runs only for the rows that are left unsettled."""
     deadline = time.monotonic() + _EXACT_SHARE * problem.seconds_left
-    prover = _prover(problem, preference, uses_time=True)
-    findings = _findings(prover, dict.fromkeys(range(len(problem)), True), deadline)
+    prover = _prover(problem, preference, was_asked=True)
+    findings = _findings(prover, dict.fromkeys(range(len(problem)), False), deadline)
     rest = [row for row, found in findings.items() if not prover.settles(row, found)]
     found = _for_rows(problem, np.array(rest, np.intp), heuristic)
     return _merged(problem, preference, found, findings), findings
@@ -40,23 +40,23 @@ def heuristic_first(
     rows = np.flatnonzero(unanswered | preference.is_minimal).tolist()
     if not rows or not (problem.forest or problem.reference.additive):
         return found, {}
-    thorough = {row: bool(unanswered[row]) for row in rows}
-    findings = _findings(_prover(problem, preference, uses_time=False), thorough, problem.deadline)
+    answered = {row: not unanswered[row] for row in rows}
+    findings = _findings(_prover(problem, preference, was_asked=False), answered, problem.deadline)
     return _merged(problem, preference, found, findings), findings
 
 
-def _prover(problem: Problem, preference: Preference, *, uses_time: bool) -> Prover:
+def _prover(problem: Problem, preference: Preference, *, was_asked: bool) -> Prover:
     problem = replace(problem, bounds=widest(problem.bounds))
-    return Prover(problem, fewest=preference.fewest_first, uses_time=uses_time)
+    return Prover(problem, fewest=preference.fewest_first, was_asked=was_asked)
 
 
-def _findings(prover: Prover, thorough: dict[int, bool], deadline: float) -> Findings:
+def _findings(prover: Prover, answered: dict[int, bool], deadline: float) -> Findings:
     """Each row gets an equal share of the time that is left."""
     return {
         row: prover.finding(
-            row, (deadline - time.monotonic()) / (len(thorough) - done), thorough=thorough[row]
+            row, (deadline - time.monotonic()) / (len(answered) - done), is_answered=answered[row]
         )
-        for done, row in enumerate(thorough)
+        for done, row in enumerate(answered)
     }
 
 

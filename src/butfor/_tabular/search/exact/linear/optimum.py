@@ -99,10 +99,10 @@ class LinearSearch:
             [(column.gains @ weights.T).max(axis=0).clip(min=0) for column in self._columns]
         ).reshape(-1, len(weights))
 
-    def finding(self, *, fewest: bool, deadline: float) -> Finding | None:
-        """None where the row holds, or may take, a value whose term is not known."""
+    def finding(self, *, fewest: bool, deadline: float) -> Finding:
+        """Nothing is shown where the row holds, or may take, a value whose term is not known."""
         if np.isnan(self._scores).any() or np.isnan(self._best_gains).any():
-            return None
+            return Finding()
         found = Finding()
         for margin in (0.0, *_MARGINS):
             gap = margin * (self._best_gains.max(initial=0) or 1)
