@@ -47,9 +47,7 @@ class Percentiles:
         shape = np.broadcast_shapes(np.shape(feature), np.shape(values))
         features, ranks = np.empty(shape, np.int64), np.empty(shape)
         features[...], ranks[...] = feature, values
-        if (
-            self._is_single.any()
-        ):  # A suggested 0.1 must rank with the data's, as it will be stored.
+        if self._is_single.any():  # A suggested 0.1 must rank with the data's, once stored.
             with np.errstate(over="ignore"):
                 ranks = np.where(self._is_single[features], ranks.astype(np.float32), ranks)
         _rank(self._starts, self._values, self._below, features.reshape(-1), ranks.reshape(-1))

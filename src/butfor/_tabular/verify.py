@@ -62,9 +62,10 @@ class Verification:
         self._owner = owner = np.append(np.arange(rows), np.tile(proposals.owner, len(blocks)))
         moves, end = np.vstack([problem.origins, *blocks]), rows + len(proposals.owner)
         self._points = points = problem.completed(moves, owner)
-        # The predict of a tree ensemble that we have read is its likeliest class, unless two tie.
-        predictions = problem.call_model(points, owner, predict=problem.forest is None)
-        if problem.forest and _has_ties(predictions.outputs):
+        # The predict of a model that we have read is its likeliest class, unless two tie.
+        is_read = bool(problem.forest or (options.method == "exact" and problem.reference.additive))
+        predictions = problem.call_model(points, owner, predict=not is_read)
+        if is_read and _has_ties(predictions.outputs):
             predictions = problem.call_model(points, owner, predict=True)
         wanted = problem.wanted[owner]
         self._scores = goal.score(predictions.outputs, wanted).tolist()

@@ -27,7 +27,7 @@ class Prover:
     """For rows that share a target. The problem's bounds must be the `widest`."""
 
     def __init__(self, problem: Problem, *, fewest: bool, was_asked: bool) -> None:
-        """Where a proof `was_asked` for, a row with a time limit searches as long as that allows."""
+        """Where a proof `was_asked` for, a row with a time limit searches until it is up."""
         self._problem, self._fewest, self._was_asked = problem, fewest, was_asked
         self._trees = TreeSearch(problem, problem.forest) if problem.forest else None
 

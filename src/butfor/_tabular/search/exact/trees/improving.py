@@ -1,4 +1,4 @@
-"""A good answer for a row whose search ran out of work: free some of its moves, and search again."""
+"""A good answer for a search that ran out of work: free some of its moves, and search again."""
 
 import time
 
