@@ -131,7 +131,8 @@ def _descend(
         best = helps[least_of_each(point[helps], loss[helps], 1)]
         moved.update(active[point[best]], sweep.children(best, slot[best]))
         fixed = objective.fixed_costs(parents)[point]
-        again = parents.loss[point] - loss > least_gain * (parents.loss[point] - fixed)
+        with np.errstate(invalid="ignore"):  # An invalid parent's infinite loss saves nothing.
+            again = parents.loss[point] - loss > least_gain * (parents.loss[point] - fixed)
         again = np.isin(point, point[again]) if retry else again
         movable = np.zeros_like(movable)
         movable[active[point[again]], feature[again]] = True
