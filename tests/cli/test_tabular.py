@@ -228,9 +228,10 @@ def test_proofs_are_printed_saved_and_established_again(tabular, cli):
 
 def test_recheck_lists_the_advice_that_no_longer_holds(tabular, cli):
     tabular("--model", "model.skops", "--out", "old.jsonl")
-    assert (
-        "15 of 15 answers still hold" in cli("recheck", "old.jsonl", "--model", "model.skops").out
-    )
+    given = sum(len(result.counterfactuals) for result in butfor.load("old.jsonl"))
+    same = cli("recheck", "old.jsonl", "--model", "model.skops")
+    assert given > 5
+    assert f"{given} of {given} answers still hold" in same.out
     run = cli(
         "recheck",
         "old.jsonl",
@@ -243,6 +244,19 @@ def test_recheck_lists_the_advice_that_no_longer_holds(tabular, cli):
     )
     lapsed = (pd.concat(map(answers, butfor.load("old.jsonl"))).income <= 60000).sum()
     assert run.out.count("no longer holds") == lapsed > 0
+
+
+def test_recheck_renews_lapsed_advice_into_a_new_file(tabular, cli):
+    tabular("--model", "model.skops", "--out", "given.jsonl", "--fixed", "age")
+    newer = ("--model", "models.py:income", "--data", "data.csv", "--label", "risk")
+    cli("recheck", "given.jsonl", *newer, "--renew", "new.jsonl")
+    renewed = butfor.load("new.jsonl")
+    assert len(renewed) > 0
+    assert (pd.concat(map(answers, renewed)).income > 60000).all()
+    assert renewed[0].settings["constraints"] == [{"fixed": ["age"]}]
+    refused = cli("recheck", "given.jsonl", *newer, "--renew", "given.jsonl")
+    assert refused.status == 2
+    assert "exists" in refused.err
 
 
 def test_the_example_runs(capsys):

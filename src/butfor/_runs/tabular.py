@@ -8,11 +8,12 @@ import pandas as pd
 from pandas.api import types
 
 from butfor._core.errors import InputError, suggest
-from butfor._core.explanations import load
+from butfor._core.explanations import Explanations, load
 from butfor._core.plain import plain
 from butfor._files.decoding import Notice
 from butfor._files.glossaries import read_glossary
 from butfor._files.tables import Like, Naming, Table, find_column, folded
+from butfor._report.wording import plural
 from butfor._runs.descriptions.shared import comma_list
 from butfor._runs.descriptions.tabular import (
     DataOptions,
@@ -31,6 +32,9 @@ from butfor._tabular.data.spelling import as_classes, listed, usual_spellings
 from butfor._tabular.models.families import adapter_for
 from butfor._tabular.models.files import load_model_file
 from butfor._tabular.models.matching import aligned, column_use
+
+_MOST_FITTED = 100_000
+"""The default forest is fitted on a sample of this many rows at most, which takes a minute."""
 
 
 def prepare_tabular(run: TabularRun, notice: Notice) -> PreparedRun[TabularExplainer]:
@@ -59,11 +63,15 @@ def prepare_tabular(run: TabularRun, notice: Notice) -> PreparedRun[TabularExpla
         labels = None if labels is None else _one_spelling(labels, notice)
     target = _target(outcome.target, model, labels)
     if model is None:
-        model = _default_model(
-            data.drop(columns=[identifier], errors="ignore"), labels, categorical, target
+        used = data.drop(columns=[identifier], errors="ignore")
+        some_of = "" if len(data) <= _MOST_FITTED else f"{_MOST_FITTED:,} of "
+        if some_of and labels is not None:
+            used = used.sample(_MOST_FITTED, random_state=0)
+        outcomes = None if labels is None else labels.loc[used.index]
+        model, path = _default_model(used, outcomes, categorical, target), run.reference.data
+        notice(
+            f"No --model: fitted a random forest on {some_of}the {len(data):,} rows of '{path}'."
         )
-        path = run.reference.data
-        notice(f"No --model: fitted a random forest on the {len(data):,} rows of '{path}'.")
         if left_out := column_use(model, data).dropped:
             notice(
                 f"The forest leaves out what looks like an identifier or a date: {some(left_out)}. "
@@ -87,6 +95,10 @@ def recheck_saved(run: RecheckRun, notice: Notice) -> pd.DataFrame:
     """The table of `recheck`: a row for each saved answer, or for each saved proof."""
     if run.proofs and run.data is None:
         raise InputError("A proof is about the ranges of the reference rows. Give them as --data.")
+    if run.renew and run.data is None:
+        raise InputError("New advice needs the reference rows. Give them as --data.")
+    if run.renew and run.renew.exists():
+        raise InputError(f"'{run.renew}' exists. Give --renew a new file, so that nothing is lost.")
     saved = load(run.results, lazy=True)
     model = load_model_file(run.model, trust=run.trust_model, missing=run.missing)
     data = labels = None
@@ -94,9 +106,25 @@ def recheck_saved(run: RecheckRun, notice: Notice) -> pd.DataFrame:
         reference = DataOptions(data=run.data, label=run.label)
         data, labels = read_reference(reference, run.files, model, notice)
     labels = _usable_labels(labels, model, notice)
-    return recheck(
-        saved, model, data=data, labels=labels, threshold=run.threshold, proofs=run.proofs
+    checked = recheck(
+        saved,
+        model,
+        data=data,
+        labels=labels,
+        threshold=run.threshold,
+        proofs=run.proofs,
+        also=[
+            load_model_file(m, trust=run.trust_model, missing=run.missing) for m in run.also or ()
+        ],
+        renew=run.renew is not None,
+        glossary=run.glossary,
     )
+    if run.renew is None:
+        return checked
+    if fresh := checked[~checked["holds"]].drop_duplicates("input")["renewed"].tolist():
+        Explanations(fresh).save(run.renew)
+        notice(f"Saved new results for {plural(len(fresh), 'input')} in '{run.renew}'.")
+    return checked.drop(columns="renewed")
 
 
 def read_reference(

@@ -2,7 +2,7 @@
 
 from butfor._tabular.constraints.rules import Constraints
 from butfor._tabular.evaluation.metrics import TableMetrics
-from butfor._tabular.evaluation.recheck import recheck
 from butfor._tabular.explainer import TabularExplainer
+from butfor._tabular.rechecking.recheck import recheck
 
 __all__ = ["Constraints", "TableMetrics", "TabularExplainer", "recheck"]

@@ -119,6 +119,12 @@ class RecheckRun:
     label: _Label = None
     threshold: Annotated[float | None, Help("Default: the saved one.")] = None
     proofs: Annotated[bool, Help("Establish the saved proofs again. Needs --data.")] = False
+    renew: Annotated[
+        Path | None,
+        Help("Save new advice for rows whose own has lapsed. Needs --data.", metavar="FILE"),
+    ] = None
+    also: Annotated[_Names, Help("Another model that had to accept.", metavar="FILE")] = None
+    glossary: Annotated[Path | None, Help("Words for the new advice.", metavar="FILE")] = None
     trust_model: _TrustModel = False
     missing: _Missing = None
     files: TableFileOptions = TableFileOptions()

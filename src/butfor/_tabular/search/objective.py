@@ -26,6 +26,7 @@ _LACKING_LEAD = 1.0
 several times what it usually takes to gain one, so survival is bought unless it costs the earth."""
 
 _CHANGES_A_LEAD = 10
+"""Under `few_changes` a change outweighs any distance, so survival is priced in changes too."""
 
 
 class Objective:

@@ -10,12 +10,15 @@ from butfor._core.errors import InputError
 from butfor._core.explanations import load
 from butfor._core.paths import StrPath
 from butfor._core.results import Result
+from butfor._files.glossaries import GlossarySource
 from butfor._report import wording
 from butfor._report.frame import id_column
 from butfor._tabular.constraints.compiled import CompiledRules
 from butfor._tabular.constraints.rules import Constraints
 from butfor._tabular.constraints.sources import RowRules, check_source
-from butfor._tabular.evaluation.reproving import PROOF_COLUMNS, Reprover, Today
+from butfor._tabular.rechecking.renewing import Renewer
+from butfor._tabular.rechecking.reproving import PROOF_COLUMNS, Reprover
+from butfor._tabular.rechecking.today import Today
 from butfor._tabular.reference.sample import Reference
 from butfor._tabular.solve import make_problem
 
@@ -34,6 +37,8 @@ def recheck(
     proofs: bool = False,
     constraints: RowRules = None,
     also: Sequence[Any] = (),
+    renew: bool = False,
+    glossary: GlossarySource = None,
 ) -> pd.DataFrame:
     """Put saved advice for table rows to a new model, or establish saved proofs again.
 
@@ -44,12 +49,17 @@ def recheck(
         labels: The true outcomes of `data`, which name a function's classes.
         threshold: The least probability of the target that counts. Default: the saved one.
         proofs: Check the proofs in place of the advice, by a new exact search. It needs `data`.
-        constraints: With `proofs`, rules in place of the saved ones, which hold no functions.
-        also: With `proofs`, the other models that had to accept the answers.
+        constraints: With `proofs` or `renew`, rules in place of the saved ones, which hold no
+            functions.
+        also: With `proofs` or `renew`, the other models that had to accept the answers.
+        renew: Explain again, with the saved rules and options, each row of which an answer has
+            lapsed. It needs `data`.
+        glossary: With `renew`, the words for the new advice. Default: those that the old one used.
 
     Returns:
         A DataFrame with a line for each answer: `input` and `answer`, which count from 0;
         `advice`; `target`; `score_before` and `score`; whether it still `holds`; and its `id`.
+        With `renew`, a line that does not hold has its row's new `Result` under `renewed`.
         With `proofs`, a line for each proof: `input`; its `claim`; whether it `holds`, which is
         NA where the search cannot tell; `why`; whether it is about the `same_model`, `same_rules`
         and `same_data` as now; and its `id`.
@@ -71,10 +81,16 @@ def recheck(
         results = [results]
     saved = results if isinstance(results, Iterable) and not isinstance(results, str) else None
     numbered = enumerate(load(results, lazy=True) if saved is None else saved)  # type: ignore[arg-type]
+    today = Today(model, data, labels, threshold, constraints, also)
+    if proofs and renew:
+        raise InputError("Checking proofs and renewing advice are two jobs. Ask for one at a time.")
     if proofs:
-        return _reproved(numbered, Today(model, data, labels, threshold, constraints, also))
-    if constraints is not None or len(also):
-        raise InputError("constraints and also are for checking proofs. Give proofs=True as well.")
+        return _reproved(numbered, today)
+    if renew and data is None:
+        raise InputError("New advice needs the reference rows. Give them as data.")
+    if not renew and (constraints is not None or len(also) or glossary is not None):
+        raise InputError("constraints, also and glossary need proofs=True or renew=True.")
+    lapsed: list[tuple[int, Result]] = []
     lines: list[tuple[Any, ...]] = []
     references: dict[str, Reference] = {}
     for block in _blocks(numbered):
@@ -83,8 +99,26 @@ def recheck(
             pairs = list(group)
             if data is None or goal not in references:
                 references[goal] = _reference(pairs, model, data, labels, threshold)
-            lines += _rechecked(pairs, references[goal])
-    return _table(lines, _COLUMNS).astype({"holds": bool})
+            checked = list(_rechecked(pairs, references[goal]))
+            failing = {number for number, *_, holds, _ in checked if renew and not holds}
+            lapsed += [pair for pair in pairs if pair[0] in failing]
+            lines += checked
+    table = _table(lines, _COLUMNS).astype({"holds": bool})
+    if renew:
+        fresh = _renewed(lapsed, today, glossary)
+        verdicts = zip(table["input"], table["holds"], strict=True)
+        table["renewed"] = pd.Series([None if ok else fresh[n] for n, ok in verdicts], dtype=object)
+    return table
+
+
+def _renewed(
+    lapsed: list[tuple[int, Result]], today: Today, glossary: GlossarySource
+) -> dict[int, Result]:
+    fresh: dict[int, Result] = {}
+    for _, group in groupby(sorted(lapsed, key=_run_of), key=_run_of):
+        numbers, saved = zip(*group, strict=True)
+        fresh |= zip(numbers, Renewer(saved[0], today, glossary).renewed(saved), strict=True)
+    return fresh
 
 
 def _blocks(numbered: Iterator[tuple[int, Result]]) -> Iterator[list[tuple[int, Result]]]:

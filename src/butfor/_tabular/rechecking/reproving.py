@@ -1,7 +1,7 @@
 """Establishing saved proofs again, by a new exact search from the saved row, target and rules."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,9 @@ from butfor._core.results import Proof, Result
 from butfor._tabular.arrays import differs
 from butfor._tabular.constraints.compiled import CompiledRules
 from butfor._tabular.constraints.rules import Constraints, declared_in
-from butfor._tabular.constraints.sources import RowRules, rules_for
+from butfor._tabular.constraints.sources import rules_for
 from butfor._tabular.problem import Problem
+from butfor._tabular.rechecking.today import UNSAVED, Today
 from butfor._tabular.reference.sample import Reference
 from butfor._tabular.search import PREFERENCES
 from butfor._tabular.search.exact.findings import Finding, are_answers, leeway
@@ -28,29 +29,16 @@ Verdict = tuple[bool | None, str]
 """Whether a claim holds, or None where that is not settled; and why."""
 
 
-@dataclass(frozen=True)
-class Today:
-    """What the proofs are put to."""
-
-    model: Any
-    data: Any
-    labels: Any
-    threshold: float | None
-    constraints: RowRules
-    """In place of the saved rules."""
-    also: Sequence[Any]
-
-
 class Reprover:
     """For the results of one run, which share their settings."""
 
     def __init__(self, first: Result, today: Today) -> None:
         settings = first.settings
         given = today.constraints is not None
-        self._sources = [today.constraints] if given else _saved_rules(first)
+        self._sources = today.rules_for(first)
         own = next((each for each in self._sources if isinstance(each, Constraints)), Constraints())
         declared = declared_in(own, settings.get("categorical", ()))
-        threshold = settings.get("threshold") if today.threshold is None else today.threshold
+        threshold = today.threshold_for(first)
         self._reference = reference = Reference(
             today.model,
             today.data,
@@ -79,7 +67,7 @@ class Reprover:
         try:
             self._rules(first)
         except InputError as error:
-            raise InputError(f"{_UNSAVED} {error}") from error
+            raise InputError(f"{UNSAVED} {error}") from error
 
     def _rules(self, result: Result) -> CompiledRules:
         each = [rules for source in self._sources if (rules := rules_for(source, result.original))]
@@ -103,22 +91,6 @@ class Reprover:
                     holds, why = None, "It rests on the other models of also, which were not given."
                 same = [getattr(old.proof, k) == v for k, v in subject_of(problem, row).items()]
                 yield number, old.proof.kind, holds, why, *same, old.id
-
-
-_UNSAVED = (
-    "The saved rules cannot be rebuilt: a results file holds only the name of a function. "
-    "Give the rules again as constraints, from Python."
-)
-
-
-def _saved_rules(result: Result) -> list[RowRules]:
-    stated = result.settings.get("constraints", ())
-    if not all(isinstance(rules, dict) for rules in stated):
-        raise InputError(_UNSAVED)
-    try:
-        return [Constraints(**rules) for rules in stated]
-    except InputError as error:
-        raise InputError(f"{_UNSAVED} {error}") from error
 
 
 def _verdict(problem: Problem, row: int, old: Result, claim: Proof, new: Result) -> Verdict:

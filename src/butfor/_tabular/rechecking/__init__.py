@@ -1,0 +1,1 @@
+"""Putting saved results to a model again: their advice, their proofs, and renewal."""
