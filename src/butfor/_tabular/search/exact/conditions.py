@@ -42,6 +42,12 @@ class Conditions:
             return self.sure
         return np.asarray(scores + np.logaddexp.reduce(self.sure - scores))
 
+    def keeping(self, scores: Floats, share: float) -> Floats:
+        """The same floors, raised by a share of the lead that these scores have over them."""
+        floors = self.separate(scores)
+        lead = float((scores - floors).min())
+        return floors + share * lead if 0 < lead < np.inf else floors
+
 
 def conditions_for(
     goal: Goal, wanted: int, link: Link, offset: Floats, *, error: float, precision: float

@@ -6,10 +6,14 @@ import numpy as np
 
 from butfor._tabular.arrays import Bools, Floats, Ints
 from butfor._tabular.problem import Problem
+from butfor._tabular.search.exact.domains import ROUNDING
 
-_CLOSE_ENOUGH = 1e-5
+CLOSE_ENOUGH = 1e-5
 """An answer is optimal if it is above the bound by no more than this share of the range of each
-column that it changes. That covers rounding, and a model that computes in single precision."""
+continuous number that it changes. That covers rounding, and a model in single precision."""
+
+_SAME_STEP = 1e-8
+"""The same for any other column, where only the arithmetic of efforts needs room."""
 
 _NOISE = 1e-8
 
@@ -52,8 +56,15 @@ Findings = dict[int, Finding]
 
 def leeway(problem: Problem, row: int) -> Floats:
     """For each column that an optimal answer changes, the effort that it may have to spare."""
-    columns = problem.reference.schema.size if problem.effort_kind == "range" else 1
-    return np.asarray(_CLOSE_ENOUGH * problem.bounds.cost[row] / columns)
+    bounds, schema = problem.bounds, problem.reference.schema
+    reach = np.maximum(schema.span, bounds.high[row] - bounds.low[row])
+    unit = np.where(bounds.step[row] > 0, bounds.step[row], schema.unit)
+    share = np.where(schema.is_number & (unit < ROUNDING * reach), CLOSE_ENOUGH, _SAME_STEP)
+    # A move that is priced to forbid it must not excuse any effort on the others.
+    cost = bounds.cost[row].copy()
+    for position, table in bounds.rule_sets[bounds.rule_set[row]].move_costs.items():
+        cost[position] = table.min()
+    return np.asarray(share * cost / (schema.size if problem.effort_kind == "range" else 1))
 
 
 def model_accepts(problem: Problem, points: Floats, owner: Ints) -> Bools:

@@ -30,17 +30,28 @@ _MOST_TRIED = 2000
 _MOST_STEPS = 50
 """A column with steps is listed value by value, to this many on each side of the answer."""
 
+_LEAD_KEPT = 0.8
+"""Of an answer's lead over the cut-off, where that was bought as a margin. A forest's score wavers
+along any column, so all of it would seldom leave a region."""
+
 NARROW = (
     "Some regions may be narrower than they could be. Where the model cannot be read, or a check "
     "or a formula reads a column, only categories, whole numbers and steps are widened, a little."
 )
 
 
-def regions(problem: Problem, points: Floats, owner: Ints) -> list[dict[Any, Any] | None]:
-    """A region for each confirmed answer. The model itself is asked about two corners of each."""
+def regions(
+    problem: Problem, points: Floats, owner: Ints, *, keeps_margin: bool
+) -> list[dict[Any, Any] | None]:
+    """A region for each confirmed answer. The model itself is asked about two corners of each.
+
+    A region that `keeps_margin` asks no less than its answer of any number, and has most of its
+    lead throughout. Otherwise it would offer the bare minimum under the answer's name.
+    """
+    kept = _LEAD_KEPT if keeps_margin else 0.0
     problem, engine = replace(problem, bounds=widest(problem.bounds)), Engine()
     pairs = zip(points, owner.tolist(), strict=True)
-    boxes = [_Widening(problem, row, point, engine).box() for point, row in pairs]
+    boxes = [_Widening(problem, row, point, engine, kept).box() for point, row in pairs]
     corners = np.repeat(points, 2, axis=0)
     for number, box in enumerate(boxes):
         for position, values in box.items():
@@ -72,8 +83,10 @@ def _read_by(check: Check, schema: Schema) -> list[int] | slice:
 class _Widening:
     """Each number goes away from the row's own value first, since that seldom costs the others."""
 
-    def __init__(self, problem: Problem, row: int, point: Floats, engine: Engine) -> None:
-        self._problem, self._row, self._engine = problem, row, engine
+    def __init__(
+        self, problem: Problem, row: int, point: Floats, engine: Engine, kept: float
+    ) -> None:
+        self._problem, self._row, self._engine, self._kept = problem, row, engine, kept
         self._point = problem.completed(point[None], np.array([row]))[0]
         changed, self._entangled = differs(point, problem.origins[row]), entangled(problem, row)
         self._domains = {
@@ -92,12 +105,23 @@ class _Widening:
         for outward in (True, False):
             for domain in numbers:
                 falls = self._point[domain.position] < domain.own and not domain.is_apart
-                self._stretch(domain, upward=outward != falls)
+                if outward or self._may_ask_less(domain):
+                    self._stretch(domain, upward=outward != falls)
         for position, domain in self._domains.items():
-            for value in () if domain.listed is None else domain.listed.tolist():
-                if value not in self._box[position]:
-                    self._take(position, sorted([*self._box[position], value]))
+            for value in self._other_values(domain):
+                self._take(position, sorted([*self._box[position], value]))
         return self._box
+
+    def _may_ask_less(self, domain: Domain) -> bool:
+        return not self._kept or domain.is_apart or not domain.is_number
+
+    def _other_values(self, domain: Domain) -> list[float]:
+        """Those of a listed column that are worth trying."""
+        if (values := domain.listed) is None:
+            return []
+        answer = self._point[domain.position]
+        is_further = (values - answer) * (answer - domain.own) > 0
+        return list(values[values != answer if self._may_ask_less(domain) else is_further].tolist())
 
     def _stretch(self, domain: Domain, *, upward: bool) -> None:
         position, now = domain.position, self._box[domain.position]
@@ -125,9 +149,9 @@ class _Widening:
         if self._entangled[list(varied)].any():
             holds = self._model_accepts_all(varied)
         elif problem.forest:
-            holds = trees_accept_all(problem, row, self._point, varied, self._engine)
+            holds = trees_accept_all(problem, row, self._point, varied, self._engine, self._kept)
         else:
-            holds = terms_accept_all(problem, row, self._point, varied)
+            holds = terms_accept_all(problem, row, self._point, varied, self._kept)
         self._box = wider if holds else self._box
         return holds
 
@@ -143,11 +167,20 @@ class _Widening:
         points = np.tile(self._point, (math.prod(map(len, values)), 1))
         points[:, list(box)] = list(product(*values))
         try:
-            return bool(are_answers(self._problem, points, np.full(len(points), self._row)).all())
+            accepted = are_answers(self._problem, points, np.full(len(points), self._row)).all()
+            return bool(accepted) and self._keep_the_lead(points)
         except UnavailableError:
             raise
         except ModelError:
             return False
+
+    def _keep_the_lead(self, points: Floats) -> bool:
+        if not self._kept:
+            return True
+        problem, owner = self._problem, np.full(len(points) + 1, self._row)
+        predictions = problem.predictions(np.vstack([self._point, points]), owner)
+        margins = problem.reference.goal.margin(predictions, problem.wanted[owner])
+        return bool(margins[1:].min() >= self._kept * margins[0])
 
 
 def _grid(domain: Domain) -> Domain:

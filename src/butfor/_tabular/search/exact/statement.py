@@ -18,7 +18,7 @@ from butfor._tabular.notes import unfamiliar
 from butfor._tabular.problem import Problem
 from butfor._tabular.reference.sample import Reference
 from butfor._tabular.search.exact.domains import Domain, domains_of, widest
-from butfor._tabular.search.exact.findings import Findings, leeway
+from butfor._tabular.search.exact.findings import CLOSE_ENOUGH, Findings, leeway
 from butfor._tabular.search.preferences import Preference
 
 Best = tuple[Bools, float] | None
@@ -65,7 +65,7 @@ class Statements:
             kind,
             float(bound),
             fewest,
-            (*_assumptions(problem, domains), *found.caveats),
+            (*_assumptions(problem, row, domains, kind), *found.caveats),
             **self._subjects[number],
             bounds=dict(_stated(reference, domain) for domain in domains if not domain.is_derived),
         )
@@ -118,16 +118,29 @@ def subject_of(problem: Problem, row: int) -> dict[str, Any]:
     }
 
 
-def _assumptions(problem: Problem, domains: list[Domain]) -> Iterator[str]:
-    reference = problem.reference
+def _assumptions(
+    problem: Problem, row: int, domains: list[Domain], kind: ProofKind
+) -> Iterator[str]:
+    schema, rules = problem.reference.schema, problem.bounds.rule_sets[problem.bounds.rule_set[row]]
+    domains = [domain for domain in domains if not domain.is_derived]
     yield "the model as it is today"
     if problem.also:
         yield "that the other models must accept too"
     yield "values within the data's range and levels, unless the rules give others"
     if any(domain.unit for domain in domains):
         yield "numbers with no more decimals than the data has"
-    features = reference.schema.features
-    if frozen := [f.name for f in features if f.frozen and f.name not in reference.schema.unread]:
+    if kind == "optimal" and any(domain.is_continuous for domain in domains):
+        yield f"that a move shorter by under {CLOSE_ENOUGH:.3%} of a column's range is no better"
+    free = [schema.features[domain.position] for domain in domains]
+    if any(feature.has_missing for feature in free):
+        yield "that no value is left out"
+    if coded := [feature.name for feature in free if feature.special]:
+        yield f"no change to a special code of {some(coded)}"
+    if groups := [feature.name for feature in free if feature.is_guessed_group]:
+        yield f"at most one dummy set in {some(groups)}"
+    # A column that the model does not read can still stand in the way of a check or a formula.
+    harmless = () if rules.checks or rules.derived or problem.also else schema.unread
+    if frozen := [f.name for f in schema.features if f.frozen and f.name not in harmless]:
         yield f"no change to {some(frozen)}"
 
 

@@ -10,6 +10,7 @@ from scipy import special
 
 from butfor._core.plain import Interval
 from butfor._tabular.arrays import Floats, differs
+from butfor._tabular.data.columns import is_single_precision
 from butfor._tabular.goal import Goal
 from butfor._tabular.models.additive import Additive, Term
 from butfor._tabular.problem import Problem
@@ -39,7 +40,9 @@ def linear_conditions(
     given = reference.model.probe_outputs
     off_by = np.abs(additive.outputs(reference.points[: len(given)]) - given).max()
     is_double = off_by <= 100 * DOUBLE * np.abs(given).max() and additive.link != "sign"
-    precision = DOUBLE if is_double else SINGLE
+    # The data's own values survive a column of single precision, but a suggested one is rounded.
+    is_rounded = any(map(is_single_precision, reference.schema.dtypes.values()))
+    precision = DOUBLE if is_double and not is_rounded else SINGLE
     largest = np.nan_to_num(np.abs(additive.contributions(points))).max(axis=(0, 2)).sum()
     error = precision * (points.shape[1] + 2) * (largest + np.abs(additive.intercept).max())
     offset = np.zeros(len(additive.intercept))
@@ -56,9 +59,16 @@ def extremes(origin: Floats, domains: Sequence[Domain]) -> Floats:
 
 
 def accepts_all(
-    problem: Problem, row: int, point: Floats, box: Mapping[int, Interval | list[float]]
+    problem: Problem,
+    row: int,
+    point: Floats,
+    box: Mapping[int, Interval | list[float]],
+    kept: float,
 ) -> bool:
-    """Whether the model accepts a whole box. `point` gives the features that it leaves out."""
+    """Whether the model accepts a whole box. `point` gives the features that it leaves out.
+
+    The whole box must have the share `kept` of that point's lead over the cut-off.
+    """
     reference, additive = problem.reference, problem.reference.additive
     assert additive is not None
     corners = np.tile(point, (2, 1))
@@ -74,7 +84,7 @@ def accepts_all(
                 edges = term.edges[(term.edges >= values.low) & (term.edges < values.high)]
                 tried = np.concatenate([tried, edges, np.nextafter(edges, np.inf)])
             least = least + ((term(tried) - term(point[[position]])) @ conditions.weights.T).min(0)
-    return bool((least >= conditions.separate(scores)).all())
+    return bool((least >= conditions.keeping(scores, kept)).all())
 
 
 class LinearSearch:

@@ -23,15 +23,21 @@ def accepts_all(
     point: Floats,
     box: Mapping[int, Interval | list[float]],
     engine: Engine,
+    kept: float = 0.0,
 ) -> bool:
-    """`point` is in the box, and gives the features that the box leaves out."""
+    """`point` is in the box, and gives the features that the box leaves out.
+
+    The whole box must have the share `kept` of that point's lead over the cut-off.
+    """
     forest = problem.forest
     assert forest is not None
     scores = scores_for(problem.reference, forest, int(problem.wanted[row]))
     space = Space(forest, point, [_options(forest, point, *column) for column in box.items()])
-    floors, none = scores.conditions.sure, np.zeros((0, len(box)), np.int64)
-    if scores.conditions.is_joint:
-        floors = scores.conditions.separate(scores.conditions.weights @ forest.sums(point[None])[0])
+    conditions, none = scores.conditions, np.zeros((0, len(box)), np.int64)
+    floors = conditions.sure
+    if kept or conditions.is_joint:
+        own = scores.scale * conditions.weights @ forest.sums(point[None])[0]
+        floors = conditions.keeping(own, kept)
     for shortfalls, floor in zip(scores.shortfalls, floors, strict=True):
         target = Target(shortfalls, np.array([-floor]), is_joint=False, refused=none)
         search = engine.run(space, target, 1.0, len(box), _WORK)

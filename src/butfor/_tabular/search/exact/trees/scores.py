@@ -25,6 +25,8 @@ class Scores:
     conditions: Conditions
     high: Floats
     low: Floats
+    scale: int = 1
+    """From the forest's sums to these scores: votes are counted, and not averaged."""
 
     @cached_property
     def shortfalls(self) -> list[Floats]:
@@ -57,11 +59,7 @@ def _scores(reference: Reference, forest: Forest, goal: Goal, wanted: int) -> Sc
     error = precision * ((count + 2) * largest + from_offset)
     conditions = conditions_for(goal, wanted, forest.link, offset, error=error, precision=precision)
     scores = np.ascontiguousarray(leaves @ conditions.weights.T)
-    return Scores(
-        conditions,
-        scores,
-        scores,
-    )
+    return Scores(conditions, scores, scores)
 
 
 def _most_of_each_tree(forest: Forest) -> Floats:
@@ -87,7 +85,7 @@ def _votes(conditions: Conditions, leaves: Floats, count: int, goal: Goal) -> Sc
     limits = conditions.floors if isinstance(goal, RangeGoal) else np.array([goal.threshold or 0])
     certain = np.where(_whole(limits * count) / count >= limits, floors, bar + hair / 10)
     high, low = np.ascontiguousarray(votes + doubt), np.ascontiguousarray(votes - doubt)
-    return Scores(replace(conditions, floors=floors, sure=certain), high, low)
+    return Scores(replace(conditions, floors=floors, sure=certain), high, low, count)
 
 
 def _whole(votes: Floats) -> Floats:
