@@ -12,6 +12,7 @@ import butfor
 from butfor._cli.decision import decision
 from butfor._cli.demo import demo
 from butfor._cli.driving import driving
+from butfor._cli.menu import menu
 from butfor._cli.output import notice, say
 from butfor._cli.prompt import prompt
 from butfor._cli.recheck import recheck
@@ -36,6 +37,7 @@ app = typer.Typer(
 )
 app.command(short_help="Compute one explanation of each kind.")(demo)
 app.command(short_help="Find what rows of a table should change.")(tabular)
+app.command(short_help="List what each small set of a row's columns can do.")(menu)
 app.command(short_help="Draft a table's rules and glossary from its data.")(rules)
 app.command(short_help="Find the part of a prompt that causes a trait.")(prompt)
 app.command(short_help="Find the edit that flips a language model's decision.")(decision)

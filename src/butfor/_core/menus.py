@@ -55,6 +55,11 @@ class Menu(Sequence[MenuItem]):
     def __init__(self, standing: Result, items: Iterable[MenuItem] = ()) -> None:
         self._standing, self._items = standing, tuple(items)
 
+    @property
+    def id(self) -> Any:
+        """The row's identifier, as in `Result.id`."""
+        return self._standing.id
+
     def __len__(self) -> int:
         return len(self._items)
 

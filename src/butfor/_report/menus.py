@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from butfor._core.menus import MenuItem
 from butfor._core.results import Counterfactual, Result
 from butfor._report import advice, wording
-from butfor._report.terms import Terms
+from butfor._report.terms import Terms, heading
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -16,7 +16,8 @@ _MOST_SETS_NAMED = 30
 
 def menu_text(standing: Result, items: Sequence[MenuItem]) -> str:
     """The different answers, least effort first, and then the sets that have none."""
-    terms, lines = Terms.of(standing), [wording.headline(standing)]
+    terms = Terms.of(standing)
+    lines = list(filter(None, [heading(standing, None), wording.headline(standing)]))
     if not items:
         lines.append(wording.why(standing))
     answered = [(item, answer) for item in items if (answer := item.counterfactual)]

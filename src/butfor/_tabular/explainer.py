@@ -265,6 +265,7 @@ class TabularExplainer:
         max_changes: int = 2,
         constraints: RowRules = None,
         effort: str = "range",
+        also: Sequence[Any] = (),
     ) -> Menu:
         """For each small set of columns, its answer of least effort, or a proof that it has none.
 
@@ -273,6 +274,7 @@ class TabularExplainer:
             max_changes: The most columns in a set. The rules' own `max_changes` still holds.
             constraints: Rules besides the explainer's own, or a function from a row to them.
             effort: How a number's move is measured: "range" or "percentile".
+            also: Other fitted models that must accept each answer too.
 
         Returns:
             A `Menu`, with an item for each set of the columns that the rules leave free.
@@ -296,7 +298,8 @@ class TabularExplainer:
         values, settings = self._row(row), plain(self._settings)
         rules = self._compiled([self._constraints, constraints], values)
         options = TableOptions("easiest", 1, "exact", 0, 3, settings, None, reasons=0)
-        options = replace(options, effort=cast(EffortKind, effort))
+        others = [self._reference.beside(model) for model in _listed(also)]
+        options = replace(options, effort=cast(EffortKind, effort), also=others)
         standing, items = menu_of(self._reference, values, rules, int(max_changes), options)
         return Menu(self._naming.named(standing, self._naming.id_of(row, values)), items)
 
@@ -386,7 +389,7 @@ class TabularExplainer:
             if method != "auto":
                 raise InputError(f"The method {method!r} buys no margin. Leave survival out.")
             settings["survival"] = survival
-        models = list(also) if isinstance(also, list | tuple) else [] if also is None else [also]
+        models = _listed(also)
         others = [self._reference.beside(model) for model in models]
         if others:
             settings["also"] = [name_of(model) for model in models]
@@ -479,3 +482,8 @@ class TabularExplainer:
             "model": fingerprint([f"{value:.6g}" for probe in probes for value in probe.flat]),
             "rules": fingerprint([object_fingerprint(function) for function in functions]),
         }
+
+
+def _listed(models: Any) -> list[Any]:
+    """One model may be given without a list."""
+    return list(models) if isinstance(models, list | tuple) else [] if models is None else [models]

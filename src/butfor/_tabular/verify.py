@@ -105,7 +105,9 @@ class Verification:
         if options.regions and (
             given := [at for each in self._answers for at in each[: options.count]]
         ):
-            for at, region in zip(given, regions(problem, moves[given], owner[given]), strict=True):
+            keeps_margin = options.preference.keeps_margin
+            widened = regions(problem, moves[given], owner[given], keeps_margin=keeps_margin)
+            for at, region in zip(given, widened, strict=True):
                 self._extras[at]["region"] = region
         answers = moves[valid], owner[valid]
         self._reasons = reasons_for(problem, ~self._accepted[:rows], options.reasons, *answers)

@@ -110,6 +110,20 @@ class TabularRun:
 
 
 @dataclass(frozen=True, kw_only=True)
+class MenuRun:
+    rows: Annotated[
+        Path, Help("The rows to explain: CSV, xlsx, Parquet or JSONL.", positional=True)
+    ]
+    reference: DataOptions
+    outcome: OutcomeOptions
+    constraints: RuleOptions = RuleOptions()
+    categorical: Annotated[_Names, Help("Columns whose numbers are codes.", "Files", "A,B")] = None
+    files: TableFileOptions = TableFileOptions()
+    naming: NamingOptions = NamingOptions()
+    effort: Annotated[str, Help("percentile or range.", metavar="KIND")] = "range"
+
+
+@dataclass(frozen=True, kw_only=True)
 class RecheckRun:
     results: Annotated[Path, Help("A results file from butfor tabular.", positional=True)]
     model: Annotated[str, Help("The new model: a file, or module:name.", metavar="FILE")]
