@@ -1,6 +1,7 @@
 """Choosing each row's answers so that they differ in what they change."""
 
 import operator
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -13,6 +14,10 @@ _NEARLY = 0.8
 
 _LESS_SAFE = 0.25
 """In deviations of the refits' scatter: about the step from a survival of 90% to one of 85%."""
+
+_WORTH_A_CHOICE = 1.15
+"""A mix of changes rules out each of them alone. It gives way if the best of those has at most
+this many times its loss: two plain ways are worth more than one slightly cheaper mix."""
 
 _CHORE = 12
 """In the final order of cautious answers, each change weighs this much more than in the search:
@@ -32,7 +37,9 @@ def choose(objective: Objective, settled: Candidates, count: int) -> Candidates:
     edges = np.searchsorted(ranked.owner, np.arange(len(objective.problem) + 1)).tolist()
     chosen: list[int] = []
     for row, origin in enumerate(objective.problem.origins):
-        options = range(edges[row], edges[row + 1])
+        options: Sequence[int] = range(edges[row], edges[row + 1])
+        if objective.preference.is_unnested:
+            options = _without_a_needless_mix(options, sets, ranked.loss)
         picked: list[int] = []
         for new_anchor in (True, False):
             for option in options:
@@ -49,6 +56,19 @@ def choose(objective: Objective, settled: Candidates, count: int) -> Candidates:
                 picked += [] if _repeats(objective, origin, points) else [option]
         chosen += picked
     return ranked[np.array(chosen, np.intp)]
+
+
+def _without_a_needless_mix(options: Sequence[int], sets: list[int], loss: Floats) -> Sequence[int]:
+    """A row's options, less the best if two of its parts do nearly as well by themselves."""
+    if not options or (mix := sets[options[0]]).bit_count() < 2:
+        return options
+    parts = [option for option in options if sets[option] | mix == mix != sets[option]]
+    if not parts or loss[parts[0]] > _WORTH_A_CHOICE * loss[options[0]]:
+        return options
+    if all(_are_nested(sets[parts[0]], sets[other]) for other in parts):
+        return options
+    plain = sets[parts[0]]
+    return [option for option in options if not sets[option] & plain == plain != sets[option]]
 
 
 def _as_safe_as_the_first(objective: Objective, ranked: Candidates) -> Candidates:
