@@ -4,6 +4,7 @@ from ._core.errors import InputError as InputError
 from ._core.errors import ModelError as ModelError
 from ._core.explanations import Explanations as Explanations
 from ._core.explanations import load as load
+from ._core.gaps import Gap as Gap
 from ._core.menus import Menu as Menu
 from ._core.menus import MenuItem as MenuItem
 from ._core.progress import Progress as Progress
