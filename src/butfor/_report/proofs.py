@@ -1,5 +1,7 @@
 """Proofs and regions in words."""
 
+import math
+from decimal import Decimal
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
@@ -103,7 +105,8 @@ def region(answer: Counterfactual, terms: Terms) -> str:
 
 def _values(feature: Any, values: Any, answer: Counterfactual, terms: Terms) -> str:
     if isinstance(values, Interval):
-        span = terms.span(feature, values.low, values.high, answer.input[feature])
+        own = answer.input[feature]
+        span = terms.span(feature, _rounded(values.low, own), _rounded(values.high, own), own)
         return span and f"anywhere {span}"
     if len(values) < 2:
         return ""
@@ -114,3 +117,15 @@ def _values(feature: Any, values: Any, answer: Counterfactual, terms: Terms) -> 
             return f"from {first} to {last} in steps of {step}"
     names = [terms.value(feature, value) for value in values]
     return f"{'at' if terms.are_quantities(feature, *values) else 'as'} {listed(names, 'or')}"
+
+
+def _rounded(end: float, own: float) -> float:
+    """An end of a region, rounded towards the answer's value by under a tenth of the way.
+
+    The end is often the data's extreme, which is another person's own figure.
+    """
+    if end == own:
+        return end
+    unit = Decimal(10) ** (math.floor(math.log10(abs(end - own))) - 1)
+    units = Decimal(str(end)) / unit
+    return type(end)((math.floor(units) if end > own else math.ceil(units)) * unit)

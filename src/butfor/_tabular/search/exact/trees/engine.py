@@ -130,7 +130,8 @@ class Engine:
         `held` has an option for each column. Those that are not the row's own are kept.
         """
         columns, best = space.columns, space.columns.own.copy()
-        whole, spent, changes = space.whole, 0.0, 0
+        whole: Ints = space.whole
+        spent, changes = 0.0, 0
         if held is not None:
             whole, spent = space.holding(held), float(columns.cost[held].sum())
             changes = int(columns.counts[held != columns.own].sum())
