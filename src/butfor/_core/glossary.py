@@ -225,10 +225,11 @@ def _entry(name: Any, content: Any) -> dict[str, Any]:
 
 
 def _own_spelling(key: str, known: Collection[str]) -> str:
-    """The known key that differs at most in case, in how words are joined, or by a ".0"."""
+    """The known key that differs at most in case, in how words are joined, or in idle zeros."""
 
     def folded(text: str) -> str:
-        return re.sub(r"(?<=\w)[\s_-]+", " ", text.strip()).casefold().removesuffix(".0")
+        text = re.sub(r"(?<=\w)[\s_-]+", " ", text.strip()).casefold().removesuffix(".0")
+        return re.sub(r"^0+(?=\d+$)", "", text)
 
     alike = [] if key in known else [other for other in known if folded(other) == folded(key)]
     return alike[0] if len(alike) == 1 else key

@@ -12,6 +12,7 @@ from butfor._runs.descriptions.drafts import DraftRun
 from butfor._runs.tabular import read_reference
 from butfor._tabular.data.declared import Declared
 from butfor._tabular.data.schema import Schema
+from butfor._tabular.data.spelling import usual_spellings
 from butfor._tabular.drafts.formulas import likely_formulas
 from butfor._tabular.drafts.glossary import glossary_text
 from butfor._tabular.drafts.rules import Findings, rules_text
@@ -30,7 +31,9 @@ def write_drafts(run: DraftRun, notice: Notice) -> Findings:
     points = schema.encode_frame(shuffled)
     found = Findings(schema, points, likely_formulas(schema, points))
     source = f"{run.reference.data.name} ({len(data):,} rows)"
-    classes = [] if labels is None else sorted(plain(list(labels.unique())), key=str)
+    outcomes = [] if labels is None else plain(list(labels.unique()))
+    respellings = {} if labels is None else usual_spellings(labels)
+    classes = sorted((label for label in outcomes if label not in respellings), key=str)
     texts = {run.out: rules_text(found, source), glossary: glossary_text(found, classes, source)}
     for path, text in texts.items():
         if path.exists() and not run.overwrite:

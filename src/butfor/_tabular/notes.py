@@ -8,10 +8,11 @@ import numpy as np
 from butfor._core.plain import is_missing
 from butfor._tabular.arrays import Bools
 from butfor._tabular.constraints.bounds import stray_codes
-from butfor._tabular.data.columns import OWN
+from butfor._tabular.data.columns import OWN, Feature
 from butfor._tabular.data.guesses import some, summary
 from butfor._tabular.data.inputs import MatchedRow
 from butfor._tabular.data.names import names_protected
+from butfor._tabular.data.spelling import shown
 from butfor._tabular.data.totals import says_total
 from butfor._tabular.problem import Problem
 
@@ -37,6 +38,7 @@ class RowNotes:
         self._problem, self._schema = problem, problem.reference.schema
         self._unfamiliar = unfamiliar(problem)
         self._stray = stray_codes(self._schema, self._schema.quantities(problem.origins))
+        self._misspelt = [at for at, feature in enumerate(self._schema.features) if feature.twins]
         self._protected = problem.reference.cached(
             "protected", lambda: np.array([names_protected(f.name) for f in self._schema.features])
         )
@@ -48,7 +50,13 @@ class RowNotes:
     def _on_values(self, row: int) -> Iterator[str]:
         schema, values = self._schema, self._problem.rows[self._problem.source[row]]
         for name, given in values.given.items() if isinstance(values, MatchedRow) else ():
-            yield f"Read {name} {given!r} as {values[name]!r}, which is how the data spells it."
+            yield f"Read {name} {given!r} as {shown(values[name])}, like the reference rows."
+        for feature, code in self._respellings(row):
+            rare, usual = feature.levels[code], feature.levels[feature.twins[code]]
+            yield (
+                f"{feature.name} is {rare!r}, which most reference rows spell {usual!r}. The model "
+                "is given it as it stands, and may not take the two for one."
+            )
         for position in np.flatnonzero(self._unfamiliar[row]).tolist():
             name, value = schema.features[position].name, schema.current(position, values)
             if schema.features[position].one_hot and value is None:
@@ -65,6 +73,13 @@ class RowNotes:
         for name, value in values.items():
             if says_total(value) and not schema.has_level(name, value):
                 yield f"This looks like a row of totals, and not a case: its {name} is {value!r}."
+
+    def _respellings(self, row: int) -> Iterator[tuple[Feature, int]]:
+        """The row's levels that are a rarer spelling of another."""
+        for position in self._misspelt:
+            feature, code = self._schema.features[position], self._problem.origins[row, position]
+            if code in feature.twins:
+                yield feature, int(code)
 
     def _on_derived(self, row: int) -> Iterator[str]:
         problem = self._problem

@@ -17,7 +17,7 @@ from butfor._tabular.data.columns import OWN, Feature, carried, describe, descri
 from butfor._tabular.data.declared import Declared
 from butfor._tabular.data.dummies import likely_groups
 from butfor._tabular.data.inputs import MatchedRow, Row
-from butfor._tabular.data.spelling import folded
+from butfor._tabular.data.spelling import Spellings, says_missing
 
 
 class Schema:
@@ -52,7 +52,7 @@ class Schema:
         }
         self._positions = {c: i for i, f in enumerate(features) for c in (f.name, *f.columns)}
         self._spellings = {
-            position: {folded(f.levels[place]): f.levels[place] for place in f.usual}
+            position: Spellings(f.levels[place] for place in f.usual)
             for position, f in enumerate(features)
             if f.kind == "category" and not f.one_hot
         }
@@ -86,14 +86,17 @@ class Schema:
         return np.asarray(self.apart(left, right).sum(axis=-1) / self.size)
 
     def matched(self, row: Row) -> Row:
-        """The row, with the data's spelling of any level that differs only in case or spaces."""
+        """The row, with the data's spelling of any level that it spells in another way."""
         levels = {}
         for position, spellings in self._spellings.items():
-            name = self.features[position].name
-            value = row.get(name)
-            is_stray = types.is_hashable(value) and value not in self._codes[position]
-            if is_stray and not is_missing(value) and folded(value) in spellings:
-                levels[name] = spellings[folded(value)]
+            feature = self.features[position]
+            value = row.get(feature.name)
+            if not types.is_hashable(value) or is_missing(value) or value in self._codes[position]:
+                continue
+            if (level := spellings.find(value)) is not None:
+                levels[feature.name] = level
+            elif feature.has_missing and says_missing(value):
+                levels[feature.name] = np.nan
         return MatchedRow(row, levels) if levels else row
 
     def encode(self, rows: Sequence[Row]) -> Floats:

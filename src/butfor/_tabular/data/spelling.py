@@ -1,22 +1,52 @@
 """Levels and labels that differ only in their case or their spaces."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from butfor._core.plain import plain
+from butfor._core.plain import is_missing, plain
 from butfor._tabular.data.guesses import some
 
 _MOST_LISTED = 6
 """A few respellings show what the rest are like."""
+
+_MISSING_WORDS = frozenset({"na", "n/a", "#n/a", "<na>", "nan", "null", "none"})
+"""`pandas.read_csv` makes missing values of these, so a model is often fitted without them."""
 
 
 def folded(value: Any) -> str:
     """A value less its case and spaces. A file can also give "3" for 3, or "true" for True."""
     whole = isinstance(value, float) and value.is_integer()
     return "".join(str(int(value) if whole else value).split()).casefold()
+
+
+def unpadded(value: Any) -> str:
+    """Like `folded`, and without the zeros before a code, which spreadsheets drop."""
+    return re.sub(r"^0+(?=\d+$)", "", folded(value))
+
+
+def says_missing(value: Any) -> bool:
+    return isinstance(value, str) and folded(value) in _MISSING_WORDS
+
+
+class Spellings:
+    """Finds the level that a value spells. Of levels that differ only in case, the first."""
+
+    def __init__(self, levels: Iterable[Any]) -> None:
+        self._levels: dict[str, Any] = {}
+        for level in levels:
+            self._levels.setdefault(folded(level), level)
+        self._codes: dict[str, Any] = {}
+        for level in self._levels.values():
+            # "01" and "001" may be different codes, and 1 then spells neither.
+            self._codes[unpadded(level)] = None if unpadded(level) in self._codes else level
+
+    def find(self, value: Any) -> Any:
+        """None if there is none."""
+        return self._levels.get(folded(value), self._codes.get(unpadded(value)))
 
 
 def usual_spellings(values: Iterable[Any] | pd.Series) -> dict[Any, Any]:
@@ -45,4 +75,9 @@ def respelled(labels: np.ndarray[Any, Any], spellings: dict[Any, Any]) -> np.nda
 
 
 def listed(spellings: dict[Any, Any]) -> str:
-    return some((f"{given!r} as {read!r}" for given, read in spellings.items()), _MOST_LISTED)
+    pairs = (f"{given!r} as {shown(read)}" for given, read in spellings.items())
+    return some(pairs, _MOST_LISTED)
+
+
+def shown(level: Any) -> str:
+    return "a missing value" if is_missing(level) else repr(level)

@@ -48,7 +48,9 @@ def _levels(feature: Feature) -> list[str]:
     if feature.kind == "number":
         return [entry(key_of(code), "", "a special code") for code in feature.special]
     lines = {}
-    for level in (feature.levels[at] for at in np.flatnonzero(feature.seen)):
+    for level in (
+        feature.levels[at] for at in np.flatnonzero(feature.seen) if at not in feature.twins
+    ):
         name = feature.level_name(level) if feature.one_hot and level is not None else ""
         remark = "the level that has no column of its own" * (level is None)
         lines[key_of(level)] = entry(key_of(level), name, remark)

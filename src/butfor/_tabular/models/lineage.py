@@ -1,7 +1,7 @@
 """Where each column that an estimator sees comes from, and the means to see it for any value."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -37,6 +37,8 @@ class Lineage:
     dtype: np.dtype[Any] = np.dtype(float)  # noqa: RUF009
     is_encoded: bool = False
     """Whether an encoder takes the source's own values for levels."""
+    levels: tuple[Any, ...] = field(default=(), compare=False)
+    """That encoder's levels, if the values reach it as they are."""
 
     def __call__(self, values: Floats) -> Floats:
         with np.errstate(all="ignore"):

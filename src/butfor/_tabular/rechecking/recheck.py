@@ -176,9 +176,8 @@ def _rechecked(pairs: list[tuple[int, Result]], reference: Reference) -> Iterato
         for place, counterfactual in enumerate(result.counterfactuals)
     ]
     rules = CompiledRules(reference.schema, [Constraints()])
-    problem = make_problem(
-        reference, [answer[-1].input for answer in answers], [rules] * len(answers)
-    )
+    rows = [reference.schema.matched(answer[-1].input) for answer in answers]
+    problem = make_problem(reference, rows, [rules] * len(answers))
     predictions = problem.call_model(problem.origins, problem.source, predict=True)
     wanted = reference.goal.wanted(predictions)
     scores = reference.goal.score(predictions.outputs, wanted).tolist()

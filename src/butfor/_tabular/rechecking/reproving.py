@@ -77,7 +77,8 @@ class Reprover:
         """For each result, the values of `PROOF_COLUMNS` and its identifier."""
         for start in range(0, len(numbered), _ROWS_AT_ONCE):
             numbers, saved = zip(*numbered[start : start + _ROWS_AT_ONCE], strict=True)
-            rows, options = [result.original for result in saved], self._options
+            rows = [self._reference.schema.matched(result.original) for result in saved]
+            options = self._options
             varies = any(map(callable, self._sources))
             rules = list(map(self._rules, saved)) if varies else [self._rules(saved[0])] * len(rows)
             problem = make_problem(self._reference, rows, rules)

@@ -25,6 +25,7 @@ from butfor._tabular.data.totals import ends_in_totals
 from butfor._tabular.goal import Predictions, goal_for, is_range
 from butfor._tabular.models.additive import Additive
 from butfor._tabular.models.fast_path import ModelReader
+from butfor._tabular.models.levels import with_models_levels
 from butfor._tabular.models.lineage import UnreadableError
 from butfor._tabular.models.matching import ColumnUse, array_columns, column_use
 from butfor._tabular.models.model import Model
@@ -57,11 +58,11 @@ class Reference:
         threshold: float | None,
         declared: Declared = Declared(),  # noqa: B008 - frozen
     ) -> None:
-        self.notes: list[str] = []
-        """Caveats that every result carries: what was guessed, and the way to overrule it."""
         table = as_frame(data, "data", array_columns(model))
         if table.empty:
             raise InputError(f"The data has {len(table)} rows and {table.shape[1]} columns.")
+        table, self.notes = with_models_levels(model, table)
+        """Caveats that every result carries: what was guessed, and the way to overrule it."""
         order = np.random.default_rng(0).permutation(len(table))[:MOST_ROWS]
         self.size = len(table)
         self.sample = table.take(order)

@@ -78,6 +78,15 @@ class Adapter:
         """The positions of the columns that it treats as categories, even if they hold numbers."""
         return ()
 
+    def levels(self) -> Mapping[int, Sequence[Any]]:
+        """The levels that it was fitted on, by position, for the columns where it can tell."""
+        return {}
+
+    @property
+    def lists_all_levels(self) -> bool:
+        """Whether a level that `levels` lacks is one that the model has never seen."""
+        return True
+
     def ignored_columns(self) -> Sequence[int]:
         """The positions of the columns that it was fitted with, only to drop them."""
         return ()
@@ -144,6 +153,12 @@ def positions_in(levels: Sequence[Any], column: pd.Series) -> Ints:
     codes, values = pd.factorize(column)
     found = [known.get(value, texts.get(spelled(value), -1)) for value in values.tolist()]
     return np.array([*found, -1]).take(np.asarray(codes, np.intp))
+
+
+def as_written(levels: Sequence[Any], column: pd.Series) -> list[Any]:
+    """The levels, each as the column writes it if `positions_in` would find it there."""
+    own = {spelled(value): value for value in column.dropna().drop_duplicates().tolist()}
+    return [own.get(spelled(level), level) for level in levels]
 
 
 def with_categories(frame: pd.DataFrame, levels: Mapping[int, Any]) -> pd.DataFrame:

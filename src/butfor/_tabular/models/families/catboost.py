@@ -2,18 +2,29 @@
 
 import json
 import tempfile
+from contextlib import suppress
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from butfor._core.plain import plain
 from butfor._tabular.arrays import Floats
 from butfor._tabular.models.families.base import Adapter, is_from, positions_in
 from butfor._tabular.models.families.catboost_trees import read_trees
 from butfor._tabular.models.lineage import UnreadableError
 from butfor._tabular.models.trees.ensemble import Ensemble
+
+_UNSEEN = "a level that no table has"
+
+_MOST_LEVELS = 5000
+"""The spelling of more levels than this takes too long to try."""
+
+_PROBE_CELLS, _PROBE_ROWS = 4000, (4, 32)
+"""Each level is tried in 4 to 32 rows, so that a column takes about 4,000 predictions."""
 
 
 def load(path: str, form: str) -> Any:
@@ -27,6 +38,15 @@ def load(path: str, form: str) -> Any:
 
 def _as_text(level: Any) -> str:
     return str(int(level) if isinstance(level, bool) else level)
+
+
+def _respellings(level: Any, width: int) -> set[str]:
+    """The ways in which other files often write a level. Codes have `width` digits, or five."""
+    text = _as_text(level).strip()
+    if text.isdecimal():
+        return {str(int(text)), text.zfill(width), text.zfill(5)}
+    cases = {text, text.lower(), text.upper(), text.title(), text.capitalize()}
+    return cases | {f" {each}" for each in cases} | {f"{each} " for each in cases}
 
 
 class _Classifier:
@@ -68,6 +88,38 @@ class CatBoost(Adapter):
 
     def category_columns(self) -> list[int]:
         return list(self._core.get_cat_feature_indices())
+
+    @property
+    def lists_all_levels(self) -> bool:
+        return False
+
+    def levels(self) -> dict[int, list[Any]]:
+        """The table's levels, or other spellings of them, that it tells from an unseen one."""
+        import catboost
+
+        found = {}
+        # Calling it will say what is wrong with the table.
+        with suppress(catboost.CatBoostError, IndexError, TypeError):
+            for position, column in self._levels.items():
+                own = plain(column.dropna().tolist())
+                known = self._told_apart(position, own) if len(own) <= _MOST_LEVELS else own
+                width = max(map(len, map(_as_text, own)), default=0)
+                strays = set(own) - set(known)
+                others = {text for level in strays for text in _respellings(level, width)}
+                found[position] = known + self._told_apart(position, sorted(others - set(own)))
+        return found
+
+    def _told_apart(self, position: int, levels: list[Any]) -> list[Any]:
+        """The levels with which some row scores otherwise than with a level that is made up."""
+        if not levels:
+            return []
+        count = min(len(self.table), int(np.clip(_PROBE_CELLS // len(levels), *_PROBE_ROWS)))
+        spread = np.linspace(0, len(self.table) - 1, count).astype(np.intp)
+        rows = self.table.take(np.tile(spread, len(levels) + 1))
+        rows.isetitem(position, np.repeat([*map(_as_text, levels), _UNSEEN], count).astype(object))
+        scores = self._core.predict(rows, prediction_type="RawFormulaVal")
+        scores = np.reshape(scores, (len(levels) + 1, -1))
+        return list(compress(levels, (scores[:-1] != scores[-1]).any(axis=1)))
 
     @cached_property
     def _levels(self) -> dict[int, pd.Series]:

@@ -11,6 +11,7 @@ from pandas.api import types
 from butfor._tabular.arrays import Floats
 from butfor._tabular.models.families.base import (
     Adapter,
+    as_written,
     is_from,
     spelled,
     with_categories,
@@ -80,6 +81,9 @@ class LightGBM(Adapter):
 
     def category_columns(self) -> list[int]:
         return sorted({*self._codes, *self._levels})
+
+    def levels(self) -> dict[int, list[Any]]:
+        return {at: as_written(each, self.table.iloc[:, at]) for at, each in self._levels.items()}
 
     @cached_property
     def _codes(self) -> dict[int, list[int]]:

@@ -1,5 +1,6 @@
 """ONNX models, sessions and files, which ONNX Runtime runs."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from butfor._core.errors import require
-from butfor._tabular.models.families.base import Adapter, as_numbers, is_from
+from butfor._tabular.models.families.base import Adapter, as_numbers, as_written, is_from
 from butfor._tabular.models.lineage import UnreadableError
 
 _CLASS_LISTS = ("classlabels_strings", "classlabels_ints", "classlabels_int64s")
@@ -154,26 +155,36 @@ class Onnx(Adapter):
         return [each.name for each in inputs] if is_named else None
 
     def category_columns(self) -> list[int]:
-        """The columns that reach an encoder through nodes that only pick, join or cast them."""
+        return sorted({column for _, columns in self._encoders() for column in columns})
+
+    def levels(self) -> dict[int, list[Any]]:
+        found: dict[int, list[Any]] = {}
+        for node, columns in self._encoders():
+            for listed in node.attribute if len(columns) == 1 else ():
+                if listed.name in ("cats_strings", "keys_strings"):
+                    found.setdefault(columns[0], []).extend(t.decode() for t in listed.strings)
+        inside = {at: each for at, each in found.items() if at < self.table.shape[1]}
+        return {at: as_written(each, self.table.iloc[:, at]) for at, each in inside.items()}
+
+    def _encoders(self) -> Iterator[tuple[Any, list[int]]]:
+        """Each encoder, with the columns that reach it through nodes that pick, join or cast."""
         graph, to_array = self.model.proto.graph, require("onnx", "onnx").numpy_helper.to_array
         constants = {tensor.name: tensor for tensor in graph.initializer}
         widths = self.model.widths(self.table.shape[1])
         blocks = np.split(np.arange(sum(widths)), np.cumsum(widths)[:-1])
         held = {each.name: b.tolist() for each, b in zip(self.model.inputs, blocks, strict=True)}
-        encoded: set[int] = set()
         for node in graph.node:
             sources = node.input if node.op_type == "Concat" else node.input[:1]
             if not sources or not all(name in held for name in sources):
                 continue
             columns = [column for name in sources for column in held[name]]
             if node.op_type in _ENCODERS:
-                encoded.update(columns)
+                yield node, columns
             elif node.op_type in _KEEPERS:
                 held[node.output[0]] = columns
             elif node.op_type in _PICKERS and node.input[1] in constants:
                 picked = to_array(constants[node.input[1]]).ravel()
                 held[node.output[0]] = np.take(columns, picked, mode="wrap").tolist()
-        return sorted(encoded)
 
     def prepared(self, frame: pd.DataFrame, *, bare: bool) -> Any:
         return frame

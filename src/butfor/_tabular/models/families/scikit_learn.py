@@ -17,7 +17,7 @@ from sklearn.tree import BaseDecisionTree, DecisionTreeClassifier, DecisionTreeR
 from butfor._tabular.arrays import Floats
 from butfor._tabular.models.families.base import Adapter, Coefficients
 from butfor._tabular.models.families.steps import trace
-from butfor._tabular.models.lineage import UnreadableError
+from butfor._tabular.models.lineage import Lineage, UnreadableError
 from butfor._tabular.models.links import Link
 from butfor._tabular.models.trees.ensemble import Ensemble, Tree, for_output, single_precision_cut
 
@@ -29,6 +29,9 @@ _BOOSTED = (ensemble.GradientBoostingClassifier, ensemble.GradientBoostingRegres
 _HISTOGRAM = (ensemble.HistGradientBoostingClassifier, ensemble.HistGradientBoostingRegressor)
 _COMMITTEES = ("Voting", "Stacking", "OneVs", "MultiOutput")
 _LINEAR = ("sklearn.linear_model.", "sklearn.svm.", "sklearn.discriminant_analysis")
+
+_MISFITS = (AttributeError, LookupError, ValueError)
+"""From reading steps that do not fit the table. Calling the model will say what is wrong."""
 
 
 class _OwnCode:
@@ -91,11 +94,8 @@ class ScikitLearn(Adapter):
         steps, estimator = self.unwrapped()
         if not steps:
             return []
-        table = self.table.set_axis(range(self.table.shape[1]), axis="columns")
-        with suppress(
-            AttributeError, LookupError, ValueError
-        ):  # Calling it will say what is wrong.
-            lineages = trace(steps, table) or []
+        with suppress(*_MISFITS):
+            lineages = self._lineages()
             native = self._adapter_for(estimator).category_columns() if lineages else ()
             coded = [each for each in lineages if each.is_encoded]
             coded += [lineages[at] for at in native if lineages[at].shape == "linear"]
@@ -103,6 +103,26 @@ class ScikitLearn(Adapter):
             found = {each.source for each in coded if each.source is not None}
             return sorted(found | set(np.flatnonzero(self.table.columns.isin(named)).tolist()))
         return []
+
+    def _lineages(self) -> list[Lineage]:
+        """Their sources are positions."""
+        table = self.table.set_axis(range(self.table.shape[1]), axis="columns")
+        return trace(self.unwrapped()[0], table) or []
+
+    @property
+    def lists_all_levels(self) -> bool:
+        return all(member.lists_all_levels for member in self._members)
+
+    def levels(self) -> dict[int, list[Any]]:
+        lists = [pair for member in self._members for pair in member.levels().items()]
+        with suppress(*_MISFITS):
+            # An encoder's many columns share one tuple of levels.
+            own = {id(each.levels): each for each in self._lineages()} if not self._members else {}
+            lists += [(each.source, each.levels) for each in own.values() if each.levels]
+        found: dict[int, list[Any]] = {}
+        for position, levels in lists:
+            found.setdefault(position, []).extend(levels)
+        return found
 
     def ignored_columns(self) -> list[int]:
         if self._members:

@@ -167,13 +167,24 @@ def _imputer(step: Any, columns: Columns) -> Columns:
     return filled + (_indicator(step.indicator_, columns) if step.add_indicator else [])
 
 
-def _encoded(columns: Columns, counts: Sequence[int]) -> Columns:
-    made = [replace(_other(c), is_encoded=c.is_encoded or c.shape == "linear") for c in columns]
+def _encoded(step: Any, columns: Columns, counts: Sequence[int]) -> Columns:
+    made = [
+        replace(
+            _other(c),
+            is_encoded=c.is_encoded or c.shape == "linear",
+            levels=tuple(levels.tolist()) if c.shape == "linear" and not c.operations else c.levels,
+        )
+        for c, levels in zip(columns, step.categories_, strict=True)
+    ]
     return [column for column, count in zip(made, counts, strict=True) for _ in range(count)]
 
 
+def _one_hot_encoder(step: Any, columns: Columns) -> Columns:
+    return _encoded(step, columns, step._n_features_outs)
+
+
 def _target_encoder(step: Any, columns: Columns) -> Columns:
-    return _encoded(columns, [len(step.encodings_) // len(columns)] * len(columns))
+    return _encoded(step, columns, [len(step.encodings_) // len(columns)] * len(columns))
 
 
 def _function(step: Any, columns: Columns) -> Columns | None:
@@ -202,7 +213,7 @@ _READERS: dict[type, Callable[[Any, Columns], Columns | None]] = {
     preprocessing.FunctionTransformer: _function,
     preprocessing.KBinsDiscretizer: _discretizer,
     preprocessing.Binarizer: _binarizer,
-    preprocessing.OrdinalEncoder: lambda step, columns: _encoded(columns, [1] * len(columns)),
-    preprocessing.OneHotEncoder: lambda step, columns: _encoded(columns, step._n_features_outs),
+    preprocessing.OrdinalEncoder: lambda step, columns: _encoded(step, columns, [1] * len(columns)),
+    preprocessing.OneHotEncoder: _one_hot_encoder,
     preprocessing.TargetEncoder: _target_encoder,
 }

@@ -12,7 +12,13 @@ from scipy import special
 
 from butfor._tabular.arrays import Floats
 from butfor._tabular.data.columns import Feature
-from butfor._tabular.models.families.base import Adapter, is_from, with_categories, with_codes
+from butfor._tabular.models.families.base import (
+    Adapter,
+    as_written,
+    is_from,
+    with_categories,
+    with_codes,
+)
 from butfor._tabular.models.lineage import UnreadableError
 from butfor._tabular.models.trees.ensemble import (
     Ensemble,
@@ -140,6 +146,10 @@ class XGBoost(Adapter):
             )
             for at, each in self._stored.items()
         }
+
+    def levels(self) -> dict[int, list[Any]]:
+        inside = {at: each for at, each in self._levels.items() if at < self.table.shape[1]}
+        return {at: as_written(list(each), self.table.iloc[:, at]) for at, each in inside.items()}
 
     def unnamed_categories(self) -> list[int]:
         unnamed = [at for at in self.category_columns() if at not in self._stored]
