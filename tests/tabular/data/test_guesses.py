@@ -110,6 +110,36 @@ def test_zip_codes_are_categories_unless_given_a_range():
     assert answers(explainer.explain(row, prefer="easiest")).zip[0] < 37_000
 
 
+@pytest.mark.parametrize(
+    ("names", "values", "kinds"),
+    [
+        ("SK_ID_CURR ssn home_phone", 100_000 + 7 * np.arange(400), {"identifier"}),
+        ("application_date created_ts", 45_000 + np.arange(400) % 90, {"date"}),
+        ("branch_no store_number census_tract purpose", [3, 11, 40, 52] * 100, {"code"}),
+        ("days_id_publish spent_by_phone paid_to_date", 100_000 + 7 * np.arange(400), set()),
+        ("number_of_branches years_in_occupation", [3, 11, 40, 52] * 100, set()),
+    ],
+)
+def test_a_name_tells_identifiers_dates_and_codes_from_quantities(names, values, kinds):
+    for name in names.split():
+        data = pd.DataFrame({name: values})
+        assert {guess.kind for guess in Schema(data, data, Declared()).guesses} == kinds, name
+
+
+def test_dummies_that_cannot_switch_as_one_are_named():
+    gaps = dummies(dtype=float).mask(pd.Series(np.arange(400) < 5), axis=0)
+    words = dummies().drop(columns="x").map({True: "Y", False: "N"}.get).assign(x=gaps.x)
+    for data in (gaps, words):
+        result = butfor.TabularExplainer(lambda rows: rows.x > 50, data, True).explain(data[9:10])
+        assert "may set two at once: job (job_clerk, job_cook" in said(result)
+
+
+def test_a_level_is_matched_however_unicode_writes_it():
+    data = pd.DataFrame({"job": ["caf\u00e9", "shop"] * 10})
+    explainer = butfor.TabularExplainer(lambda rows: rows.job == "caf\u00e9", data, True)
+    assert explainer.explain({"job": "cafe\u0301"}).status == "nothing_to_explain"
+
+
 def test_an_index_that_measures_something_is_not_frozen():
     data = pd.DataFrame({"credit_index": np.random.default_rng(0).integers(300, 900, 400)})
     explainer = butfor.TabularExplainer(lambda rows: rows.credit_index > 700, data, True)
@@ -124,6 +154,9 @@ def test_an_index_that_measures_something_is_not_frozen():
         (np.arange(400), "Frozen as identifiers: held"),
         (pd.date_range("2020-01-01", periods=400), "Frozen as dates: held"),
         ([f"{n}.50" for n in range(399)] + [" "], "numbers are stored as text: held"),
+        ([str(7 * n) for n in range(400)], "numbers are stored as text: held"),
+        ([202311, 202312, 202401, 202402] * 100, "Frozen as dates: held"),
+        (["2023Q4", "2024Q1"] * 200, "Frozen as dates: held"),
     ],
 )
 def test_a_frozen_column_is_named_in_the_notes_and_in_the_reason_for_finding_none(values, words):

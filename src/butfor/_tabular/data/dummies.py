@@ -12,6 +12,7 @@ import pandas as pd
 from pandas.api import types
 
 from butfor._tabular.data.names import words
+from butfor._tabular.data.spelling import folded
 
 SEPARATORS = "_=:. -"
 _SEPARATOR = re.compile(f"[{re.escape(SEPARATORS)}]+")
@@ -29,6 +30,8 @@ _FLAGS = frozenset(
 )
 """Prefixes of flags that have nothing else in common, such as has_pool and has_lift."""
 
+_YES, _NO = {"1", "true", "t", "yes", "y"}, {"0", "false", "f", "no", "n"}
+
 _GLANCE = 50
 """Most columns show within this many rows that they hold more than 0 and 1."""
 
@@ -44,6 +47,21 @@ def likely_groups(data: pd.DataFrame, skipped: Collection[Any]) -> dict[Any, lis
             groups["/".join(map(str, members)) if taken else name] = members
             for member in members:
                 del rows[member]
+    return groups
+
+
+def loose_groups(data: pd.DataFrame, flags: Collection[Any]) -> list[list[Any]]:
+    """The groups among `flags`, which hold missing values, or words for yes and no."""
+    rows = {}
+    for name in flags:
+        spellings = {value: folded(value) for value in data[name].dropna().unique().tolist()}
+        if set(spellings.values()) <= _YES | _NO:
+            rows[name] = _set_rows(data[name].isin([v for v in spellings if spellings[v] in _YES]))
+    groups = []
+    while members := next(_by_prefix(rows, len(data), data.columns), None):
+        groups.append(members)
+        for member in members:
+            del rows[member]
     return groups
 
 

@@ -6,19 +6,25 @@ import pandas as pd
 from pandas.api import types
 
 from butfor._tabular.data.guesses import Kind
-from butfor._tabular.data.names import names_identifier, names_measure
+from butfor._tabular.data.names import names_date, names_identifier, names_measure
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE_FORMS = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?",
     r"\d\d?[-/.]\d\d?[-/.](\d\d){1,2}",
     r"(19|20)\d\d[-/](0[1-9]|1[0-2])",
+    r"(19|20)\d\d[- ]?Q[1-4]|Q[1-4][- /]?(19|20)\d\d",
     rf"(\d\d?(st|nd|rd|th|\.)?[- /])?{_MONTH}[- /](\d\d){{1,2}}",
     rf"{_MONTH} \d\d?(st|nd|rd|th)?,? \d{{4}}",
 )
 _DATE_TEXT = re.compile(rf"({'|'.join(_DATE_FORMS)})([ T,].*)?", re.IGNORECASE)
-_DATE_DIGITS = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
+_DATE_DIGITS = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])?")
 _AMOUNT = re.compile(r"\s*[-+$€£]{0,2}\d[\d,]*[.,]\d+\s*[%€]?\s*")
+
+_WHOLE = re.compile(r"-?(0|[1-9]\d*)")
+
+_FIRST_DAY = 10_000
+"""Dates as numbers exceed this: a spreadsheet counts days from 1900, and Unix seconds from 1970."""
 
 _GLANCE = 200
 """Values that show a column's form. Over this many rows, a count up by 1 is no coincidence."""
@@ -35,7 +41,9 @@ def number_role(column: pd.Series, known: pd.Series) -> Kind | None:
     if len(known) < _FEW_VALUES:
         return None
     texts = (f"{value:.12g}" for value in known.iloc[:_GLANCE])
-    if all(map(_DATE_DIGITS.fullmatch, texts)):  # Such as 20240131.
+    if all(map(_DATE_DIGITS.fullmatch, texts)):  # Such as 20240131 or 202401.
+        return "date"
+    if names_date(column.name) and known.min() > _FIRST_DAY:
         return "date"
     if not names_identifier(column.name):
         if len(column) < _GLANCE or len(str(column.name)) <= 2:
@@ -62,4 +70,7 @@ def text_role(known: pd.Series) -> Kind | None:
     if len(distinct) < least or len(distinct) <= 0.5 * len(known):
         return None
     amounts = [bool(_AMOUNT.fullmatch(str(text))) for text in distinct[:_GLANCE]]
+    if not names_identifier(known.name) and len({len(str(t)) for t in distinct[:_GLANCE]}) > 1:
+        wholes = (bool(_WHOLE.fullmatch(str(text))) for text in distinct[:_GLANCE])
+        amounts = [amount or whole for amount, whole in zip(amounts, wholes, strict=True)]
     return "text" if sum(amounts) > len(amounts) / 2 else "identifier"

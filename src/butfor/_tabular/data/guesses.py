@@ -14,6 +14,7 @@ Kind = Literal[
     "code",
     "special",
     "dummies",
+    "loose",
     "spelling",
 ]
 
@@ -39,11 +40,17 @@ _WORDS: dict[Kind, tuple[str, str]] = {
         "Taken as the dummies of one category",
         "To overrule this, list a category's columns, or none, under one_hot.",
     ),
+    "loose": (
+        "Like the dummies of one category, but not all 0 or 1, so that advice may set two at once",
+        "To prevent this, make them 0 or 1, for the model too, or add a check.",
+    ),
     "spelling": (
         "Taken as one level",
         "If they differ, list both spellings under allowed or ordered.",
     ),
 }
+
+_GROUPS = ("dummies", "loose")
 
 _MOST_NAMED = 30
 """Nobody reads a longer list in a note."""
@@ -64,7 +71,7 @@ def notes_on(guesses: Sequence[Guess], fixed: Collection[Any]) -> list[str]:
 
     How a column is read does not matter if the user has `fixed` it, unless it is one of several.
     """
-    told = [guess for guess in guesses if guess.kind == "dummies" or guess.column not in fixed]
+    told = [guess for guess in guesses if guess.kind in _GROUPS or guess.column not in fixed]
     return [
         f"{lead}: {some(alike)}. {way_out}".strip()
         for kind, (lead, way_out) in _WORDS.items()
@@ -77,7 +84,8 @@ def summary(guesses: Sequence[Guess]) -> str:
     parts = [
         f"{lead}: {some(alike)}."
         for kind, (lead, _) in _WORDS.items()
-        if kind != "measure" and (alike := [guess for guess in guesses if guess.kind == kind])
+        if kind not in ("measure", "loose")
+        and (alike := [guess for guess in guesses if guess.kind == kind])
     ]
     return " ".join(parts)
 

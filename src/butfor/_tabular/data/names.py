@@ -7,9 +7,13 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+")
 _IDENTIFIER = re.compile(
     r"(?i:(^|[\W_])(id|uuid|key|index|idx|no|nr|number|ref)$|^id[\W_]|^unnamed: \d+$)|[a-z](Id|ID)$"
 )
+_SERIALS = frozenset({"ssn", "phone", "telephone", "mobile", "iban", "passport", "serial", "acct"})
+_NUMBERED = frozenset({"no", "nr", "number"})
+_DATES = frozenset({"date", "datetime", "timestamp", "ts", "dt"})
 _CODES = frozenset(
     "zip zipcode postcode postalcode postal plz pincode fips naics sic nace mcc iso "  # noqa: SIM905
-    "code cd id type category branch region district state county country".split()
+    "code cd id type category branch region district state county country province city "
+    "tract msa store occupation purpose industry sector channel".split()
 )
 _AMOUNTS = frozenset(
     "n num count total sum mean avg average median max min of in at per by to from with since "  # noqa: SIM905
@@ -18,7 +22,9 @@ _AMOUNTS = frozenset(
 """Words that make a quantity of a code's name, as in `lines_of_code` or `years_in_state`."""
 
 _PLURAL = re.compile(r"\w{2,}[^siua]s")
-_COUNTS = frozenset({"n", "num", "number", "count", "cnt", "age", "income", "children", "tenure"})
+_COUNTS = frozenset(
+    "n num nbr number count cnt qty age income children tenure inq delinq derog".split()  # noqa: SIM905
+)
 _SIGNED = frozenset(
     "change changes diff difference delta net growth offset gain gains points degrees "  # noqa: SIM905
     "until ahead vs".split()
@@ -64,7 +70,17 @@ def words(name: Any) -> list[str]:
 
 
 def names_identifier(name: Any) -> bool:
-    return bool(_IDENTIFIER.search(str(name)))
+    *first, last = words(name) or [""]
+    if _IDENTIFIER.search(str(name)):
+        return True
+    # Such as `SK_ID_CURR`, but neither `days_id_publish` nor `spent_by_phone`.
+    return ("id" in first or last in _SERIALS) and not _AMOUNTS.intersection([*first, last])
+
+
+def names_date(name: Any) -> bool:
+    """Such as `application_date`, but not `days_to_due_date` or `paid_to_date`."""
+    found = words(name)
+    return bool(_DATES.intersection(found)) and not _AMOUNTS.intersection(found)
 
 
 def names_measure(name: Any) -> bool:
@@ -82,6 +98,8 @@ def names_count(name: Any) -> bool:
 
 def names_code(name: Any) -> bool:
     *first, last = words(name) or [""]
+    if last in _NUMBERED and first:  # Such as `branch_no`.
+        *first, last = first
     return last in _CODES and not _AMOUNTS.intersection(first)
 
 

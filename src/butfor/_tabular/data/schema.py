@@ -15,7 +15,8 @@ from butfor._core.plain import is_missing
 from butfor._tabular.arrays import Floats, Ints, differs
 from butfor._tabular.data.columns import OWN, Feature, carried, describe, describe_group
 from butfor._tabular.data.declared import Declared
-from butfor._tabular.data.dummies import likely_groups
+from butfor._tabular.data.dummies import group_name, is_binary, likely_groups, loose_groups
+from butfor._tabular.data.guesses import Guess, some
 from butfor._tabular.data.inputs import MatchedRow, Row
 from butfor._tabular.data.spelling import Spellings, says_missing
 
@@ -37,6 +38,7 @@ class Schema:
         self.unread = set(unread)
         self.features = features = list(_features(data, sample, declared, self.unread))
         self.guesses = [guess for feature in features for guess in feature.guesses]
+        self.guesses += [] if declared.literal else _loose(features, sample)
         self.is_number = np.array([feature.kind == "number" for feature in features])
         self.span = np.array([feature.span for feature in features])
         self.unit = np.array([feature.unit for feature in features])
@@ -229,6 +231,17 @@ def _features(
             yield carried(name, "unread")
         else:
             yield describe(data[name], sample[name], declared)
+
+
+def _loose(features: list[Feature], sample: pd.DataFrame) -> list[Guess]:
+    """Dummies that cannot change as one category. Those that can are in a group already."""
+    flags = [
+        f.name
+        for f in features
+        if (len(f.levels) == 2 if f.kind == "category" else (f.low, f.high, f.unit) == (0, 1, 1))
+        and not (f.one_hot or f.frozen or is_binary(sample[f.name]))
+    ]
+    return [Guess("loose", group_name(g), some(g, 4)) for g in loose_groups(sample, flags)]
 
 
 def _padded(codes: list[tuple[float, ...]]) -> Floats:

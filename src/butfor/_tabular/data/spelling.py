@@ -1,6 +1,7 @@
 """Levels and labels that differ only in their case or their spaces."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
@@ -20,7 +21,8 @@ _MISSING_WORDS = frozenset({"na", "n/a", "#n/a", "<na>", "nan", "null", "none"})
 def folded(value: Any) -> str:
     """A value less its case and spaces. A file can also give "3" for 3, or "true" for True."""
     whole = isinstance(value, float) and value.is_integer()
-    return "".join(str(int(value) if whole else value).split()).casefold()
+    text = unicodedata.normalize("NFKC", str(int(value) if whole else value))  # é has two forms.
+    return "".join(text.split()).casefold()
 
 
 def unpadded(value: Any) -> str:
