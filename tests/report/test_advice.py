@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from butfor import Counterfactual, FeatureChange, Result
+from butfor import Counterfactual, FeatureChange, Reason, Result
 from tests.samples import table_result
 
 
@@ -91,3 +91,28 @@ def test_an_answer_that_holds_another_says_what_its_extra_change_buys(larger, ga
     for text in (str(result), result.to_html(), result.letter()):
         assert gain in text
         assert text.count("option 1") == 1
+
+
+def test_what_an_answer_buys_over_several_others_is_one_sentence():
+    others = answer(debt=60), answer(debt=70, pay=150), answer(term=50), answer(debt=65, term=95)
+    lines = str(advice(*others, answer(debt=80, pay=110, term=90))).splitlines()
+    assert lines[-1].strip() == (
+        "It needs a smaller cut in debt than options 1, 2 and 4, "
+        "and a smaller cut in term than option 3."
+    )
+
+
+def test_the_rows_own_value_reads_the_same_throughout_and_unlike_any_minimum():
+    change, ratio = FeatureChange("use", 0.373, 0.2), FeatureChange("ratio", 0.1327, 0.1279, True)
+    found = Counterfactual({}, [change, ratio], 0.8, minimum=[replace(change, after=0.37)])
+    result = replace(
+        advice(found),
+        original={"use": 0.373, "ratio": 0.1327},
+        reasons=[Reason("use", 0.373, 1.0), Reason("ratio", 0.1327, 0.5)],
+        glossary={"columns": {name: {"format": ".0%"} for name in ("use", "ratio")}},
+    )
+    for words in ("37.3% to 20%", "use to 37%", "use: 37.3%", "13.3% to 12.8%", "ratio: 13.3%"):
+        assert words in str(result)
+    assert "median -17.3 points" in str(
+        replace(result, glossary={"columns": {"use": {"format": ".1%"}}}).summary()
+    )

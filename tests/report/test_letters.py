@@ -8,7 +8,7 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier
 
 import butfor
-from butfor import Reason, SimilarCase
+from butfor import Counterfactual, FeatureChange, Reason, SimilarCase
 from tests.samples import ROW, prompt_result, table_result, unanswered
 
 REASONS = [Reason("amount", 5951, 1.0, "lower", "enough", "R4"), Reason("sex", "f", 0.5)]
@@ -111,6 +111,46 @@ def test_the_command_says_what_the_letters_leave_out(cli, tmp_path):
     cli("report", run, "--template", run).refused("--letters")
     prompt_result().save(run)
     cli("report", run, "--letters", folder).refused("explains a prompt")
+
+
+def test_a_letter_gives_a_minimum_once_and_promises_no_chance_of_lasting():
+    cut, least = FeatureChange("amount", 5951, 4200), [FeatureChange("amount", 5951, 5000)]
+    extras = FeatureChange("months", 48, 36), FeatureChange("cards", 3, 2)
+    answers = [Counterfactual({}, [cut, each], 0.8, survival=0.9, minimum=least) for each in extras]
+    result = declined(counterfactuals=answers)
+    text = words(result.letter())
+    assert text.count("just enough to lower amount to 5,000, with no other change.") == 1
+    assert "that is a margin" in text
+    assert "that is a margin" not in declined().letter()
+    assert "90%" not in text
+    assert result.letter(template="{{ options[0].survival }}") == "about 90%"
+
+
+def test_the_command_warns_of_letters_that_may_be_false_or_unreadable(cli, tmp_path):
+    def said(*results):
+        butfor.Explanations(results).save(tmp_path / "run.jsonl")
+        printed = cli("report", tmp_path / "run.jsonl", "--letters", tmp_path / "letters").err
+        return " ".join(printed.split())
+
+    high = replace(REASONS[0], text="You ask too much")
+    sound = declined(reasons=[high])
+    assert said(sound).endswith("letters")
+    filled = Counterfactual({}, [FeatureChange("months", None, 60)], 0.8)
+    printed = said(
+        sound,
+        declined(id=8, reasons=[replace(high, better="higher"), Reason("status", "A11", 0.5)]),
+        declined(id=9, reasons=[replace(high, better=None, value=None)], counterfactuals=[filled]),
+        unanswered("nothing_to_explain"),
+    )
+    for warning in (
+        "1 of them for accepted rows",
+        "amount is not a quantity and where it is too high and where it is too low",
+        "For 1 row, an option moves amount the way",
+        "For 1 row, an option gives months a number",
+        "no code: status.",
+        "codes for status (A11).",
+    ):
+        assert warning in printed
 
 
 def test_the_example_goes_from_a_loan_book_to_letters(tmp_path):

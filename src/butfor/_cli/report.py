@@ -72,27 +72,32 @@ def report(
 
 def _write_letters(results: _Joined, folder: Path, template: Path | None) -> None:
     from butfor._report.letter_files import Letters
+    from butfor._report.letter_review import Review
     from butfor._report.wording import plural
     from butfor._tabular.data.names import names_protected
 
-    letters, notes, reasons, failed = Letters(template), Counter[str](), Counter[str](), 0
+    letters, notes, review, failed = Letters(template), Counter[str](), Review(), 0
 
     def counted() -> Iterator["Result"]:
         nonlocal failed
         for result in results:
             notes.update(result.notes)
-            reasons.update(str(reason.feature) for reason in result.reasons)
+            review.add(result)
             failed += result.status == "failed"
             yield result
 
     written = set(letters.write(counted(), folder))
-    notice(f"Wrote {plural(len(written), 'letter')} to {folder}")
+    accepted = f", {review.accepted:,} of them for accepted rows" * bool(review.accepted)
+    notice(f"Wrote {plural(len(written), 'letter')} to {folder}{accepted}")
     if failed:
         notice(f"No letter for the {plural(failed, 'row')} that failed.", "red")
     if older := set(folder.glob(f"*{letters.ending}")) - written:
         notice(f"{folder} also holds {plural(len(older), 'file')} that this run did not write.")
-    for name in filter(names_protected, reasons):
-        notice(f"{name}, which may be protected, is a reason in {plural(reasons[name], 'letter')}.")
+    for name, count in review.reasons.items():
+        if names_protected(name):
+            notice(f"{name}, which may be protected, is a reason in {plural(count, 'letter')}.")
+    for warning in review.warnings():
+        notice(warning)
     for note, count in notes.most_common(_MOST_NOTES):
         notice(f"A note on {plural(count, 'row')}, which no letter shows: {note}")
     if len(notes) > _MOST_NOTES:

@@ -93,6 +93,24 @@ class Glossary:
         kept = holder.glossary or {}
         return cls(kept.get("classes", {}), kept.get("columns", {}), kept.get("outcome"))
 
+    @classmethod
+    def used_by(cls, result: Result) -> "Glossary":
+        """The part that a result keeps, with its reasons' codes and texts, each for its side."""
+        columns = {}
+        for reason in result.reasons:
+            side, words = _SIDES[reason.better], {"reason_code": reason.code, "reason": reason.text}
+            columns[key_of(reason.feature)] = {key: {side: w} for key, w in words.items() if w}
+        return cls.of(result).joined(cls(columns=columns))
+
+    def joined(self, other: "Glossary") -> "Glossary":
+        """Like `over`, for two parts of one glossary: a reason keeps the sides of both."""
+        both = self.over(other)
+        for name in other.columns.keys() & self.columns.keys():
+            theirs, ours = other.columns[name], self.columns[name]
+            for key in {"reason_code", "reason"} & theirs.keys() & ours.keys():
+                both.columns[name][key] = theirs[key] | ours[key]
+        return both
+
     def matched(self, levels: Mapping[Any, Iterable[Any]], classes: Iterable[Any]) -> Self:
         """Checked against each column's levels and the classes, and spelled as they are."""
         known = {key_of(name): values for name, values in levels.items()}

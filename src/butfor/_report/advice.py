@@ -1,6 +1,8 @@
 """What is said about a row beyond its instructions: reasons, consequences, margins, trade-offs."""
 
+from collections import Counter
 from collections.abc import Iterable
+from itertools import chain, pairwise
 
 from butfor._core.results import Counterfactual, FeatureChange, Reason, Result, TextChange
 from butfor._report import proofs, wording
@@ -15,18 +17,24 @@ def actions(changes: Iterable[FeatureChange | TextChange]) -> dict[str, FeatureC
     return {str(c.feature): c for c in changes if isinstance(c, FeatureChange) and not c.derived}
 
 
-def remarks(result: Result, answer: Counterfactual, terms: Terms | None = None) -> list[str]:
+def remarks(result: Result, answer: Counterfactual) -> list[str]:
     """The sentences that follow an answer's instruction."""
     if result.kind != "tabular":
         return []
-    terms = terms or Terms.of(result)
+    terms = Terms.of(result)
+    # The minimum comes last, or what is said of the answer would seem to be said of it.
+    least = minimum(answer, terms)
+    return about(result, answer, terms) + [f"The bare minimum today is to {least}."] * bool(least)
+
+
+def about(result: Result, answer: Counterfactual, terms: Terms) -> list[str]:
+    """The remarks on the answer itself, as against its minimum."""
     said = (
         consequences(answer, terms),
         trade_off(result, answer, terms),
         proofs.region(answer, terms),
     )
-    # The minimum comes last, or what is said of the answer would seem to be said of it.
-    return list(filter(None, (*said, minimum(answer, terms))))
+    return list(filter(None, said))
 
 
 def consequences(answer: Counterfactual, terms: Terms) -> str:
@@ -39,6 +47,7 @@ def consequences(answer: Counterfactual, terms: Terms) -> str:
 
 
 def minimum(answer: Counterfactual, terms: Terms) -> str:
+    """The answer's minimum as words that can follow "to"."""
     if not (least := actions(answer.minimum)):
         return ""
     steps = [
@@ -46,11 +55,11 @@ def minimum(answer: Counterfactual, terms: Terms) -> str:
         for change in least.values()
     ]
     alone = ", with no other change" if actions(answer.changes).keys() - least.keys() else ""
-    return f"The bare minimum today is to {listed(steps)}{alone}."
+    return f"{listed(steps)}{alone}"
 
 
 def trade_off(result: Result, answer: Counterfactual, terms: Terms) -> str:
-    """What an answer gains over those that change no column but its own."""
+    """One sentence on what an answer gains over those that change no column but its own."""
     own, gains = actions(answer.changes), dict[str, list[str]]()
     # Two answers that move the same numbers differ only in how far, and the later one says so.
     compares = all(terms.are_quantities(c.feature, c.before, c.after) for c in own.values())
@@ -58,29 +67,45 @@ def trade_off(result: Result, answer: Counterfactual, terms: Terms) -> str:
         compares &= other is not answer
         theirs = actions(other.changes).keys()
         if theirs < own.keys() or (compares and theirs == own.keys()):
-            gains.setdefault(_gain(result, answer, other, terms), []).append(str(number))
-    return " ".join(
-        f"It {gain} option{'s' * (len(numbers) > 1)} {listed(numbers)}."
-        for gain, numbers in gains.items()
-    )
+            spared = _spared(answer, other, terms)
+            gains[str(number)] = spared or [_gain(result, answer, other)]
+    clauses: list[str] = []
+    # One gain over each answer is enough, so those that hold against the most are named.
+    while gains:
+        ((gain, _),) = Counter(chain.from_iterable(gains.values())).most_common(1)
+        numbers = [number for number, each in gains.items() if gain in each]
+        gains = {number: each for number, each in gains.items() if number not in numbers}
+        clauses.append(f"{gain} option{'s' * (len(numbers) > 1)} {listed(numbers)}")
+    return _sentence(clauses) if clauses else ""
 
 
-def _gain(result: Result, answer: Counterfactual, other: Counterfactual, terms: Terms) -> str:
+def _sentence(clauses: list[str]) -> str:
+    """A clause that shares its verb with the one before does not repeat it."""
+    *first, last = [
+        clause.removeprefix("needs ") if before.startswith("needs ") else clause
+        for before, clause in pairwise(["", *clauses])
+    ]
+    return f"It {', '.join([*first, f'and {last}']) if first else last}."
+
+
+def _spared(answer: Counterfactual, other: Counterfactual, terms: Terms) -> list[str]:
+    """Each way in which the answer asks less than the other."""
     own, smaller, spared = actions(answer.changes), [], []
     for name, theirs in actions(other.changes).items():
         ours, label = own[name], terms.label(theirs.feature)
         if ours.after == theirs.after:
             continue
         if not terms.are_quantities(ours.feature, ours.before, ours.after, theirs.after):
-            spared.append(f"{label} to be {terms.ends(theirs)[1]}")
+            spared.append(f"does not need {label} to be {terms.ends(theirs)[1]}, unlike")
         elif (ours.after > ours.before) != (theirs.after > theirs.before):
-            spared.append(f"a {_way(theirs)} in {label}")
+            spared.append(f"does not need a {_way(theirs)} in {label}, unlike")
         elif abs(ours.after - ours.before) < abs(theirs.after - theirs.before):
-            smaller.append(f"a smaller {_way(theirs)} in {label}")
-    if smaller:
-        return f"needs {listed(smaller)} than"
-    if spared:
-        return f"does not need {listed(spared, 'or')}, unlike"
+            smaller.append(f"needs a smaller {_way(theirs)} in {label} than")
+    return smaller + spared
+
+
+def _gain(result: Result, answer: Counterfactual, other: Counterfactual) -> str:
+    """What the answer gets for asking more."""
     if round(answer.survival or 0, 2) > round(other.survival or 0, 2):
         return _SAFER
     if wording.is_regression(result):

@@ -37,9 +37,9 @@ def percent(share: float) -> str:
     """A share, with a decimal wherever a whole percent would mislead."""
     if 0 < abs(share - 0.5) < 0.0005:
         return "just over 50%" if share > 0.5 else "just under 50%"
-    rounded = round(share * 100)
-    edge = rounded in (0, 50, 100) and abs(share * 100 - rounded) >= 0.05
-    return f"{share:.1%}" if edge else f"{rounded}%"
+    whole = round(share * 100)
+    edge = whole in (0, 50, 100) and abs(share * 100 - whole) >= 0.05
+    return f"{share:.1%}" if edge else f"{whole}%"
 
 
 def chance(share: float, marks: Iterable[float]) -> str:
@@ -65,6 +65,11 @@ def stated(number: Any, form: NumberFormat = _PLAIN, marks: Iterable[Any] = ()) 
         if all(shown.compare(mark) == true.compare(mark) for mark in others):
             break
     return _written(shown, form)
+
+
+def rounded(number: Any, form: NumberFormat) -> Any:
+    """The number as its format alone would show it."""
+    return next(_roundings(_decimal(number), form)) if math.isfinite(number) else number
 
 
 def advised(number: Any, start: Any, form: NumberFormat = _PLAIN) -> str:

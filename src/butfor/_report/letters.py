@@ -15,14 +15,14 @@ from butfor._report import advice, wording
 from butfor._report.terms import Terms, identifier
 from butfor._report.wording import capitalized
 
-_LINES_A_PAGE = 32
+_LINES_A_PAGE = 31
 _LINE_LENGTH = 95
 """The room for reasons and options on the smaller of A4 and US Letter, in the built-in layout."""
 
 _PROSPECTS = {
     "enough": "A change to this alone could be enough.",
     "not_enough": "We found no change to this alone that would be enough.",
-    "derived": "This follows from your other details.",
+    "derived": "This changes only along with your other details.",
     "fixed": "We do not ask you to change this.",
 }
 
@@ -36,7 +36,7 @@ def letter_fields(result: Result) -> dict[str, Any]:
     terms, cutoff = Terms.of(result, spaced=True), wording.cutoff(result)
     column = result.settings.get("id")
     reasons = [_reason(reason, terms) for reason in result.reasons]
-    options = [_option(result, answer, terms) for answer in result.counterfactuals]
+    options = _options(result, terms)
     shown = replace(result, counterfactuals=result.counterfactuals[: _fitting(reasons, options)])
     return {
         "id": "" if result.id is None else identifier(result.id),
@@ -47,7 +47,7 @@ def letter_fields(result: Result) -> dict[str, Any]:
         "score": "" if result.score is None else wording.score(result, result.score),
         "cutoff": "" if cutoff is None else f"{cutoff * 100:g}%",
         "reasons": reasons,
-        "options": [_option(shown, answer, terms) for answer in shown.counterfactuals],
+        "options": _options(shown, terms),
         "options_found": len(options),
         "impossible": result.proof is not None and result.proof.kind == "impossible",
         "row": {key_of(name): terms.value(name, cell) for name, cell in result.original.items()},
@@ -91,18 +91,32 @@ def _reason(reason: Reason, terms: Terms) -> dict[str, str]:
     }
 
 
-def _option(result: Result, answer: Counterfactual, terms: Terms) -> dict[str, Any]:
+def _options(result: Result, terms: Terms) -> list[dict[str, Any]]:
+    """Several options can shorten to the same minimum, which only the first then gives."""
+    options, given = [], list[dict[str, FeatureChange]]()
+    for answer in result.counterfactuals:
+        least = advice.actions(answer.minimum)
+        options.append(_option(result, answer, terms, least not in given))
+        given += [least, advice.actions(answer.changes)]
+    return options
+
+
+def _option(
+    result: Result, answer: Counterfactual, terms: Terms, with_minimum: bool
+) -> dict[str, Any]:
     score, remarks = wording.score(result, answer.score, result.score), []
     if wording.is_regression(result) or wording.cutoff(result) is not None:
         remarks.append(f"Your score would be {score}.")
-    if answer.survival is not None:
-        likely = wording.survival(answer.survival)
-        remarks.append(f"This option is {likely} likely to hold if we update our model.")
-    remarks += advice.remarks(result, answer, terms)
+    remarks += advice.about(result, answer, terms)
+    if least := advice.minimum(answer, terms) if with_minimum else "":
+        remarks.append(f"With today's model, it would be just enough to {least}.")
     return {
         "text": wording.unmarked(wording.instruction(result, answer, terms)),
         "score": score,
         "remarks": remarks,
+        "minimum": least,
+        # The built-in letter leaves it out: it foresees only refits on much the same rows.
+        "survival": "" if answer.survival is None else wording.survival(answer.survival),
         "changes": [_change(c, terms) for c in answer.changes if isinstance(c, FeatureChange)],
     }
 

@@ -3,13 +3,14 @@
 import math
 import re
 import unicodedata
+from collections.abc import Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR
 from functools import lru_cache
 from typing import Any
 
 from butfor._core.glossary import Glossary, NumberFormat, key_of, number_format
 from butfor._core.plain import is_missing
-from butfor._core.results import FeatureChange, Result
+from butfor._core.results import Counterfactual, FeatureChange, Result
 from butfor._report import figures
 from butfor._report.figures import is_number
 
@@ -21,13 +22,15 @@ _CALENDAR = range(1500, 2200)
 
 
 class Terms:
-    def __init__(self, glossary: Glossary, *, spaced: bool = False) -> None:
+    def __init__(
+        self, glossary: Glossary, answers: Sequence[Counterfactual] = (), *, spaced: bool = False
+    ) -> None:
         """With `spaced`, a column without a label has its name written as words."""
-        self._glossary, self._spaced = glossary, spaced
+        self._glossary, self._answers, self._spaced = glossary, answers, spaced
 
     @classmethod
     def of(cls, result: Result, *, spaced: bool = False) -> "Terms":
-        return cls(Glossary.of(result), spaced=spaced)
+        return cls(Glossary.of(result), result.counterfactuals, spaced=spaced)
 
     def _entry(self, column: Any) -> dict[str, Any]:
         return self._glossary.columns.get(key_of(column), {})
@@ -60,14 +63,31 @@ class Terms:
         if (name := self._name(column, item)) is not None:
             return name
         marks = [beside] if is_number(beside) else []
-        return self._with_unit(column, figures.stated(item, self._form(column, item), marks))
+        # The row's own value reads the same wherever it stands, and unlike any that is advised.
+        for answer in self._answers:
+            for change in (*answer.changes, *answer.minimum):
+                if isinstance(change, FeatureChange) and change.feature == column:
+                    marks += self._marks(change) if _is_from(change, item) else []
+        return self._stated(column, item, marks)
+
+    def _stated(self, column: Any, number: Any, marks: list[Any]) -> str:
+        return self._with_unit(column, figures.stated(number, self._form(column, number), marks))
+
+    def _marks(self, change: FeatureChange) -> list[Any]:
+        """What the rounded ends of a change between numbers must not reach."""
+        before, after = change.before, change.after
+        if not change.derived:
+            return [after]
+        form = self._form(change.feature, before)
+        shared = {figures.rounded(before, form)} & {figures.rounded(after, form)}
+        return [(before + after) / 2, *shared]
 
     def ends(self, change: FeatureChange) -> tuple[str, str]:
         """A change's values, before and after."""
         column, before, after = change.feature, change.before, change.after
         if change.derived and self.are_quantities(column, before, after):
-            middle = (before + after) / 2
-            return self.value(column, before, middle), self.value(column, after, middle)
+            marks = self._marks(change)
+            return self.value(column, before, marks[0]), self._stated(column, after, marks)
         if (new := self._name(column, after)) is None:
             new = self._with_unit(column, figures.advised(after, before, self._form(column, after)))
         return self.value(column, before, after), new
@@ -76,7 +96,9 @@ class Terms:
         """The size of a typical change, with its sign, to about three digits."""
         form = number_format(self._entry(column).get("format", ","))
         rounded = float(figures.figure(size).replace(",", ""))
-        return "+" * (size > 0) + self._with_unit(column, figures.stated(rounded, form))
+        shown = "+" * (size > 0) + self._with_unit(column, figures.stated(rounded, form))
+        # From 50% to 30% is 20 points. "-20%" would be read as a fifth less.
+        return re.sub(r" ?%$", " point" if re.fullmatch(r".1 ?%", shown) else " points", shown)
 
     def span(self, column: Any, low: float, high: float, inside: float) -> str:
         """A range of values that are all accepted, rounded inward."""
@@ -117,6 +139,10 @@ class Terms:
         if len(unit) <= 3 and unicodedata.category(unit[-1]) == "Sc":
             return re.sub(r"\d", lambda digit: f"{unit}{digit[0]}", number, count=1)
         return f"{number}{'' if unit == '%' else ' '}{unit}"
+
+
+def _is_from(change: FeatureChange, number: Any) -> bool:
+    return is_number(change.before) and is_number(change.after) and change.before == number
 
 
 def as_words(name: Any) -> str:

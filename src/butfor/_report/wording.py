@@ -102,11 +102,14 @@ def headline(result: Result) -> str:
 
 
 def why(result: Result) -> str:
-    """The result's `reason`, with the target called as it is elsewhere."""
+    """The result's `reason`, with the target and the cut-off put as they are elsewhere."""
     if result.kind != "tabular" or result.target is None or is_regression(result):
         return result.reason or ""
     target = Terms.of(result).outcome(result.target)
-    return (result.reason or "").replace(f'"{result.target}"', target)
+    reason = (result.reason or "").replace(f'"{result.target}"', target)
+    if (least := cutoff(result)) is None:
+        return reason
+    return reason.replace(f"a chance of {least:g} ", f"a chance of {least * 100:g}% ")
 
 
 def measure(result: Result) -> str:

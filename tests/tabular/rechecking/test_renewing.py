@@ -54,3 +54,31 @@ def test_rules_that_were_functions_must_be_given_again(rules):
 def test_renewing_needs_the_reference_rows():
     with pytest.raises(butfor.InputError, match="reference rows"):
         butfor.recheck(advice(None), tomorrow, renew=True)
+
+
+def test_renewed_advice_keeps_the_runs_words_and_says_which_it_lacks():
+    data = DATA.assign(home=["R", "O", "O", "M", "R"] * 20)
+    rows = pd.DataFrame({"income": [30, 20, 90], "debt": [15, 0, 0], "home": ["R", "R", "O"]})
+    words = {
+        "income": {"reason_code": "I1", "reason": {"too_low": "You earn too little"}},
+        "home": {"reason_code": "H1", "levels": {"R": "rented", "O": "owned", "M": "mortgaged"}},
+    }
+    glossary = {"columns": words}
+    explainer = butfor.TabularExplainer(today, data, True, glossary=glossary)
+    saved = explainer.explain_many(rows, prefer="easiest")
+
+    def renewed(home, **options):
+        def model(rows):
+            return rows.income + 60 * (rows.home == home) >= 85
+
+        return butfor.recheck(saved, model, data=data, renew=True, **options).renewed[0]
+
+    result = renewed("O")
+    coded = {reason.feature: (reason.code, reason.text) for reason in result.reasons}
+    assert coded == {"income": ("I1", "You earn too little"), "home": (None, None)}
+    assert "from rented to owned" in str(result)  # Only the third row had that level.
+    assert "no words for home as a reason. Give" in result.notes[-1]
+    assert "home = M" in renewed("M").notes[-1]
+    whole = renewed("M", glossary=glossary)
+    assert "[H1] home: rented" in str(whole)
+    assert "no words" not in str(whole)

@@ -1,5 +1,6 @@
 """Putting saved advice to a new model."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, islice
 from typing import Any
@@ -16,7 +17,7 @@ from butfor._report.frame import id_column
 from butfor._tabular.constraints.compiled import CompiledRules
 from butfor._tabular.constraints.rules import Constraints
 from butfor._tabular.constraints.sources import RowRules, check_source
-from butfor._tabular.rechecking.renewing import Renewer
+from butfor._tabular.rechecking.renewing import Renewer, SavedWords
 from butfor._tabular.rechecking.reproving import PROOF_COLUMNS, Reprover
 from butfor._tabular.rechecking.today import Today
 from butfor._tabular.reference.sample import Reference
@@ -93,7 +94,10 @@ def recheck(
     lapsed: list[tuple[int, Result]] = []
     lines: list[tuple[Any, ...]] = []
     references: dict[str, Reference] = {}
+    words = defaultdict[str, SavedWords](SavedWords)
     for block in _blocks(numbered):
+        for pair in block if renew and glossary is None else ():
+            words[_run_of(pair)].add(pair[1])
         found = sorted((pair for pair in block if pair[1].counterfactuals), key=_goal_of)
         for goal, group in groupby(found, key=_goal_of):
             pairs = list(group)
@@ -105,19 +109,23 @@ def recheck(
             lines += checked
     table = _table(lines, _COLUMNS).astype({"holds": bool})
     if renew:
-        fresh = _renewed(lapsed, today, glossary)
+        fresh = _renewed(lapsed, today, glossary, words)
         verdicts = zip(table["input"], table["holds"], strict=True)
         table["renewed"] = pd.Series([None if ok else fresh[n] for n, ok in verdicts], dtype=object)
     return table
 
 
 def _renewed(
-    lapsed: list[tuple[int, Result]], today: Today, glossary: GlossarySource
+    lapsed: list[tuple[int, Result]],
+    today: Today,
+    glossary: GlossarySource,
+    words: dict[str, SavedWords],
 ) -> dict[int, Result]:
     fresh: dict[int, Result] = {}
-    for _, group in groupby(sorted(lapsed, key=_run_of), key=_run_of):
+    for run, group in groupby(sorted(lapsed, key=_run_of), key=_run_of):
         numbers, saved = zip(*group, strict=True)
-        fresh |= zip(numbers, Renewer(saved[0], today, glossary).renewed(saved), strict=True)
+        new = Renewer(saved[0], today, glossary).renewed(saved)
+        fresh |= zip(numbers, map(words[run].reworded, new) if run in words else new, strict=True)
     return fresh
 
 
