@@ -8,7 +8,7 @@ import pandas as pd
 
 import butfor
 from tests.tabular.search.exact import random_cases
-from tests.tabular.search.exact.random_cases import CODE, MODELS, ROWS, UNREADABLE
+from tests.tabular.search.exact.random_cases import CODE, FORMULAS, MODELS, ROWS, UNREADABLE
 
 NOISE, ROUNDING = 1e-5, 1e-4
 """A column in single precision has its range measured so. An answer rounds a continuous number."""
@@ -68,10 +68,12 @@ def are_answers(world, own, values, rules, options):
         passed &= world.accepts(table, world.other)
     for check in rules["checks"]:
         passed &= table.eval(check).to_numpy()
-    if "sum" in rules["only_increase"]:
-        passed &= table["sum"].to_numpy() >= own[0] + own[1]
-    if "sum" in rules["only_decrease"]:
-        passed &= table["sum"].to_numpy() <= own[0] + own[1]
+    if world.has_sum:
+        now, before = table["sum"].to_numpy(), FORMULAS[world.formula](*np.array(own[:2], float))
+        low, high = rules["ranges"].get("sum", (-np.inf, np.inf))
+        low = max(low, before) if "sum" in rules["only_increase"] else low
+        high = min(high, before) if "sum" in rules["only_decrease"] else high
+        passed &= (now == before) | ((now >= low) & (now <= high))
     return passed
 
 
@@ -91,6 +93,15 @@ def best_answer(world, own, rules, options):
     changes, efforts = changes[passed], efforts[passed]
     best = np.lexsort((efforts, changes * (options["prefer"] == "few_changes")))[0]
     return changes[best], efforts[best]
+
+
+def dearest(rules):
+    """The greatest cost that is not by direction or transition, which may be meant to forbid."""
+    return max([1, *(cost for cost in rules["costs"].values() if not isinstance(cost, dict))])
+
+
+def keeps_margin(options):
+    return options["prefer"] == "balanced" or "survival" in options
 
 
 def region_faults(world, own, rules, options, answer):
@@ -113,42 +124,64 @@ def region_faults(world, own, rules, options, answer):
                 given, usable = ([round(each, 6) for each in them] for them in (given, usable))
             if not set(given) <= set(usable):
                 yield f"the region of {column.name} breaks a rule"
+        if given is not None and keeps_margin(options) and column.is_number and not is_blank(value):
+            least = min(abs(each - value) for each in given)
+            if least < abs(moved[column.name] - value) - NOISE:
+                yield f"the region of {column.name} asks less than its answer"
         choices.append([value] if given is None else given)
     if not are_answers(world, own, combinations(choices)[0], rules, options).all():
         yield f"the region {answer.region} holds a point that is no answer"
 
 
-def proof_faults(world, rules, options, result, best):
-    proof, is_sample = result.proof, any(column.kind == "free" for column in world.columns)
+def proof_faults(world, rules, options, proof, answers, best):
+    is_sample = any(column.kind == "free" for column in world.columns)
     is_relaxed = (
         rules["checks"] or world.has_sum or options.get("also") or world.family in UNREADABLE
     )
     is_owed = not is_relaxed or (options["method"] == "exact" and not is_sample)
-    is_least = options["prefer"] != "balanced" and "survival" not in options
-    is_asked = is_least or not result.counterfactuals
+    is_asked = not keeps_margin(options) or not answers
     if is_owed and is_asked and (proof is None or proof.kind == "bound"):
-        yield f"no full proof: {proof} {result.notes}"
+        yield f"no full proof: {proof}"
     if proof is None:
         return
     if proof.kind == "impossible":
-        if best or result.counterfactuals:
+        if best or answers:
             yield f"said impossible, but the best is {best}"
         return
     if best is not None:
         if (proof.fewest_changes or 0) > best[0]:
             yield f"said {proof.fewest_changes} changes, but the best is {best}"
-        if proof.fewest_changes in (None, best[0]) and proof.lower_bound > best[1] + NOISE:
+        if proof.fewest_changes in (None, best[0]) and proof.lower_bound > best[1] * (1 + NOISE):
             yield f"the bound {proof.lower_bound} is above the best, {best}"
     if proof.kind == "optimal":
-        first = result.counterfactuals[0]
+        first = answers[0]
         changes = sum(not change.derived for change in first.changes)
-        if (
-            proof.fewest_changes not in (None, changes)
-            or first.effort > proof.lower_bound + ROUNDING
-        ):
+        if proof.fewest_changes not in (None, changes) or first.effort > proof.lower_bound * (
+            1 + NOISE
+        ) + is_sample * ROUNDING * dearest(rules):
             yield f"said optimal of {first}, against {proof}"
-        if not is_sample and (best is None or abs(first.effort - best[1]) > NOISE):
+        if not is_sample and (best is None or abs(first.effort - best[1]) > NOISE * best[1]):
             yield f"said {first.effort} is optimal, but the best is {best}"
+
+
+def menu_faults(world, own, rules, options, menu):
+    options = options | {"prefer": "easiest", "method": "exact"}
+    options.pop("survival", None)
+    for item in menu:
+        only = rules | {"fixed": [c.name for c in world.columns if c.name not in item.features]}
+        answers, best = (
+            [*filter(None, [item.counterfactual])],
+            best_answer(world, own, only, options),
+        )
+        for fault in proof_faults(world, only, options, item.proof, answers, best):
+            yield f"in the menu, for {item.features}: {fault}"
+
+
+def recheck_faults(world, options, result):
+    also = options.get("also", ())
+    checked = butfor.recheck(result, world.model, data=world.data, proofs=True, also=also)
+    if not checked[["holds", "same_model", "same_rules", "same_data"]].fillna(False).all(axis=None):
+        yield f"{result.proof} was not established again: {checked.to_dict('records')}"
 
 
 def disagreements(seed, rows, tally=None):
@@ -189,10 +222,21 @@ def disagreements(seed, rows, tally=None):
                 found = ["said the row is accepted"] if len(rejected) else []
             else:
                 best = best_answer(world, own, rules, options)
-                found = list(proof_faults(world, rules, options, result, best))
+                found = list(
+                    proof_faults(world, rules, options, result.proof, result.counterfactuals, best)
+                )
                 for answer in result.counterfactuals if options["regions"] else ():
                     found += region_faults(world, own, rules, options, answer)
                     tally["regions"] += 1
+                if random.random() < 0.05:
+                    shared = {name: options[name] for name in ("effort", "also") if name in options}
+                    constraints = butfor.Constraints(**rules)
+                    menu = explainer.menu(data.iloc[[row]], constraints=constraints, **shared)
+                    found += menu_faults(world, own, rules, options, menu)
+                    tally["menus"] += 1
+                if result.proof and random.random() < 0.05:
+                    found += recheck_faults(world, options, result)
+                    tally["rechecks"] += 1
         tally[result.proof.kind if result.proof else "no proof"] += 1
         kinds = [column.kind for column in world.columns]
         case = f"{seed=} {world.family} {kinds} {world.target} {world.threshold} {own} {options}"

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from catboost import CatBoostClassifier, CatBoostRegressor
 from lightgbm import LGBMClassifier, LGBMRegressor
-from sklearn import ensemble, linear_model, neighbors, svm, tree
+from sklearn import ensemble, linear_model, neighbors, preprocessing, svm, tree
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import KBinsDiscretizer, MinMaxScaler, OneHotEncoder, StandardScaler
 from xgboost import XGBClassifier, XGBRegressor
 
 ROWS = 160
@@ -47,10 +47,27 @@ TREES = {
         {"n_estimators": 25, "min_child_samples": 3, "verbose": -1, "n_jobs": 1},
     ),
     "xgboost": (XGBClassifier, XGBRegressor, {"n_estimators": 15, "max_depth": 4, "n_jobs": 1}),
+    "catboost": (
+        CatBoostClassifier,
+        CatBoostRegressor,
+        {"iterations": 12, "depth": 3, "learning_rate": 0.5, "thread_count": 1}
+        | {"verbose": False, "allow_writing_files": False},
+    ),
 }
+NATIVE = {
+    f"{name}, own categories": (*TREES[name][:2], TREES[name][2] | options)
+    for name, options in {
+        "histogram": {},
+        "lightgbm": {"min_data_per_group": 3, "cat_smooth": 1},
+        "xgboost": {"enable_categorical": True},
+        "catboost": {},
+    }.items()
+}
+"""These get the table itself, with no Pipeline."""
 LINEAR = {
     "linear": (linear_model.LogisticRegression, linear_model.Ridge, {}),
     "scorecard": (linear_model.LogisticRegression, linear_model.Ridge, {}),
+    "counts": (linear_model.LogisticRegression, linear_model.PoissonRegressor, {}),
     "margin": (svm.LinearSVC, linear_model.Lasso, {}),
 }
 UNREADABLE = {
@@ -60,7 +77,15 @@ UNREADABLE = {
         {"algorithm": "kd_tree", "n_neighbors": 4},
     )
 }
-MODELS = TREES | LINEAR | UNREADABLE
+MODELS = TREES | NATIVE | LINEAR | UNREADABLE
+SCALERS = [
+    None,
+    preprocessing.StandardScaler,
+    preprocessing.MinMaxScaler,
+    preprocessing.RobustScaler,
+    preprocessing.MaxAbsScaler,
+]
+FORMULAS = {"a + b": lambda a, b: (a + b).astype(int), "a / (b + 1)": lambda a, b: a / (b + 1)}
 
 
 @dataclass
@@ -80,14 +105,16 @@ class Column:
     def known(self):
         return self.data[pd.notna(self.data) & (self.data != CODE)]
 
-    def cells(self, values):
+    def cells(self, values, *, native):
         """The table's columns that hold these values."""
         if self.kind == "group":
             return {level: (values == level).astype(int) for level in self.grid}
         if self.is_number:
             kind = {"whole": int, "coded": int, "single": np.float32}.get(self.kind, float)
             return {self.name: values.astype(kind)}
-        return {self.name: pd.Series(values, dtype=object)}
+        return {
+            self.name: pd.Series(values, dtype=pd.CategoricalDtype(self.grid) if native else object)
+        }
 
 
 def _column(name, kind, random):
@@ -102,7 +129,7 @@ def _column(name, kind, random):
     if kind == "free":
         data = random.normal(3, 1, ROWS)
         return Column(name, kind, data, list(np.linspace(data.min(), data.max(), 14)))
-    levels = [f"{name}{number:02}" for number in range(70 if kind == "many" else size // 2 + 1)]
+    levels = [f"{name}_{number:02}" for number in range(70 if kind == "many" else size // 2 + 1)]
     data = np.array([*levels, *random.choice(levels, ROWS - len(levels))], object)
     if kind == "unknown":
         data[len(levels) :][random.random(ROWS - len(levels)) < 0.2] = np.nan
@@ -120,16 +147,23 @@ class World:
     """The same, fitted on other rows."""
     target: Any
     threshold: float | None
-    has_sum: bool
-    """Whether the table has a column "sum", which is derived from its first two."""
+    formula: str | None
+    """That of a column "sum", which is derived from the first two."""
+    declares_groups: bool
+
+    @property
+    def has_sum(self):
+        return self.formula is not None
 
     def table(self, values):
         """`values` has an array for each column."""
         pairs = zip(self.columns, values, strict=True)
-        cells = {key: each for column, own in pairs for key, each in column.cells(own).items()}
-        return pd.DataFrame(
-            cells | ({"sum": (values[0] + values[1]).astype(int)} if self.has_sum else {})
-        )
+        cells = {}
+        for column, own in pairs:
+            cells |= column.cells(own, native=self.family in NATIVE)
+        if self.has_sum:
+            cells["sum"] = FORMULAS[self.formula](*values[:2])
+        return pd.DataFrame(cells)
 
     @property
     def data(self):
@@ -138,9 +172,11 @@ class World:
     @property
     def declared(self):
         return {
-            "one_hot": {c.name: c.grid for c in self.columns if c.kind == "group"},
+            "one_hot": {
+                c.name: c.grid for c in self.columns if c.kind == "group" and self.declares_groups
+            },
             "special": {c.name: [CODE] for c in self.columns if c.kind == "coded"},
-            "derived": {"sum": "a + b"} if self.has_sum else {},
+            "derived": {"sum": self.formula} if self.has_sum else {},
         }
 
     def accepts(self, table, model=None):
@@ -149,7 +185,7 @@ class World:
             prediction = model.predict(table).astype(float)
             return (prediction >= self.target[0]) & (prediction <= self.target[1])
         if self.threshold is None:
-            return model.predict(table) == self.target
+            return model.predict(table).ravel() == self.target
         return model.predict_proba(table)[:, self.target].astype(float) >= self.threshold
 
 
@@ -164,8 +200,11 @@ def world(random, family):
     kinds = [
         "levels" if kind == "many" and kind in kinds[:i] else kind for i, kind in enumerate(kinds)
     ]
+    if family == "catboost, own categories":  # It refuses a missing level.
+        kinds = ["levels" if kind == "unknown" else kind for kind in kinds]
     columns = [_column(name, kind, random) for name, kind in zip("abcdef", kinds, strict=False)]
-    made = World(columns, family, None, None, None, None, has_sum)
+    formula = str(random.choice(list(FORMULAS))) if has_sum else None
+    made = World(columns, family, None, None, None, None, formula, random.random() < 0.5)
     effects = []
     for column in columns:
         codes = pd.factorize(column.data, sort=True)[0]
@@ -178,8 +217,11 @@ def world(random, family):
         labels = pd.qcut(merit, classes, labels=False)
     else:
         labels = merit.round() if random.random() < 0.5 else merit
+        labels = np.exp(labels / np.abs(labels).max() * 3) if family == "counts" else labels
     classifier, regressor, options = MODELS[family]
-    scaler = random.choice(3)
+    if family == "catboost, own categories":
+        options = options | {"cat_features": list(made.data.select_dtypes("category"))}
+    scaler, is_ordinal = SCALERS[random.integers(len(SCALERS))], random.random() < 0.25
     with warnings.catch_warnings(action="ignore"):
         for name, rows in (("model", slice(None)), ("other", slice(0, None, 2))):
             estimator = (classifier if classes else regressor)(**options)
@@ -187,8 +229,9 @@ def world(random, family):
                 estimator.set_params(random_state=0)
             if "alpha" in estimator.get_params() and family in LINEAR:
                 estimator.set_params(alpha=0.02)
-            fitted = make_pipeline(_preprocessing(made, scaler), estimator)
-            setattr(made, name, fitted.fit(made.data[rows], labels[rows]))
+            if family not in NATIVE:
+                estimator = make_pipeline(_preprocessing(made, scaler, is_ordinal), estimator)
+            setattr(made, name, estimator.fit(made.data[rows], labels[rows]))
     if classes:
         made.target = int(random.integers(classes))
         if family != "margin" and random.random() < 0.4:
@@ -199,16 +242,21 @@ def world(random, family):
     return made
 
 
-def _preprocessing(world, scaler):
+def _preprocessing(world, scaler, is_ordinal):
     numbers = [c.name for c in world.columns if c.is_number] + ["sum"] * world.has_sum
     categories = [c.name for c in world.columns if not c.is_number and c.kind != "group"]
-    steps = [[], [StandardScaler()], [MinMaxScaler()]][scaler]
-    if world.family not in ("histogram", "lightgbm", "xgboost", "forest", "tree"):
+    steps = [scaler()] if scaler else []
+    encoder = preprocessing.OneHotEncoder(sparse_output=False, handle_unknown="ignore")
+    if is_ordinal:
+        encoder = preprocessing.OrdinalEncoder(
+            handle_unknown="use_encoded_value", unknown_value=-1, encoded_missing_value=-2
+        )
+    if world.family not in ("histogram", "lightgbm", "xgboost", "catboost", "forest", "tree"):
         steps.insert(0, SimpleImputer(strategy="median", add_indicator=world.family == "linear"))
     if world.family == "scorecard":
-        steps[1:] = [KBinsDiscretizer(4, strategy="uniform", encode="onehot-dense")]
+        steps[1:] = [preprocessing.KBinsDiscretizer(4, strategy="uniform", encode="onehot-dense")]
     return make_column_transformer(
-        (OneHotEncoder(sparse_output=False, handle_unknown="ignore"), categories),
+        (encoder, categories),
         (make_pipeline(*steps) if steps else "passthrough", numbers),
         remainder="passthrough",
     )
@@ -238,12 +286,17 @@ def rules(random, world):
         if column.kind in ("whole", "gaps", "coded", "tenths") and chance(0.15):
             made["steps"][name] = 0.2 if column.kind == "tenths" else int(random.choice([2, 3]))
         if chance(0.2):
-            made["costs"][name] = float(random.choice([0.25, 3]))
+            made["costs"][name] = float(random.choice([0.25, 3, 1e-3, 1e3]))
         elif chance(0.2):
-            onward = {level: float(random.choice([0.1, 0.5, 2])) for level in grid[1:]}
-            made["costs"][name] = (
-                {"increase": 4, "decrease": 0.5} if column.is_number else {grid[0]: onward}
+            onward = {level: float(random.choice([0.1, 0.5, 2, 1e6])) for level in grid[1:]}
+            ways = dict(
+                zip(
+                    ["increase", "decrease"],
+                    random.permutation([0.5, 4, 1e5]).tolist(),
+                    strict=False,
+                )
             )
+            made["costs"][name] = ways if column.is_number else {grid[0]: onward}
     if chance(0.3):
         made["max_changes"] = int(random.integers(1, 3))
     wholes = [column for column in world.columns if column.kind == "whole"]
@@ -253,4 +306,7 @@ def rules(random, world):
         made["checks"].append(f"{names} {random.choice(['<=', '>=', '!='])} {middle}")
     if world.has_sum and chance(0.3):
         made[random.choice(["only_increase", "only_decrease"])].append("sum")
+    if world.has_sum and chance(0.3):
+        ends = world.data["sum"].quantile([0.2, 0.8], interpolation="nearest")
+        made["ranges"]["sum"] = tuple(ends.tolist())
     return made
