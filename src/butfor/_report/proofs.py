@@ -85,7 +85,10 @@ def tally(checked: "pd.DataFrame") -> str:
     if not len(checked):
         return "These results hold no proofs."
     words = f"{checked['holds'].sum():,} of {plural(len(checked), 'proof')} were established again."
-    other = [name for name in ("model", "rules", "data") if not checked[f"same_{name}"].all()]
+    same = {name: checked[f"same_{name}"] for name in ("model", "rules", "data")}
+    if unknown := [name for name, column in same.items() if column.isna().any()]:
+        return f"{words} The data has changed since, and perhaps the {listed(unknown)} too."
+    other = [name for name, column in same.items() if not column.all()]
     if other:
         return f"{words} What has changed since: the {listed(other)}."
     return f"{words} The model, the rules and the data are the same."

@@ -44,10 +44,6 @@ def chunk_size(features: int, count: int) -> int:
     return int(np.clip(_CHUNK_CELLS // (counted * max(count, 5)), 1, _MOST_CHUNK_ROWS))
 
 
-_CLEAR = 1e-3
-"""A margin that no rounding in a model's arithmetic can undo."""
-
-
 def make_problem(
     reference: Reference,
     rows: Sequence[Row],
@@ -146,19 +142,6 @@ def _search_and_verify(problem: Problem, options: TableOptions) -> Verification:
     ]
     verification.disputed = np.union1d(verification.disputed, np.array(skipped, np.intp))
     return verification
-
-
-def _as_they_stand(problem: Problem, method: str) -> Predictions:
-    """What the model makes of the rows themselves, by a copy of it where one can tell."""
-    if problem.forest is not None:
-        return Predictions(problem.forest.outputs(problem.origins))
-    reference = problem.reference
-    if method == "exact" and reference.additive and not unfamiliar(problem).any():
-        predictions = Predictions(reference.additive.outputs(problem.origins))
-        margins = reference.goal.margin(predictions, reference.goal.wanted(predictions))
-        if reference.additive.link != "sign" and (np.abs(margins) > _CLEAR).all():
-            return predictions
-    return problem.call_model(problem.origins, np.arange(len(problem)), predict=True)
 
 
 def _search(problem: Problem, options: TableOptions) -> tuple[Proposals, Findings]:

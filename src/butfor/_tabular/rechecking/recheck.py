@@ -63,7 +63,7 @@ def recheck(
         With `renew`, a line that does not hold has its row's new `Result` under `renewed`.
         With `proofs`, a line for each proof: `input`; its `claim`; whether it `holds`, which is
         NA where the search cannot tell; `why`; whether it is about the `same_model`, `same_rules`
-        and `same_data` as now; and its `id`.
+        and `same_data` as now, of which the first two can be NA under other data; and its `id`.
 
     Raises:
         InputError: The results are not about a table, or do not fit the model.
@@ -156,7 +156,8 @@ def _reproved(numbered: Iterator[tuple[int, Result]], today: Today) -> pd.DataFr
             pairs = list(group)
             reprovers[run] = reprovers.get(run) or Reprover(pairs[0][1], today)
             lines += reprovers[run].lines(pairs)
-    return _table(lines, PROOF_COLUMNS).astype({"holds": "boolean"})
+    verdicts = dict.fromkeys(["holds", "same_model", "same_rules", "same_data"], "boolean")
+    return _table(lines, PROOF_COLUMNS).astype(verdicts)
 
 
 def _run_of(pair: tuple[int, Result]) -> str:

@@ -87,6 +87,23 @@ def test_a_new_model_keeps_only_the_proofs_that_are_still_true(saved, accepts, h
     assert (checked["holds"].tolist(), checked["same_model"].any()) == (holds, False)
 
 
+@pytest.mark.parametrize(
+    "rules",
+    [{"fixed": ["y"]}, {"max_changes": 1}, {"ranges": {"x": (9, 20)}}, {"steps": {"x": 3}}],
+)
+def test_an_answer_that_the_rules_now_forbid_is_not_proved_optimal_again(rules):
+    result = explainer().explain(ROW, **EXACT)
+    checked = butfor.recheck(result, TREE, data=GRID, proofs=True, constraints=Constraints(**rules))
+    assert checked[["holds", "same_rules"]].to_numpy().tolist() == [[False, False]]
+
+
+def test_other_data_is_not_taken_for_another_model(saved):
+    checked = butfor.recheck(saved, TREE, data=GRID[3:], proofs=True)
+    assert checked["holds"].all()
+    assert checked["same_model"].isna().all()
+    assert not checked["same_data"].any()
+
+
 def test_a_proof_that_cannot_be_searched_again_is_not_said_to_hold(saved):
     checked = butfor.recheck(saved[2], passes, data=tables.uniform(["x", "y"]), proofs=True)
     assert checked["holds"].isna().all()

@@ -137,6 +137,8 @@ class CatBoost(Adapter):
         model = self._core
         if not type(model).__module__.startswith("catboost."):
             raise UnreadableError("its class extends CatBoost's, and may predict in another way")
+        if float(model.get_metadata().get("binclass_probability_threshold", 0.5)) != 0.5:
+            raise UnreadableError("its predict is not its likeliest class")
         if model.get_text_feature_indices() or model.get_embedding_feature_indices():
             raise UnreadableError("it reads texts or embeddings")
         saved = self._exported()

@@ -15,6 +15,9 @@ ROUNDING = 1e-6
 
 _FINER_ROUNDINGS = 8
 
+_SINGLE = 2.0**-23
+"""A number that was stored in single precision is within this share of the one that was meant."""
+
 _ANY = 1e280
 """Stands for no limit. It leaves room to be multiplied by a coefficient."""
 
@@ -57,6 +60,13 @@ class Domain:
         """Which values of the grid the column may change to."""
         inside = (values >= self.low) & (values <= self.high) & (values != self.own)
         return np.asarray(inside & ~np.isin(values, self.special) if self.special else inside)
+
+    def allows(self, value: float) -> bool:
+        """Whether the column may change to a value that came from elsewhere."""
+        if self.listed is not None:
+            return bool(np.isclose(self.listed, value, _SINGLE, 0).any())
+        nearest = self.within(np.concatenate(self.around(np.array([value]))))
+        return bool(np.isclose(nearest, value, _SINGLE, 0).any())
 
     def roundings(self, value: float) -> Floats:
         """A continuous number rounded down and up. Each line has one more decimal."""
