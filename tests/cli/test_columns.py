@@ -6,6 +6,8 @@ import tomllib
 import numpy as np
 import pandas as pd
 import pytest
+import skops.io
+from sklearn.tree import DecisionTreeClassifier
 
 import butfor
 from tests.tabular.tables import answers, changed
@@ -144,3 +146,14 @@ def test_rows_need_no_column_that_the_model_never_reads(cli, book):
     run = explain(cli)
     assert "2 explained" in run.out
     assert "looks like an identifier or a date: customer_id" in run.err
+
+
+@pytest.mark.parametrize("has_names", [False, True])
+def test_a_model_without_names_is_said_to_get_the_files_order(cli, book, has_names):
+    table = book[["income", "total debt", "risk"]]
+    table.to_csv("data.csv", index=False)
+    columns = table.drop(columns="risk")
+    model = DecisionTreeClassifier(max_depth=3, random_state=0)
+    skops.io.dump(model.fit(columns if has_names else columns.to_numpy(), table.risk), "m.skops")
+    told = "order there: income, total debt." in explain(cli, "--model", "m.skops").err
+    assert told != has_names

@@ -31,7 +31,7 @@ from butfor._tabular.data.guesses import some
 from butfor._tabular.data.spelling import as_classes, listed, usual_spellings
 from butfor._tabular.models.families import adapter_for
 from butfor._tabular.models.files import load_model_file
-from butfor._tabular.models.matching import aligned, column_use
+from butfor._tabular.models.matching import aligned, column_use, goes_by_position
 
 _MOST_FITTED = 100_000
 """The default forest is fitted on a sample of this many rows at most, which takes a minute."""
@@ -49,6 +49,11 @@ def prepare_tabular(run: TabularRun, notice: Notice) -> PreparedRun[TabularExpla
     ]
     table = _reference_table(run.reference, run.files, model, notice)
     data, labels = _features_and_labels(table, run.reference, model, notice)
+    if model is not None and goes_by_position(model, data):
+        notice(
+            f"The model keeps no column names, so it gets those of '{run.reference.data}' in their "
+            f"order there: {some(data.columns, 5)}. That must be the order it was fitted on."
+        )
     label = None if labels is None else labels.name
     rows = _rows(run.rows, run.files, table, data, label, notice)
     del table  # Its frame may be large, and `data` a copy of it.

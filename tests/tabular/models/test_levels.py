@@ -96,6 +96,44 @@ def test_codes_that_lost_their_zeros_get_them_back(family):
     assert outcomes(model, TABLE)[1] == outcomes(model, padded)[1]
 
 
+@pytest.mark.parametrize(
+    ("family", "known", "given"),
+    [
+        ("linear", [True, False], ["Yes", "No"]),
+        ("linear", ["$10", "2.50"], [10.0, 2.5]),
+        ("xgboost", ["5%", "10%"], [5, 10]),
+        ("catboost", ["true", "false"], [True, False]),
+        ("catboost", [1, 2], [1.0, 2.0]),
+    ],
+)
+def test_levels_that_a_file_gives_another_type_are_the_models_own(family, known, given):
+    own, read = (TABLE.assign(home=np.where(TABLE.home == "Own", *two)) for two in (known, given))
+    model = fitted(family, own)
+    assert outcomes(model, read)[1] == outcomes(model, own)[1]
+
+
+def test_f_beside_m_is_not_read_as_false():
+    own, read = (TABLE.assign(home=np.where(TABLE.home == "Own", *two)) for two in ("10", "FM"))
+    results, _ = outcomes(fitted("linear", own), read)
+    assert [result.original["home"] for result in results] == read.home[:6].tolist()
+    assert any("not fitted on" in note and "'F'" in note for note in results[0].notes)
+
+
+def test_catboost_names_a_column_of_unknown_levels_or_missing_values():
+    model = fitted("catboost", TABLE)
+    results, _ = outcomes(model, TABLE.assign(home=TABLE.home.str[:2]))
+    assert any("not fitted on" in note and "home ('" in note for note in results[0].notes)
+    with pytest.raises(butfor.ModelError, match="no missing value in the category 'home'"):
+        butfor.TabularExplainer(model, TABLE.assign(home=TABLE.home.shift()), 1)
+
+
+def test_a_booster_without_names_refuses_too_few_columns():
+    numbers = TABLE[["income", "zip"]]
+    booster = xgboost.XGBClassifier(n_estimators=2).fit(numbers.to_numpy(), LABELS).get_booster()
+    with pytest.raises(butfor.ModelError, match="takes 2 columns, and the data has 1"):
+        butfor.TabularExplainer(booster, numbers[["zip"]], 1)
+
+
 def test_an_onnx_graph_gives_its_levels_too():
     table = TABLE[["income", "home"]].astype({"income": "float32", "home": object})
     model = linear(columns=["home"]).fit(table, LABELS)

@@ -17,7 +17,7 @@ from butfor._tabular.data.frozen import number_role, text_role
 from butfor._tabular.data.guesses import Guess, Kind, some
 from butfor._tabular.data.names import names_code
 from butfor._tabular.data.special import likely_codes
-from butfor._tabular.data.spelling import folded, listed, unpadded, usual_spellings
+from butfor._tabular.data.spelling import Spellings, folded, listed, usual_spellings
 
 OWN = -1.0
 """The code of a value that only its own row knows: an unseen category, an identifier, a date."""
@@ -94,8 +94,8 @@ class Feature:
         else:
             spellings = [{folded(level), folded(self.level_name(level))} for level in self.levels]
             found = [place for place, known in enumerate(spellings) if folded(value) in known]
-            code = unpadded(value)
-            found = found or [at for at, level in enumerate(self.levels) if unpadded(level) == code]
+            if not found and (level := Spellings(self.levels).find(value)) is not None:
+                found = [self.levels.index(level)]
         usual = {self.twins.get(place, place) for place in found}
         if len(usual) != 1:
             return []

@@ -12,7 +12,7 @@ import pandas as pd
 from pandas.api import types
 
 from butfor._tabular.data.names import words
-from butfor._tabular.data.spelling import folded
+from butfor._tabular.data.spelling import NO, YES, folded
 
 SEPARATORS = "_=:. -"
 _SEPARATOR = re.compile(f"[{re.escape(SEPARATORS)}]+")
@@ -29,8 +29,6 @@ _FLAGS = frozenset(
     "missingindicator f x v var col feat feature".split()
 )
 """Prefixes of flags that have nothing else in common, such as has_pool and has_lift."""
-
-_YES, _NO = {"1", "true", "t", "yes", "y"}, {"0", "false", "f", "no", "n"}
 
 _GLANCE = 50
 """Most columns show within this many rows that they hold more than 0 and 1."""
@@ -55,8 +53,8 @@ def loose_groups(data: pd.DataFrame, flags: Collection[Any]) -> list[list[Any]]:
     rows = {}
     for name in flags:
         spellings = {value: folded(value) for value in data[name].dropna().unique().tolist()}
-        if set(spellings.values()) <= _YES | _NO:
-            rows[name] = _set_rows(data[name].isin([v for v in spellings if spellings[v] in _YES]))
+        if set(spellings.values()) <= YES | NO:
+            rows[name] = _set_rows(data[name].isin([v for v in spellings if spellings[v] in YES]))
     groups = []
     while members := next(_by_prefix(rows, len(data), data.columns), None):
         groups.append(members)

@@ -1,14 +1,16 @@
-"""Levels and labels that differ only in their case or their spaces."""
+"""Levels and labels that differ only in how they are written: case, spaces, zeros or type."""
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from butfor._core.plain import is_missing, plain
+from butfor._files.tables.numerals import numeral
 from butfor._tabular.data.guesses import some
 
 _MOST_LISTED = 6
@@ -16,6 +18,8 @@ _MOST_LISTED = 6
 
 _MISSING_WORDS = frozenset({"na", "n/a", "#n/a", "<na>", "nan", "null", "none"})
 """`pandas.read_csv` makes missing values of these, so a model is often fitted without them."""
+
+YES, NO = frozenset({"1", "true", "t", "yes", "y"}), frozenset({"0", "false", "f", "no", "n"})
 
 
 def folded(value: Any) -> str:
@@ -34,21 +38,50 @@ def says_missing(value: Any) -> bool:
     return isinstance(value, str) and folded(value) in _MISSING_WORDS
 
 
+def _amount(value: Any) -> float | None:
+    """The number that a table's reader makes of a text such as "$10" or "2.50"."""
+    if not isinstance(value, str):
+        return float(value) if isinstance(value, int | float) else None
+    read = numeral(value.strip())
+    return float(read.value(".")) if "." in read.marks else None
+
+
+def _truth(value: Any) -> bool | None:
+    return None if folded(value) not in YES | NO else folded(value) in YES
+
+
 class Spellings:
     """Finds the level that a value spells. Of levels that differ only in case, the first."""
 
-    def __init__(self, levels: Iterable[Any]) -> None:
+    def __init__(self, levels: Iterable[Any], values: Iterable[Any] = ()) -> None:
+        """`values` are those of the whole column: F is false beside T, and not beside M."""
         self._levels: dict[str, Any] = {}
         for level in levels:
             self._levels.setdefault(folded(level), level)
-        self._codes: dict[str, Any] = {}
-        for level in self._levels.values():
-            # "01" and "001" may be different codes, and 1 then spells neither.
-            self._codes[unpadded(level)] = None if unpadded(level) in self._codes else level
+        words = (each for each in chain(self._levels, values) if not says_missing(each))
+        self._are_truths = all(_truth(each) is not None for each in words)
+        self._indexes: dict[Callable[[Any], Any], dict[Any, Any]] = {}
 
     def find(self, value: Any) -> Any:
         """None if there is none."""
-        return self._levels.get(folded(value), self._codes.get(unpadded(value)))
+        if folded(value) in self._levels:
+            return self._levels[folded(value)]
+        if (level := self._only(unpadded, value)) is not None:
+            return level
+        if self._are_truths:
+            return self._only(_truth, value)
+        level = self._only(_amount, value)
+        # Two texts, such as "10 kg" and "10 lb", differ.
+        return level if isinstance(level, str) != isinstance(value, str) else None
+
+    def _only(self, key: Callable[[Any], Any], value: Any) -> Any:
+        """The one level with the value's key. "01" and "001" may differ, and 1 is then neither."""
+        if key not in self._indexes:
+            index: dict[Any, Any] = {}
+            for level in self._levels.values():
+                index[key(level)] = None if key(level) in index else level
+            self._indexes[key] = index | {None: None}
+        return self._indexes[key].get(key(value))
 
 
 def usual_spellings(values: Iterable[Any] | pd.Series) -> dict[Any, Any]:

@@ -35,7 +35,7 @@ def with_models_levels(model: Any, data: pd.DataFrame) -> tuple[pd.DataFrame, li
         if changes:
             data[name] = _respelled(column, changes)
             read.append(f"{name} ({listed(changes)})")
-        if strays and adapter.lists_all_levels:
+        if strays and (adapter.lists_all_levels or not levels):
             unknown.append(f"{name} ({some(map(repr, strays), _MOST_LISTED)})")
     notes = [f"Read as the model spells them: {some(read)}."] * bool(read)
     if unknown:
@@ -56,7 +56,7 @@ def _changes(
         return {}, []
     uses = {value: n for value, n in zip(plain(counts.index), counts, strict=True) if n}
     known = dict.fromkeys(level for level in plain(list(levels)) if not is_missing(level))
-    spellings = Spellings(sorted(known, key=lambda level: -uses.get(level, 0)))
+    spellings = Spellings(sorted(known, key=lambda level: -uses.get(level, 0)), uses)
     changes, strays = {}, []
     for value in (value for value in uses if value not in known):
         if (level := spellings.find(value)) is not None:

@@ -83,6 +83,13 @@ def array_columns(model: Any) -> list[Any] | None:
     return None if _are_invented(names) else names
 
 
+def goes_by_position(model: Any, data: pd.DataFrame) -> bool:
+    """Whether it takes several columns as an array, so that a wrong order would not show."""
+    adapter = adapter_for(model, data)
+    is_fitted = adapter.takes_array or adapter.has_trees
+    return data.shape[1] > 1 and is_fitted and columns_read(model, data) is None
+
+
 def aligned(table: pd.DataFrame, model: Any, path: StrPath) -> pd.DataFrame:
     """The table under the model's own headings, in its order, and with its kind of categories.
 

@@ -13,7 +13,7 @@ import pandas as pd
 
 from butfor._core.plain import plain
 from butfor._tabular.arrays import Floats
-from butfor._tabular.models.families.base import Adapter, is_from, positions_in
+from butfor._tabular.models.families.base import Adapter, is_from, positions_in, spelled
 from butfor._tabular.models.families.catboost_trees import read_trees
 from butfor._tabular.models.lineage import UnreadableError
 from butfor._tabular.models.trees.ensemble import Ensemble
@@ -37,14 +37,14 @@ def load(path: str, form: str) -> Any:
 
 
 def _as_text(level: Any) -> str:
-    return str(int(level) if isinstance(level, bool) else level)
+    return spelled(int(level) if isinstance(level, bool) else level)
 
 
 def _respellings(level: Any, width: int) -> set[str]:
     """The ways in which other files often write a level. Codes have `width` digits, or five."""
-    text = _as_text(level).strip()
+    text = str(level) if isinstance(level, bool) else _as_text(level).strip()
     if text.isdecimal():
-        return {str(int(text)), text.zfill(width), text.zfill(5)}
+        return {str(int(text)), text.zfill(width), text.zfill(5), f"{text}.0"}
     cases = {text, text.lower(), text.upper(), text.title(), text.capitalize()}
     return cases | {f" {each}" for each in cases} | {f"{each} " for each in cases}
 
@@ -101,25 +101,49 @@ class CatBoost(Adapter):
         # Calling it will say what is wrong with the table.
         with suppress(catboost.CatBoostError, IndexError, TypeError):
             for position, column in self._levels.items():
-                own = plain(column.dropna().tolist())
+                # It takes no float, but may know the text of one.
+                values = plain(column.dropna().tolist())
+                own = [_as_text(v) if isinstance(v, float) else v for v in values]
                 known = self._told_apart(position, own) if len(own) <= _MOST_LEVELS else own
                 width = max(map(len, map(_as_text, own)), default=0)
                 strays = set(own) - set(known)
                 others = {text for level in strays for text in _respellings(level, width)}
-                found[position] = known + self._told_apart(position, sorted(others - set(own)))
+                known += self._told_apart(position, sorted(others - set(own)))
+                if known or self._is_split_on(position):
+                    found[position] = known
         return found
+
+    def _is_split_on(self, position: int) -> bool:
+        return bool(self._core.get_feature_importance(type="PredictionValuesChange")[position])
 
     def _told_apart(self, position: int, levels: list[Any]) -> list[Any]:
         """The levels with which some row scores otherwise than with a level that is made up."""
         if not levels:
             return []
-        count = min(len(self.table), int(np.clip(_PROBE_CELLS // len(levels), *_PROBE_ROWS)))
-        spread = np.linspace(0, len(self.table) - 1, count).astype(np.intp)
-        rows = self.table.take(np.tile(spread, len(levels) + 1))
+        count = int(np.clip(_PROBE_CELLS // len(levels), *_PROBE_ROWS))
+        rows = self.table.take(np.linspace(0, len(self.table) - 1, count).astype(np.intp))
+        for at in self._levels:
+            rows.isetitem(at, np.array([_as_text(v) for v in rows.iloc[:, at].tolist()], object))
+        rows = rows.take(np.tile(np.arange(count), len(levels) + 1))
         rows.isetitem(position, np.repeat([*map(_as_text, levels), _UNSEEN], count).astype(object))
         scores = self._core.predict(rows, prediction_type="RawFormulaVal")
         scores = np.reshape(scores, (len(levels) + 1, -1))
         return list(compress(levels, (scores[:-1] != scores[-1]).any(axis=1)))
+
+    def ask(self, method: str, rows: Any) -> Any:
+        import catboost
+
+        try:
+            return super().ask(method, rows)
+        except catboost.CatBoostError as error:
+            table = pd.DataFrame(rows)
+            for at in (at for at in self.category_columns() if at < table.shape[1]):
+                if table.iloc[:, at].isna().any():
+                    raise ValueError(
+                        f"CatBoost takes no missing value in the category {table.columns[at]!r}. "
+                        "Fill it as you did for the fit"
+                    ) from error
+            raise
 
     @cached_property
     def _levels(self) -> dict[int, pd.Series]:

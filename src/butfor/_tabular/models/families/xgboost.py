@@ -120,6 +120,10 @@ class XGBoost(Adapter):
         return [position for position, kind in enumerate(kinds) if kind == "c"]
 
     @cached_property
+    def _width(self) -> int:
+        return int(self.model.get_booster().num_features())
+
+    @cached_property
     def _stored(self) -> dict[int, Any]:
         """Its pandas categories as Arrow arrays, by position. XGBoost keeps them from 3.1."""
         booster = self.model.get_booster()
@@ -194,6 +198,9 @@ class XGBoost(Adapter):
         ]
 
     def prepared(self, frame: pd.DataFrame, *, bare: bool) -> Any:
+        # A booster takes absent columns for missing values, and says nothing.
+        if frame.shape[1] != (width := self._width):
+            raise ValueError(f"it takes {width} columns, and the data has {frame.shape[1]}")
         if not self._levels:
             return super().prepared(frame, bare=bare)
         coded = with_categories(frame, self._levels)
