@@ -79,10 +79,10 @@ def released_answers(source, *arguments):
         return pickle.loads(path.read_bytes())
 
 
-def effort(task, rows, answers):
+def efforts(task, rows, answers, numbers):
     rows = rows.reset_index(drop=True)
     total = 0.5 * (rows[task.categories] != answers[task.categories]).sum(axis=1)
-    for name in task.numbers:
+    for name in numbers:
         known = np.sort(task.train[name])
         before, after = (
             (np.searchsorted(known, values) + np.searchsorted(known, values, "right")) / 2
@@ -90,7 +90,11 @@ def effort(task, rows, answers):
         )
         share = (answers[name] - rows[name]).abs() / (known[-1] - known[0])
         total += np.maximum(np.abs(after - before) / len(known), share)
-    return total.mean()
+    return total
+
+
+def effort(task, rows, answers):
+    return efforts(task, rows, answers, task.numbers).mean()
 
 
 def survival(refits, answers):
