@@ -1,6 +1,7 @@
 """A linear model or a scorecard over the table's own features: an intercept and a term for each."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -53,6 +54,8 @@ class Additive:
     """"logistic", "softmax", "sign" (labels only), "identity" or "exp"."""
     terms: tuple[Term | None, ...]
     """By feature. None for one that the model does not read."""
+    least: Mapping[int, float] = field(default_factory=dict)
+    """By feature, a number below which its term does not hold."""
 
     def contributions(self, points: Floats) -> Floats:
         """By point, feature and sum."""

@@ -82,10 +82,11 @@ class ModelReader:
                 linear = (estimator := adapter_for(last)).coefficients()
                 if linear is None or not self.model.follows_probabilities:
                     return None
-                terms = terms_of(linear.weights, self._preprocessing(steps, estimator))
+                preprocessing = self._preprocessing(steps, estimator)
+                terms = terms_of(linear.weights, preprocessing)
         except UnreadableError:
             return None
-        additive = Additive(linear.intercept, linear.link, terms)
+        additive = Additive(linear.intercept, linear.link, terms, preprocessing.least)
         return additive if self._agrees(additive) else None
 
     def _parts(self) -> tuple[list[Any], Adapter]:

@@ -39,6 +39,8 @@ class Lineage:
     """Whether an encoder takes the source's own values for levels."""
     levels: tuple[Any, ...] = field(default=(), compare=False)
     """That encoder's levels, if the values reach it as they are."""
+    least: float = -np.inf
+    """Below this number, a logarithm or a root on the way gives NaN, and `shape` does not hold."""
 
     def __call__(self, values: Floats) -> Floats:
         with np.errstate(all="ignore"):
@@ -78,6 +80,12 @@ class Preprocessing:
 
     def lineage(self, column: int) -> Lineage:
         return Lineage() if self.lineages is None else self.lineages[column]
+
+    @property
+    def least(self) -> dict[int, float]:
+        """By feature, the least number that the steps can take, where there is one."""
+        limited = sorted((e for e in self.lineages or () if e.least > -FAR), key=lambda e: e.least)
+        return {self.schema.position(each.source): each.least for each in limited}
 
     def together(self, probes: Mapping[int, Floats]) -> Floats:
         """The columns with all these features varied at once."""

@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
+from catboost import CatBoostClassifier
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -140,6 +141,25 @@ def test_trees_behind_a_step_that_was_only_probed_prove_nothing():
             ROW, prefer="easiest", method=method
         )
         assert (result.status, result.proof) == ("found", None)
+
+
+@pytest.mark.filterwarnings("ignore:invalid value")
+def test_a_number_that_a_root_turns_into_nan_is_left_out_of_the_proof_by_name():
+    data = tables.uniform(["x", "y"])
+    tree = DecisionTreeClassifier(random_state=0)
+    model = make_pipeline(FunctionTransformer(np.sqrt), tree).fit(data, data.x > 20)
+    assert model.predict(pd.DataFrame({"x": [-1.0], "y": [2.0]})).all()
+    explainer = butfor.TabularExplainer(model, data, True)
+    assert "root" not in str(explainer.explain(ROW, **EXACT))
+    result = explainer.explain(ROW, **EXACT, constraints=Constraints(ranges={"x": (-9, 99)}))
+    assert "no value of x too low for the Pipeline's" in result.proof.assumptions[-1]
+
+
+def test_catboost_with_a_cut_off_of_its_own_is_not_proved_about_at_one_half():
+    data = tables.uniform(["x", "y"])
+    model = CatBoostClassifier(8, verbose=False, allow_writing_files=False, thread_count=1)
+    model.fit(data, (data.x > 50).astype(int)).set_probability_threshold(0.4999)
+    assert butfor.TabularExplainer(model, data, 1).explain(ROW, **EXACT).proof is None
 
 
 @pytest.mark.parametrize(

@@ -84,7 +84,8 @@ def _then(column: Lineage, dtype: Any, *operations: Operation, rising: bool = Fa
     if column.shape not in ("linear", "rising"):
         return replace(column, dtype=dtype)
     operations = (*column.operations, partial(np.asarray, dtype=dtype), *operations)
-    return Lineage(column.source, "rising" if rising else column.shape, operations, dtype=dtype)
+    shape = "rising" if rising else column.shape
+    return Lineage(column.source, shape, operations, dtype=dtype, least=column.least)
 
 
 def _arithmetic(columns: Columns, *terms: tuple[Any, Any]) -> Columns:
@@ -137,7 +138,8 @@ def _binned(column: Lineage, lasts: Any) -> Lineage:
     """The column cut into bins, whose last values these are."""
     if column.shape not in ("linear", "rising"):
         return _other(column)
-    return Lineage(column.source, "binned", edges=tuple(column.cuts(np.array(lasts, float))))
+    edges = tuple(column.cuts(np.array(lasts, float)))
+    return Lineage(column.source, "binned", edges=edges, least=column.least)
 
 
 def _discretizer(step: Any, columns: Columns) -> Columns:
@@ -195,7 +197,14 @@ def _function(step: Any, columns: Columns) -> Columns | None:
         return _each_alone(step, columns)
     if step.kw_args or not any(step.func is function for function in _RISING):
         return None
-    return [_then(c, _precision([c]), step.func, rising=True) for c in columns]
+    return [_rising(column, step.func) for column in columns]
+
+
+def _rising(column: Lineage, function: Operation) -> Lineage:
+    if column.shape in ("linear", "rising"):
+        too_low = np.nextafter([-1.0 if function is np.log1p else 0.0], -np.inf)
+        column = replace(column, least=np.nextafter(column.cuts(too_low)[0], np.inf))
+    return _then(column, _precision([column]), function, rising=True)
 
 
 _READERS: dict[type, Callable[[Any, Columns], Columns | None]] = {

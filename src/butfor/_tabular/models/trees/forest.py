@@ -1,7 +1,7 @@
 """A tree ensemble over the table's own features, which compiled code evaluates."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -34,6 +34,8 @@ class Forest:
     each point reaches the model's own leaves. That holds for any number, for the levels that the
     data has, and for a missing value in a column where the data has one. The outputs may still be
     off by 1e-5, since XGBoost adds in single precision."""
+    least: Mapping[int, float] = field(default_factory=dict)
+    """By feature, a number below which it is not exact after all."""
 
     @property
     def is_bagged(self) -> bool:
@@ -112,7 +114,7 @@ def compile_trees(ensemble: Ensemble, steps: Preprocessing) -> Forest:
         first, second = np.hsplit(trees.leaves, 2)
         trees = replace(trees, leaves=second.copy() if ensemble.averaged else second - first)
     link: Link = "share" if trees.leaves.shape[1] == 1 else "shares"
-    return Forest(steps.schema, trees, link, np.zeros(1), ensemble.averaged, is_exact)
+    return Forest(steps.schema, trees, link, np.zeros(1), ensemble.averaged, is_exact, steps.least)
 
 
 def compile_estimator(

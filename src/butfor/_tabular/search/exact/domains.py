@@ -1,6 +1,7 @@
 """The values that each column of a row may take. A proof is about exactly these."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -146,6 +147,15 @@ def domains_of(bounds: Bounds, row: int) -> list[Domain]:
             moves[column.position] = True
             domains.append(_derived_domain(bounds, row, column.position))
     return [domain for domain in domains if domain.listed is None or len(domain.listed)]
+
+
+def lowest(origin: Floats, domains: Sequence[Domain]) -> Floats:
+    """The row with each number as low as it may go."""
+    point = origin.copy()
+    for domain in domains:
+        if domain.is_number:
+            point[domain.position] = np.fmin(domain.low, domain.own)
+    return point
 
 
 def _derived_domain(bounds: Bounds, row: int, position: int) -> Domain:

@@ -67,6 +67,14 @@ def leeway(problem: Problem, row: int) -> Floats:
     return np.asarray(share * cost / (schema.size if problem.effort_kind == "range" else 1))
 
 
+def below_the_copy(problem: Problem, values: Floats) -> Bools:
+    """Which of a point's numbers a logarithm or a root of the Pipeline would turn into NaN."""
+    copy, below = problem.forest or problem.reference.additive, np.zeros(len(values), bool)
+    for position, least in copy.least.items() if copy else ():
+        below[position] = values[position] < least
+    return below
+
+
 def model_accepts(problem: Problem, points: Floats, owner: Ints) -> Bools:
     """The word of the user's own model, with its own way of settling a tie."""
     if not len(points):

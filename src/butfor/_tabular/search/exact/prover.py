@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from butfor._tabular.arrays import differs
+from butfor._tabular.data.guesses import some
 from butfor._tabular.problem import Problem
-from butfor._tabular.search.exact.domains import Domain, domains_of
+from butfor._tabular.search.exact.domains import Domain, domains_of, lowest
 from butfor._tabular.search.exact.enumeration import enumerated
-from butfor._tabular.search.exact.findings import Finding, are_answers, leeway
+from butfor._tabular.search.exact.findings import Finding, are_answers, below_the_copy, leeway
 from butfor._tabular.search.exact.linear.optimum import LinearSearch
 from butfor._tabular.search.exact.trees.optimum import WORK_A_SECOND, TreeSearch
 
@@ -37,7 +38,7 @@ class Prover:
         domains, work = domains_of(problem.bounds, row), CHEAP_WORK if is_answered else FULL_WORK
         if self._was_asked and seconds < np.inf:
             work = max(work, int(min(seconds, _LONGEST) * WORK_A_SECOND))
-        found = self._relaxed(row, domains, work, deadline)
+        found = self._qualified(row, domains, self._relaxed(row, domains, work, deadline))
         rules = problem.bounds.rule_sets[problem.bounds.rule_set[row]]
         if rules.checks or rules.derived or problem.also or found.strength == Finding().strength:
             if (
@@ -88,6 +89,20 @@ class Prover:
             search = LinearSearch(problem, additive, row, domains)
             return search.finding(fewest=fewest, deadline=deadline)
         return Finding()
+
+    def _qualified(self, row: int, domains: list[Domain], found: Finding) -> Finding:
+        """A copy shows nothing about the numbers that its Pipeline turns into NaN."""
+        problem, origin = self._problem, self._problem.origins[row]
+        if below_the_copy(problem, origin).any():
+            return Finding()
+        below = np.flatnonzero(below_the_copy(problem, lowest(origin, domains)))
+        if not len(below):
+            return found
+        if found.point is not None and below_the_copy(problem, found.point).any():
+            found = replace(found, point=None)
+        names = some([problem.reference.schema.features[position].name for position in below])
+        caveat = f"no value of {names} too low for the Pipeline's logarithm or root"
+        return replace(found, caveats=(*found.caveats, caveat))
 
     def _is_familiar(self, domain: Domain) -> bool:
         """Whether the data has all of its levels: the copy is exact only for those."""

@@ -15,8 +15,8 @@ from butfor._tabular.arrays import Bools, Floats, Ints, differs
 from butfor._tabular.constraints.checks import Check
 from butfor._tabular.data.schema import Schema
 from butfor._tabular.problem import Problem
-from butfor._tabular.search.exact.domains import ROUNDING, Domain, domains_of, widest
-from butfor._tabular.search.exact.findings import are_answers
+from butfor._tabular.search.exact.domains import ROUNDING, Domain, domains_of, lowest, widest
+from butfor._tabular.search.exact.findings import are_answers, below_the_copy
 from butfor._tabular.search.exact.linear.optimum import accepts_all as terms_accept_all
 from butfor._tabular.search.exact.trees.engine import Engine
 from butfor._tabular.search.exact.trees.region import accepts_all as trees_accept_all
@@ -67,6 +67,8 @@ def entangled(problem: Problem, row: int) -> Bools:
     schema = problem.reference.schema
     is_read = problem.forest.is_exact if problem.forest else problem.reference.additive is not None
     tied = np.full(len(schema.features), not is_read or bool(problem.also))
+    origin = problem.origins[row]
+    tied |= below_the_copy(problem, lowest(origin, domains_of(problem.bounds, row))).any()
     for column in rules.derived:
         tied |= column.inputs
     for check in rules.checks:
