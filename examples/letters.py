@@ -60,6 +60,7 @@ def main(folder):
         only_decrease=["debt", "amount", "card_use"],
         derived={"debt_ratio": "debt / income", "age": "old(age) + tenure - old(tenure)"},
         costs={"income": 2, "tenure": 2},
+        checks=["tenure <= old(tenure) + 3"],
     )
     explainer = butfor.TabularExplainer(
         model,

@@ -2,7 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from butfor import Counterfactual, FeatureChange, Reason, Result
+from butfor import Counterfactual, FeatureChange, InputError, Reason, Result
+from butfor._core.glossary import Glossary
 from tests.samples import table_result
 
 
@@ -96,10 +97,22 @@ def test_an_answer_that_holds_another_says_what_its_extra_change_buys(larger, ga
 def test_what_an_answer_buys_over_several_others_is_one_sentence():
     others = answer(debt=60), answer(debt=70, pay=150), answer(term=50), answer(debt=65, term=95)
     lines = str(advice(*others, answer(debt=80, pay=110, term=90))).splitlines()
-    assert lines[-1].strip() == (
-        "It needs a smaller cut in debt than options 1, 2 and 4, "
-        "and a smaller cut in term than option 3."
+    # Options 1 and 3 lie within 2 and 4, which say what they buy over those.
+    assert lines[-1].strip() == "It needs a smaller cut in debt than options 2 and 4."
+    assert lines[-3].strip() == (
+        "It needs a smaller cut in debt than option 1, and a smaller cut in term than option 3."
     )
+
+
+def test_the_glossary_gives_a_column_its_own_verbs():
+    found = replace(answer(debt=60, pay=110, term=90), minimum=[FeatureChange("debt", 100, 85)])
+    words = {"debt": {"verbs": {"lower": "pay down"}}, "pay": {"verbs": {"lower": "cut"}}}
+    result = Glossary.parse({"columns": words}).applied(advice(found))
+    for text in (str(result), result.letter()):
+        assert "Pay down debt from 100 to 60, raise pay from 100 to 110 and lower term" in text
+        assert "to pay down debt to 85" in text
+    with pytest.raises(InputError, match="Did you mean 'lower'"):
+        Glossary.parse({"columns": {"debt": {"verbs": {"lowr": "pay down"}}}})
 
 
 def test_the_rows_own_value_reads_the_same_throughout_and_unlike_any_minimum():

@@ -1,5 +1,6 @@
 import re
 import runpy
+import warnings
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +11,8 @@ from sklearn.tree import DecisionTreeClassifier
 import butfor
 from butfor import Counterfactual, FeatureChange, Reason, SimilarCase
 from tests.samples import ROW, prompt_result, table_result, unanswered
+
+pytestmark = pytest.mark.filterwarnings("ignore:Before you send")
 
 REASONS = [Reason("amount", 5951, 1.0, "lower", "enough", "R4"), Reason("sex", "f", 0.5)]
 
@@ -24,7 +27,7 @@ def words(letter):
 
 def test_a_letter_gives_the_decision_the_reasons_and_the_options():
     assert re.search(
-        r"Reference: 7 Decision: Not accepted .* Your score is 31%, and more than 50% is needed"
+        r"Reference: 7 Decision: Not accepted Your score is 31%, and more than 50% is needed"
         r".* Amount too high \(5,951\) Code R4 A change to this alone could be enough\. Sex \(f\)"
         r".* Lower amount from 5,951 to 4,200\. Your score would be 72%\.",
         words(declined().letter()),
@@ -151,6 +154,34 @@ def test_the_command_warns_of_letters_that_may_be_false_or_unreadable(cli, tmp_p
         "codes for status (A11).",
     ):
         assert warning in printed
+
+
+def test_letters_from_python_warn_of_long_waits_wrong_ways_and_protected_columns(tmp_path):
+    def asking(*changes, **fields):
+        answers = [Counterfactual({}, [FeatureChange(*change)], 0.8) for change in changes]
+        return declined(counterfactuals=answers, **{"reasons": ()} | fields)
+
+    in_years = {"columns": {"job": {"unit": ["year", "years"]}}}
+    sound = asking(("amount", 9, 8), ("years_here", 1, 6), ("cards", 1, 9), reasons=REASONS[:1])
+    with warnings.catch_warnings(action="error"):
+        butfor.Explanations([sound]).to_letters(tmp_path)
+    unsound = (
+        asking(("years_here", 1, 9), ("years_here", 1, 28), ("amount", 8, 9)),
+        asking(("job", 0, 6), ("age", 22, 21), glossary=in_years),
+    )
+    with pytest.warns(UserWarning, match="Before you send") as caught:
+        butfor.Explanations([sound, *unsound]).to_letters(tmp_path)
+    assert [line.split(". ")[0] for line in str(caught[0].message).splitlines()[1:]] == [
+        "- age, which may be protected, is to be changed in 1 letter.",
+        "- For 1 row, an option adds over 5 years to job, and at most 6",
+        "- For 1 row, an option adds over 5 years to years_here, and at most 27",
+        "- For 1 row, an option moves amount the way that the reasons count as worse",
+    ]
+
+
+def test_a_letter_names_the_class_only_where_there_is_no_cut_off_to_give():
+    assert "bad" not in words(declined().letter())
+    assert "result is &#34;bad&#34;" in declined(cutoff=None).letter()
 
 
 def test_the_example_goes_from_a_loan_book_to_letters(tmp_path):

@@ -38,7 +38,8 @@ def recheck(
     stranded = int((~checked.groupby("input")["holds"].any()).sum())
     (notice if as_json else say)(
         f"{checked['holds'].sum():,} of {wording.plural(len(checked), 'answer')} still hold; "
-        f"{stranded:,} of {wording.plural(checked['input'].nunique(), 'input')} have none left."
+        f"{stranded:,} of {wording.plural(checked['input'].nunique(), 'input')} "
+        f"{'has' if stranded == 1 else 'have'} none left."
     )
 
 

@@ -74,7 +74,6 @@ def _write_letters(results: _Joined, folder: Path, template: Path | None) -> Non
     from butfor._report.letter_files import Letters
     from butfor._report.letter_review import Review
     from butfor._report.wording import plural
-    from butfor._tabular.data.names import names_protected
 
     letters, notes, review, failed = Letters(template), Counter[str](), Review(), 0
 
@@ -82,9 +81,8 @@ def _write_letters(results: _Joined, folder: Path, template: Path | None) -> Non
         nonlocal failed
         for result in results:
             notes.update(result.notes)
-            review.add(result)
             failed += result.status == "failed"
-            yield result
+            yield review.add(result)
 
     written = set(letters.write(counted(), folder))
     accepted = f", {review.accepted:,} of them for accepted rows" * bool(review.accepted)
@@ -93,9 +91,6 @@ def _write_letters(results: _Joined, folder: Path, template: Path | None) -> Non
         notice(f"No letter for the {plural(failed, 'row')} that failed.", "red")
     if older := set(folder.glob(f"*{letters.ending}")) - written:
         notice(f"{folder} also holds {plural(len(older), 'file')} that this run did not write.")
-    for name, count in review.reasons.items():
-        if names_protected(name):
-            notice(f"{name}, which may be protected, is a reason in {plural(count, 'letter')}.")
     for warning in review.warnings():
         notice(warning)
     for note, count in notes.most_common(_MOST_NOTES):

@@ -1,6 +1,7 @@
 """The ways out, shared by one result and by many. They import the report code on use."""
 
 import json
+import warnings
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -189,6 +190,9 @@ class ManyResultsExports(Exports):
     def to_letters(self, folder: StrPath, *, template: StrPath | None = None) -> list[Path]:
         """Write each row's `letter` to a file that is named after its identifier.
 
+        One `UserWarning` lists what to look at before you send them, such as a protected column
+        among the reasons.
+
         Args:
             folder: Made if need be. A file of the same name in it is replaced.
             template: Your own Jinja template, as a file or as text. It runs in a sandbox.
@@ -208,5 +212,10 @@ class ManyResultsExports(Exports):
             ['48.html', '49.html']
         """
         from butfor._report.letter_files import Letters
+        from butfor._report.letter_review import Review
 
-        return Letters(template).write(self._results(), folder)
+        review = Review()
+        paths = Letters(template).write(map(review.add, self._results()), folder)
+        if found := list(review.warnings()):
+            warnings.warn("\n- ".join(["Before you send these letters:", *found]), stacklevel=2)
+        return paths

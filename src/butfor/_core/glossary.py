@@ -13,8 +13,9 @@ from butfor._core.summaries import Summary
 
 _Words = TypeVar("_Words")
 
-_KEYS = ("label", "unit", "format", "reason_code", "reason", "levels")
-_SHOWN = ("label", "unit", "format", "coded")
+_KEYS = ("label", "unit", "format", "reason_code", "reason", "levels", "verbs")
+_VERBS = ("raise", "lower", "change")
+_SHOWN = ("label", "unit", "format", "verbs", "coded")
 """What a result keeps of an entry. The explainer sets "coded" where numbers are not quantities."""
 
 _SIDES = {"higher": "too_low", "lower": "too_high", None: "other"}
@@ -227,6 +228,10 @@ def _entry(name: Any, content: Any) -> dict[str, Any]:
         check_choice(f"key in {where}:", key, _KEYS)
         if key == "levels":
             entry[key] = _names(value, f"levels of {where}")
+        elif key == "verbs":
+            entry[key] = _names(value, f"verbs of {where}")
+            for verb in entry[key]:
+                check_choice(f"key in the verbs of {where}:", verb, _VERBS)
         elif key in ("reason", "reason_code") and isinstance(value, dict):
             for side in value:
                 check_choice(f"key in the {key} of {where}:", side, _SIDES.values())

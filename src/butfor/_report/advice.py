@@ -59,16 +59,11 @@ def minimum(answer: Counterfactual, terms: Terms) -> str:
 
 
 def trade_off(result: Result, answer: Counterfactual, terms: Terms) -> str:
-    """One sentence on what an answer gains over those that change no column but its own."""
-    own, gains = actions(answer.changes), dict[str, list[str]]()
-    # Two answers that move the same numbers differ only in how far, and the later one says so.
-    compares = all(terms.are_quantities(c.feature, c.before, c.after) for c in own.values())
-    for number, other in enumerate(result.counterfactuals, 1):
-        compares &= other is not answer
-        theirs = actions(other.changes).keys()
-        if theirs < own.keys() or (compares and theirs == own.keys()):
-            spared = _spared(answer, other, terms)
-            gains[str(number)] = spared or [_gain(result, answer, other)]
+    """One sentence on what an answer gains over its rivals."""
+    gains = {
+        str(number): _spared(answer, other, terms) or [_gain(result, answer, other)]
+        for number, other in _rivals(result, answer, terms).items()
+    }
     clauses: list[str] = []
     # One gain over each answer is enough, so those that hold against the most are named.
     while gains:
@@ -77,6 +72,24 @@ def trade_off(result: Result, answer: Counterfactual, terms: Terms) -> str:
         gains = {number: each for number, each in gains.items() if number not in numbers}
         clauses.append(f"{gain} option{'s' * (len(numbers) > 1)} {listed(numbers)}")
     return _sentence(clauses) if clauses else ""
+
+
+def _rivals(result: Result, answer: Counterfactual, terms: Terms) -> dict[int, Counterfactual]:
+    """The nearest of the answers that change no column but this one's, by their numbers."""
+    own, within = actions(answer.changes), dict[int, set[str]]()
+    # Two answers that move the same numbers differ only in how far, and the later one says so.
+    compares = all(terms.are_quantities(c.feature, c.before, c.after) for c in own.values())
+    for number, other in enumerate(result.counterfactuals, 1):
+        compares &= other is not answer
+        theirs = set(actions(other.changes))
+        if theirs < own.keys() or (compares and theirs == own.keys()):
+            within[number] = theirs
+    # What a rival gains over the smaller answers within it is said there.
+    return {
+        number: result.counterfactuals[number - 1]
+        for number, theirs in within.items()
+        if not any(theirs < larger for larger in within.values())
+    }
 
 
 def _sentence(clauses: list[str]) -> str:

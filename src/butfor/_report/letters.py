@@ -22,7 +22,7 @@ _LINE_LENGTH = 95
 _PROSPECTS = {
     "enough": "A change to this alone could be enough.",
     "not_enough": "We found no change to this alone that would be enough.",
-    "derived": "This changes only along with your other details.",
+    "derived": "We do not ask you to change this directly.",
     "fixed": "We do not ask you to change this.",
 }
 
@@ -65,16 +65,16 @@ def _decision(result: Result, terms: Terms) -> str:
 def _standing(result: Result, terms: Terms) -> str:
     if result.score is None:
         return ""
-    score, said = wording.score(result, result.score), []
+    score = wording.score(result, result.score)
     if wording.is_regression(result):
         return f"Your score is {score}, and it needs to be {wording.between(*result.target)}."
-    if (name := terms.class_name(result.outcome)) and capitalized(name) != _decision(result, terms):
-        said.append(f"Our model's result is {terms.outcome(result.outcome)}.")
     if (cutoff := wording.cutoff(result)) is not None:
         least = "more than" if result.settings.get("threshold") is None else "at least"
         aim = f" for {terms.outcome(result.target)}" if terms.class_name(result.target) else ""
-        said.append(f"Your score is {score}, and {least} {cutoff * 100:g}% is needed{aim}.")
-    return " ".join(said)
+        return f"Your score is {score}, and {least} {cutoff * 100:g}% is needed{aim}."
+    if (name := terms.class_name(result.outcome)) and capitalized(name) != _decision(result, terms):
+        return f"Our model's result is {terms.outcome(result.outcome)}."
+    return ""
 
 
 def _reason(reason: Reason, terms: Terms) -> dict[str, str]:

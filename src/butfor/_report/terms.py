@@ -40,6 +40,9 @@ class Terms:
         name = as_words(name) if self._spaced else name
         return str(self._entry(column).get("label", name))
 
+    def verb(self, column: Any, plain: str) -> str:
+        return str(self._entry(column).get("verbs", {}).get(plain, plain))
+
     def are_quantities(self, column: Any, *items: Any) -> bool:
         """Whether these values can be more or less than each other, as codes cannot."""
         is_coded = self._entry(column).get("coded")

@@ -42,8 +42,8 @@ def plural(count: int, noun: str) -> str:
 
 def verb(change: FeatureChange, terms: Terms) -> str:
     if terms.are_quantities(change.feature, change.before, change.after):
-        return "raise" if change.after > change.before else "lower"
-    return "change"
+        return terms.verb(change.feature, "raise" if change.after > change.before else "lower")
+    return terms.verb(change.feature, "change")
 
 
 def is_regression(result: Result) -> bool:
@@ -206,7 +206,7 @@ def instruction(
     if result.kind != "tabular" and len(parts) > _MOST_CLAUSES:
         parts[_MOST_CLAUSES - 1 :] = [[(f"{len(parts) - _MOST_CLAUSES + 1:,} more parts", "")]]
     pieces = joined(parts)
-    return [(pieces[0][0].capitalize(), ""), *pieces[1:]] if pieces else [("No change", "")]
+    return [(capitalized(pieces[0][0]), ""), *pieces[1:]] if pieces else [("No change", "")]
 
 
 def joined(parts: Sequence[list[Piece]]) -> list[Piece]:

@@ -6,12 +6,12 @@ from functools import partial
 import numpy as np
 
 from butfor._core.plain import is_missing
+from butfor._core.protected import names_protected
 from butfor._tabular.arrays import Bools
 from butfor._tabular.constraints.bounds import stray_codes
 from butfor._tabular.data.columns import OWN, Feature
 from butfor._tabular.data.guesses import some, summary
 from butfor._tabular.data.inputs import MatchedRow
-from butfor._tabular.data.names import names_protected
 from butfor._tabular.data.spelling import shown
 from butfor._tabular.data.totals import says_total
 from butfor._tabular.problem import Problem

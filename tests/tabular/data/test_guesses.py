@@ -6,8 +6,8 @@ import pytest
 from sklearn.ensemble import RandomForestClassifier
 
 import butfor
+from butfor._core.protected import names_protected
 from butfor._tabular.data.declared import Declared
-from butfor._tabular.data.names import names_protected
 from butfor._tabular.data.schema import Schema
 from tests.tabular.tables import METHODS, answers, changed, pipeline, scoring, uniform
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from butfor._tabular.data.names import words
+from butfor._core.protected import words
 from butfor._tabular.data.spelling import NO, YES, folded
 
 SEPARATORS = "_=:. -"

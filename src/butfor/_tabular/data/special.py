@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from butfor._core.protected import words
 from butfor._tabular.arrays import Floats, Ints
-from butfor._tabular.data.names import names_count, words
+from butfor._tabular.data.names import names_count
 
 _USUAL = re.compile(r"9+[789]?|77+|88+|99+\.(9+|25)")
 """The codes that people choose, less their sign. Others of a set count down from one: 96, 98."""

@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 
 from butfor._core.expressions import Expression, written
+from butfor._core.protected import names_protected
 from butfor._tabular.arrays import Floats
 from butfor._tabular.data.columns import Feature, is_single_precision
-from butfor._tabular.data.names import names_protected, names_result
+from butfor._tabular.data.names import names_result
 from butfor._tabular.data.schema import Schema
 
 MOST_COLUMNS = 120

@@ -26,6 +26,7 @@ def glossary_text(found: Findings, classes: Sequence[Any], source: str) -> str:
         '#   format       such as ",.0f", or ".0%" to show 0.35 as 35%',
         "#   reason_code  your code for this column as a reason for a refusal",
         "#   reason       that reason, as a letter states it",
+        '#   verbs        such as { lower = "pay down", raise = "build up" }',
     ]
     named = [entry(key_of(label), "") for label in classes] * (len(classes) <= _MOST_LEVELS)
     about = comment('What each outcome is called, such as "approved".')

@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from butfor._core.expressions import written
+from butfor._core.protected import names_protected, words
 from butfor._tabular.arrays import Floats
 from butfor._tabular.data.columns import Feature
 from butfor._tabular.data.guesses import some, summary
-from butfor._tabular.data.names import names_history, names_protected, names_tenure, words
+from butfor._tabular.data.names import names_history, names_tenure
 from butfor._tabular.data.schema import Schema
 from butfor._tabular.drafts.formulas import MOST_COLUMNS, Formula, quantities_in
 from butfor._tabular.drafts.toml_text import comment, document, entry, remarked, value
@@ -89,6 +91,17 @@ def _directions(found: Findings) -> list[str]:
         f"# {entry('only_increase', rising)}",
         f"# {entry('only_decrease', [])}",
         f"# {entry('max_changes', 3)}",
+        *_short_waits([name for name in rising if "years" in words(name)]),
+    ]
+
+
+def _short_waits(years: list[Any]) -> list[str]:
+    if not years:
+        return []
+    checks = [f"{written(name)} <= old({written(name)}) + 3" for name in years]
+    return [
+        *comment("Without a limit, advice may ask for decades."),
+        f"# {entry('checks', checks)}",
     ]
 
 
