@@ -1,4 +1,7 @@
 # The public names. `__init__.py` reads this list, and imports each name on first use.
+from ._core.actions import Action as Action
+from ._core.actions import Actions as Actions
+from ._core.audits import Audit as Audit
 from ._core.errors import ButforError as ButforError
 from ._core.errors import InputError as InputError
 from ._core.errors import ModelError as ModelError

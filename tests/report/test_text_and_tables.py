@@ -70,6 +70,40 @@ def test_the_cost_of_recourse_is_compared_by_group():
         butfor.Explanations(results).summary(by="Sex")
 
 
+def test_a_long_tail_does_not_make_the_harder_advice_look_cheaper():
+    """Women must pass far more people, and men must add more money."""
+
+    def advised(sex, income, after):
+        return table_result({"sex": sex, "income": income}, (after - income) / 1e4, income=after)
+
+    results = [advised("f", income, 2 * income) for income in range(20, 40)]
+    results += [advised("m", income, income + 50) for income in range(100, 2100, 100)]
+    summary = butfor.Explanations(results).summary(by="sex")
+    women, men = summary.groups
+    assert women.cost < men.cost
+    assert women.effort_interval[0] > men.effort_interval[1]
+    assert "most often to raise income by a median 29.5 (100%)" in str(summary)
+
+
+def test_rows_without_advice_count_against_their_group():
+    men = {**ROW, "sex": "m"}
+    results = [table_result()] * 17 + [unanswered()] * 13 + [table_result(men)] * 30
+    summary = butfor.Explanations(results).summary(by="sex")
+    assert summary.groups[0].effort > summary.groups[1].effort
+    assert "f  43% (27% to 61%)  13 of 30" in str(summary)
+
+
+def test_several_columns_are_crossed(cli, tmp_path):
+    rows = [{**ROW, "sex": sex, "age": age} for sex in "mf" for age in (30, 20, 20)]
+    results = butfor.Explanations(map(table_result, rows))
+    summary = results.summary(by=["sex", "age"])
+    assert [(group.group, group.total) for group in summary.groups] == [
+        (("f", 20), 2), (("f", 30), 1), (("m", 20), 2), (("m", 30), 1),
+    ]  # fmt: skip
+    results.save(tmp_path / "run.jsonl")
+    assert "by sex and age" in cli("report", tmp_path / "run.jsonl", "--by", "sex,age").out
+
+
 def test_many_numbers_are_grouped_in_quarters():
     results = butfor.Explanations(table_result({**ROW, "age": age}) for age in range(21, 41))
     groups = [group.group for group in results.summary(by="age").groups]

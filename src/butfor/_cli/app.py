@@ -9,6 +9,7 @@ import typer
 from typer.core import TyperGroup
 
 import butfor
+from butfor._cli.audit import audit
 from butfor._cli.decision import decision
 from butfor._cli.demo import demo
 from butfor._cli.driving import driving
@@ -38,6 +39,7 @@ app = typer.Typer(
 app.command(short_help="Compute one explanation of each kind.")(demo)
 app.command(short_help="Find what rows of a table should change.")(tabular)
 app.command(short_help="List what each small set of a row's columns can do.")(menu)
+app.command(short_help="Compare groups' recourse, and find common actions.")(audit)
 app.command(short_help="Draft a table's rules and glossary from its data.")(rules)
 app.command(short_help="Find the part of a prompt that causes a trait.")(prompt)
 app.command(short_help="Find the edit that flips a language model's decision.")(decision)

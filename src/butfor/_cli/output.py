@@ -87,14 +87,20 @@ def progress_bars() -> Iterator[None]:
         raise
 
 
+@contextmanager
+def resumable(out: Path | None) -> Iterator[None]:
+    """After Ctrl-C, say how the work could have been kept."""
+    try:
+        yield
+    except KeyboardInterrupt as interrupt:
+        if out is None:
+            interrupt.add_note("No results were saved. With --out FILE, a run can resume.")
+        raise
+
+
 def explain_and_show(run: "PreparedRun[Any]", batch: BatchOptions, as_json: bool) -> "Explanations":
-    with progress_bars():
-        try:
-            results = run.explain(batch)
-        except KeyboardInterrupt as interrupt:
-            if batch.out is None:
-                interrupt.add_note("No results were saved. With --out FILE, a run can resume.")
-            raise
+    with progress_bars(), resumable(batch.out):
+        results = run.explain(batch)
     _show(results, as_json, batch.out, run.notes)
     return results
 

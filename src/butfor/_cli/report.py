@@ -12,6 +12,7 @@ import typer
 from butfor._cli.output import notice, say
 from butfor._core.errors import InputError
 from butfor._core.paths import replacing
+from butfor._runs.descriptions.shared import comma_list
 
 if TYPE_CHECKING:
     from butfor._core.glossary import Glossary
@@ -38,7 +39,8 @@ def report(
         Path | None, typer.Option(help="A .html or .csv file. Without it, print the summary.")
     ] = None,
     by: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="Compare the cost of recourse by group.")
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="Compare the cost of recourse by group. Repeatable."),
     ] = None,
     glossary: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Labels, units and reason codes to use.")
@@ -62,12 +64,19 @@ def report(
         results.glossary = read_glossary(glossary).matched_to(results)
         if unused := ", ".join(map(repr, results.glossary.unmatched)):
             notice(f"'{glossary}' names columns that the results lack: {unused}.")
+    by = by and _columns(by, results)
     if out is not None:
         _write_report(results, out, by)
-    elif letters is None or by is not None:
+    elif letters is None or by:
         say(str(summarize(results, by=by)))
     if letters is not None:
         _write_letters(results, letters, template)
+
+
+def _columns(options: list[str], results: _Joined) -> list[str]:
+    """`--by sex,age` names two columns, unless one has that name."""
+    known = next((r.original for r in results if isinstance(r.original, dict)), {})
+    return [name for each in options for name in ([each] if each in known else comma_list(each))]
 
 
 def _write_letters(results: _Joined, folder: Path, template: Path | None) -> None:
@@ -99,7 +108,7 @@ def _write_letters(results: _Joined, folder: Path, template: Path | None) -> Non
         notice(f"The HTML report has {plural(len(notes) - _MOST_NOTES, 'more note')}.")
 
 
-def _write_report(results: _Joined, out: Path, by: str | None) -> None:
+def _write_report(results: _Joined, out: Path, by: list[str] | None) -> None:
     from butfor._report.frame import write_csv
     from butfor._report.html import page_pieces
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from butfor._core import results_file
 from butfor._core.paths import StrPath
 from butfor._core.plain import ordinary
-from butfor._core.summaries import Summary
+from butfor._core.summaries import By, Summary
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -101,11 +101,11 @@ class Exports:
         content = list(self._results()) if isinstance(self, Sequence) else self
         return json.dumps(ordinary(content), allow_nan=False)
 
-    def to_html(self, *, by: str | None = None) -> str:
+    def to_html(self, *, by: By = None) -> str:
         """A report: the summary, then each input.
 
         Args:
-            by: A column whose groups the summary compares.
+            by: A column whose groups the summary compares, or a list of columns to cross.
 
         Returns:
             One page that needs no other file and no network.
@@ -125,11 +125,12 @@ class Exports:
 
         return page(self._results(), by=by)
 
-    def summary(self, *, by: str | None = None) -> Summary:
+    def summary(self, *, by: By = None) -> Summary:
         """What the explanations have in common.
 
         Args:
-            by: A column whose groups are compared.
+            by: A column whose groups are compared, or a list of columns to cross. To test
+                whether they differ, use `TabularExplainer.audit`.
 
         Returns:
             A `Summary`, which prints as text and shows in a notebook.

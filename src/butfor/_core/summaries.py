@@ -1,9 +1,13 @@
 """What many explanations have in common, as plain records."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from butfor._core.intervals import share_interval
+
+By = str | Sequence[str] | None
+"""A column, or several to cross."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,11 @@ class GroupSummary(Share):
     cost_interval: tuple[float, float] | None
     changes: float | None
     """The mean number of changes in the best answer."""
+    effort: float | None = None
+    """The mean, in percentiles, over all of `total`. A row without advice counts as a hard one."""
+    effort_interval: tuple[float, float] | None = None
+    usual_change: str | None = None
+    """What its answers ask for most often, in words and in the column's own units."""
 
 
 @dataclass(frozen=True)
@@ -76,8 +85,9 @@ class Summary:
         slots: The same for a template's slots.
         words: For each `word`, the inputs that hold it and have it in an explanation.
         groups: For each `group` of `by`, the rows that got advice, with its mean distance
-            (`cost`, `cost_interval`) and mean number of `changes`.
-        by: The column that makes the groups.
+            (`cost`, `cost_interval`), mean number of `changes` and `usual_change`. Compare groups
+            by `effort` and `effort_interval`, which count the rows without advice too.
+        by: The column that makes the groups, or a tuple of several.
         reasons: For each feature, the rows that have it among their reasons: its `name`, and how
             many have it `first`.
         glossary: The results' words for the features and groups.
@@ -98,7 +108,7 @@ class Summary:
     slots: tuple[ChangeSummary, ...] = ()
     words: tuple[WordSummary, ...] = ()
     groups: tuple[GroupSummary, ...] = ()
-    by: str | None = None
+    by: By = None
     reasons: tuple[ReasonSummary, ...] = ()
     glossary: dict[str, Any] | None = field(default=None, repr=False)
     notes: tuple[str, ...] = ()

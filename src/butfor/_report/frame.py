@@ -81,13 +81,17 @@ def id_column(ids: list[Any]) -> "pd.Series":
 
 
 def write_csv(results: Iterable[Result], path: StrPath) -> None:
+    write_table(COLUMNS, _rows(results), path)
+
+
+def write_table(columns: Iterable[str], rows: Iterable[Iterable[Any]], path: StrPath) -> None:
     with replacing(path) as stream:
         # Without the byte order mark, Excel reads UTF-8 as cp1252.
         text = io.TextIOWrapper(stream, "utf-8-sig", "backslashreplace", newline="")
         # All text is quoted, so a `;` in it cannot start a cell where that is the delimiter.
         writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerow(COLUMNS)
-        writer.writerows([_inert(cell) for cell in row] for row in _rows(results))
+        writer.writerow(columns)
+        writer.writerows([_inert(cell) for cell in row] for row in rows)
         text.detach()
 
 

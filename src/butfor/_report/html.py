@@ -13,7 +13,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from butfor._core.results import Counterfactual, FeatureChange, Result
-from butfor._core.summaries import Summary
+from butfor._core.summaries import By, Summary
 from butfor._report import advice, charts, diffs, proofs, summary_tables, wording
 from butfor._report.summary import summarize
 from butfor._report.terms import Terms, heading
@@ -48,11 +48,11 @@ def visible(value: Any) -> Any:
     return wording.printable(value, keep_lines=True) if type(value) is str else value
 
 
-def page(results: Iterable[Result], *, by: str | None = None) -> str:
+def page(results: Iterable[Result], *, by: By = None) -> str:
     return "".join(page_pieces(results, by=by))
 
 
-def page_pieces(results: Iterable[Result], *, by: str | None = None) -> Iterator[str]:
+def page_pieces(results: Iterable[Result], *, by: By = None) -> Iterator[str]:
     """The page, a little at a time. It reads `results` twice."""
     summary = summarize(results, by=by)
     script = (TEMPLATES / "search.js").read_text(encoding="utf-8")
@@ -89,7 +89,10 @@ def summary_cell(summary: Summary) -> str:
 
 
 def _settings(result: Result) -> dict[str, str]:
-    settings = {"explainer": result.kind, **result.settings, "seed": result.seed}
+    return shown_settings({"explainer": result.kind, **result.settings, "seed": result.seed})
+
+
+def shown_settings(settings: dict[str, Any]) -> dict[str, str]:
     return {
         name: value if isinstance(value, str) else json.dumps(_keyed(value), ensure_ascii=False)
         for name, value in settings.items()

@@ -5,33 +5,30 @@ Each input counts once, so that the intervals, all at 95%, rest on independent o
 
 import re
 from array import array
-from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from statistics import fmean, median, quantiles
+from statistics import median
 from typing import Any
 
-from butfor._core.errors import InputError, suggest
+from butfor._core.errors import InputError
 from butfor._core.glossary import Glossary, key_of
-from butfor._core.intervals import mean_interval
 from butfor._core.results import Counterfactual, FeatureChange, Result, TextChange
-from butfor._core.summaries import ChangeSummary, GroupSummary, ReasonSummary, Summary, WordSummary
+from butfor._core.summaries import By, ChangeSummary, ReasonSummary, Summary, WordSummary
 from butfor._report import wording
 from butfor._report.diffs import texts_of
 from butfor._report.figures import is_number
+from butfor._report.group_summaries import GroupSummaries
 from butfor._report.shared_notes import SharedNotes
 from butfor._report.terms import Terms
 
 _WORD = re.compile(r"\w+(?:['’.-]\w+)*")
-_MOST_NUMERIC_GROUPS = 12
-"""A number with more values than months is a quantity, and is grouped by quartile."""
 
 
-def summarize(results: Iterable[Result], *, by: str | None = None) -> Summary:
+def summarize(results: Iterable[Result], *, by: By = None) -> Summary:
     """One pass over the results, which need not fit in memory."""
     statuses: Counter[str] = Counter()
-    features, slots, words, groups = _Changes(), _Changes(), _Words(), _Groups(by)
+    features, slots, words, groups = _Changes(), _Changes(), _Words(), GroupSummaries(by)
     reasons, glossary, shared = _Reasons(), Glossary(), SharedNotes()
     for result in results:
         statuses[result.status] += 1
@@ -40,18 +37,19 @@ def summarize(results: Iterable[Result], *, by: str | None = None) -> Summary:
             continue
         best = result.counterfactuals[0] if result.counterfactuals else None
         if result.kind == "tabular":
-            groups.add(result, best)
+            groups.add(result)
             reasons.add(result)
             glossary = Glossary.of(result).over(glossary) if result.glossary else glossary
         else:
             words.add(result)
         if best and result.kind != "prompt":
             (features if result.kind == "tabular" else slots).add(best, Terms.of(result))
-    if by is not None and not groups.seen_a_row:
+    if groups.columns and not groups.seen_a_row:
         raise InputError(f"Cannot group by {by!r}: these results are not about a table.")
     ordered = {status: statuses[status] for status in wording.STATUS if statuses[status]}
     tables = features.done(), slots.done(), words.done(), groups.done(Terms(glossary))
     kept = {"columns": glossary.columns} if glossary.columns else None
+    by = tuple(groups.columns) if groups.columns[1:] else next(iter(groups.columns), None)
     return Summary(ordered, *tables, by, reasons.done(), kept, shared.done())
 
 
@@ -156,55 +154,3 @@ class _Words:
         found = [WordSummary(n, self._occurs[word], word) for word, n in self._explains.items()]
         # By the interval's lower end, or every word that was seen only once would lead.
         return tuple(sorted(found, key=lambda word: (-word.interval[0], word.word)))
-
-
-class _Groups:
-    def __init__(self, column: str | None) -> None:
-        self._column = column
-        self._rows: list[tuple[Any, float | None, int | None]] = []
-        self.seen_a_row = False
-
-    def add(self, result: Result, best: Counterfactual | None) -> None:
-        self.seen_a_row = True
-        if self._column is None:
-            return
-        if self._column not in result.original:
-            way_out = suggest(self._column, result.original)
-            raise InputError(f"Column {self._column!r} is not in the results. {way_out}")
-        if result.status != "nothing_to_explain":
-            cost = best.distance if best else None
-            changes = sum(not change.derived for change in best.changes) if best else None
-            self._rows.append((result.original[self._column], cost, changes))
-
-    def done(self, terms: Terms) -> tuple[GroupSummary, ...]:
-        numbers = [value for value, _, _ in self._rows if is_number(value)]
-        many = len(set(numbers)) > _MOST_NUMERIC_GROUPS
-        cuts = sorted(set(quantiles(numbers, method="inclusive"))) if many else []
-        members = defaultdict(list)
-        for row in self._rows:
-            if is_number(row[0]):
-                members[0, bisect_left(cuts, row[0]) if many else row[0]].append(row)
-            else:
-                members[1, wording.value(row[0])].append(row)
-        groups = []
-        for key in sorted(members):
-            values = [value for value, _, _ in members[key]]
-            name = values[0]
-            if many and key[0] == 0:
-                name = " to ".join(terms.value(self._column, end(values)) for end in (min, max))
-            groups.append(_group(name, members[key]))
-        return tuple(groups)
-
-
-def _group(name: Any, rows: list[tuple[Any, float | None, int | None]]) -> GroupSummary:
-    costs = [cost for _, cost, _ in rows if cost is not None]
-    changes = [count for _, _, count in rows if count is not None]
-    interval = mean_interval(costs)
-    return GroupSummary(
-        len(changes),
-        len(rows),
-        name,
-        cost=fmean(costs) if costs else None,
-        cost_interval=interval and (max(0.0, interval[0]), interval[1]),
-        changes=fmean(changes) if changes else None,
-    )

@@ -8,6 +8,7 @@ from rich.cells import cell_len
 from butfor._core.glossary import Glossary
 from butfor._core.summaries import ChangeSummary, GroupSummary, Share, Summary
 from butfor._report import figures, wording
+from butfor._report.grouping import columns_of
 from butfor._report.terms import Terms
 
 _MOST_IN_A_TERMINAL = 10
@@ -47,13 +48,7 @@ def tables(summary: Summary) -> Iterator[Table]:
         ]
         yield Table("Main reasons", "Share of the rows with reasons that have it among them", bars)
     if summary.groups:
-        ends = [(g.cost_interval or (0, g.cost or 0))[1] for g in summary.groups]
-        bars = [
-            _group_bar(terms.value(summary.by, group.group), group, max(ends) or 1)
-            for group in summary.groups
-        ]
-        title = f"Cost of recourse by {terms.label(summary.by)}"
-        yield Table(title, "Mean distance of the best answer", bars)
+        yield from _group_tables(summary, terms)
     if summary.slots:
         yield Table("Slots changed", caption, [_change_bar(slot, terms) for slot in summary.slots])
     if summary.words:
@@ -79,16 +74,35 @@ def _change_bar(change: ChangeSummary, terms: Terms) -> Bar:
     return _share_bar(terms.label(change.name), change, ", ".join(parts))
 
 
+def _group_tables(summary: Summary, terms: Terms) -> Iterator[Table]:
+    columns, groups = columns_of(summary.by), summary.groups
+    by = wording.listed(map(terms.label, columns))
+    cells = [group.group if columns[1:] else [group.group] for group in groups]
+    names = [", ".join(map(terms.value, columns, cell)) for cell in cells]
+    caption = "Mean effort of the best answer"
+    if any(group.count < group.total for group in groups):
+        lacking = [Share(group.total - group.count, group.total) for group in groups]
+        bars = [
+            _share_bar(name, share, f"{share.count:,} of {share.total:,}")
+            for name, share in zip(names, lacking, strict=True)
+        ]
+        yield Table(f"No recourse by {by}", "Share of the rejected that got no advice", bars)
+        caption += ", with no advice counted as the hardest"
+    if longest := max((g.effort_interval or (0, g.effort or 0))[1] for g in groups):
+        bars = [_group_bar(name, g, longest) for name, g in zip(names, groups, strict=True)]
+        yield Table(f"Cost of recourse by {by}", caption, bars)
+
+
 def _group_bar(name: str, group: GroupSummary, longest: float) -> Bar:
     detail = f"advice for {group.count:,} of {group.total:,}"
-    if group.changes is not None:
-        detail += f", {group.changes:.1f} changes"
-    figure, interval = "none" if group.cost is None else figures.figure(group.cost), None
-    if group.cost_interval:
-        low, high = group.cost_interval
+    if group.usual_change:
+        detail += f", most often to {group.usual_change}"
+    figure, interval = figures.figure(group.effort or 0), None
+    if group.effort_interval:
+        low, high = group.effort_interval
         figure += f" ({low:.2g} to {high:.2g})"
         interval = (low / longest, high / longest)
-    return Bar(name, figure, detail, (group.cost or 0) / longest, interval)
+    return Bar(name, figure, detail, (group.effort or 0) / longest, interval)
 
 
 def as_text(summary: Summary) -> str:

@@ -1,7 +1,8 @@
 """`TabularExplainer`: what should this row change?"""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any, cast
 
 import numpy as np
@@ -9,6 +10,8 @@ import pandas as pd
 from annotated_types import Interval
 
 from butfor._batch import Job, Stored, object_fingerprint, run_many
+from butfor._core.actions import Actions
+from butfor._core.audits import Audit
 from butfor._core.errors import InputError, check_choice
 from butfor._core.explanations import Explanations
 from butfor._core.menus import Menu
@@ -23,6 +26,9 @@ from butfor._core.validation import (
     validate,
 )
 from butfor._files.glossaries import GlossarySource, read_glossary
+from butfor._tabular.actions.choosing import MOST_ACTIONS
+from butfor._tabular.actions.common import common_actions
+from butfor._tabular.audit.run import audit_of
 from butfor._tabular.constraints.compiled import CompiledRules, check_same_table
 from butfor._tabular.constraints.rules import Constraints, declared_in, stated
 from butfor._tabular.constraints.sources import RowRules, check_source, rules_for
@@ -32,6 +38,7 @@ from butfor._tabular.evaluation.fidelity import fidelity_from
 from butfor._tabular.evaluation.metrics import TableMetrics, measure
 from butfor._tabular.menu import menu_of
 from butfor._tabular.naming import Naming, bare, indexed
+from butfor._tabular.population import LEAST_EFFORT, Population, Setting
 from butfor._tabular.reasons.ranking import USUAL_REASONS
 from butfor._tabular.reference.sample import Reference
 from butfor._tabular.search import PREFERENCES
@@ -303,6 +310,92 @@ class TabularExplainer:
         standing, items = menu_of(self._reference, values, rules, int(max_changes), options)
         return Menu(self._naming.named(standing, self._naming.id_of(row, values)), items)
 
+    def audit(
+        self,
+        rows: Any,
+        *,
+        by: Any = None,
+        bands: Mapping[Any, Sequence[float]] | None = None,
+        actions: int = 3,
+        out: StrPath | None = None,
+        workers: int = 1,
+        cluster: Any = None,
+        **options: Any,
+    ) -> Audit:
+        """Audit a population: who is rejected, who has no way out, and who must do more.
+
+        Args:
+            rows: A table of applicants, accepted or not. It may hold columns that the model does
+                not read.
+            by: A column, or a list of columns to cross. A quantity is cut at its quartiles.
+            bands: For a column of `by`, the numbers at which its bands start: `{"age": [30, 50]}`.
+            actions: How many common actions to choose, up to 10, or 0 for none.
+            out: A results file for the rows' own answers. A killed audit resumes from it, and so
+                does one with another `by`.
+            workers: How many processes explain the rows.
+            cluster: A Dask client, or a scheduler's address, in place of `workers`.
+            **options: Those of `explain`, such as `constraints`, `also` and `seed`. Here the
+                defaults are `prefer="easiest"`, `effort="percentile"`, `count=1` and `reasons=0`.
+
+        Returns:
+            An `Audit`, which prints as text, shows in a notebook, and can be saved.
+
+        Raises:
+            InputError: There are no rows, `by` names no column or makes over 60 groups, an option
+                is wrong, or `out` holds another run.
+            ModelError: The model fails on every row.
+
+        Example:
+            >>> import pandas as pd
+            >>> rows = pd.DataFrame({"income": [*range(100), *range(30, 130)]})
+            >>> explainer = butfor.TabularExplainer(lambda r: r.income >= 90, rows, True)
+            >>> gap = explainer.audit(rows.assign(sex=["F"] * 100 + ["M"] * 100), by="sex").gaps[0]
+            >>> gap.groups, gap.measure, gap.significant
+            (('F', 'M'), 'effort', True)
+        """
+        actions = validate("actions", actions, Annotated[int, Interval(ge=0, le=MOST_ACTIONS)])
+        batch: dict[str, Any] = {"out": out, "workers": workers, "cluster": cluster}
+        setting, population = self._population(rows, options)
+        return audit_of(setting, population, by=by, bands=bands, actions=actions, **batch)
+
+    def common_actions(
+        self,
+        rows: Any,
+        *,
+        count: int = 3,
+        constraints: RowRules = None,
+        effort: str = "percentile",
+        also: Sequence[Any] = (),
+        seed: int = 0,
+    ) -> Actions:
+        """A few rules that between them get most rejected rows accepted, at the least effort.
+
+        Args:
+            rows: A table. Some of its rejected rows choose the actions, and others verify them.
+            count: The most actions, up to 10.
+            constraints: Rules besides the explainer's own, or a function from a row to them.
+            effort: How a number's move is measured: "percentile" or "range".
+            also: Other fitted models that must accept too.
+            seed: The same seed gives the same actions.
+
+        Returns:
+            `Actions`, with their coverage and the trade-off from one action to ten.
+
+        Raises:
+            InputError: There are no rows, or an option is wrong.
+            ModelError: The model fails on every row.
+
+        Example:
+            >>> import pandas as pd
+            >>> data = pd.DataFrame({"income": range(100)})
+            >>> explainer = butfor.TabularExplainer(lambda rows: rows.income >= 50, data, True)
+            >>> explainer.common_actions(data)[0].text
+            'If income is below 50, bring it to 50'
+        """
+        count = validate("count", count, Annotated[int, Interval(ge=1, le=MOST_ACTIONS)])
+        options = {"constraints": constraints, "effort": effort, "also": also, "seed": seed}
+        return common_actions(*self._population(rows, options), count, int(seed))
+
     def measure(
         self, row: Any, answers: Any, *, fidelity: bool | Sequence[Any] = False
     ) -> TableMetrics:
@@ -344,6 +437,23 @@ class TabularExplainer:
         return measure(
             problem, points, fidelity_of(problem, points, owner) if fidelity_of else None
         )
+
+    def _population(self, rows: Any, given: dict[str, Any]) -> tuple[Setting, Population]:
+        options = (TabularExplainer.explain.__kwdefaults__ or {}) | LEAST_EFFORT
+        for name in given:
+            check_choice("option", name, options)
+        options |= {name: value for name, value in given.items() if value is not None}
+        job, sources = self._job(**options), [self._constraints, options["constraints"]]
+        rules = partial(self._compiled, sources)
+        setting = Setting(
+            self._reference,
+            self._row,
+            rules if any(map(callable, sources)) else rules({}),
+            options["effort"],
+            [self._reference.beside(model) for model in _listed(options["also"])],
+            self._naming.glossary,
+        )
+        return setting, Population(rows, job, self._reference.schema.columns)
 
     def _job(
         self,

@@ -58,7 +58,7 @@ class Naming:
         levels = {name: () for name in (*schema.columns, column, outcome) if name is not None}
         levels |= {feature.name: feature.levels for feature in schema.features}
         own = _own_words(schema.features, column, outcome if isinstance(outcome, str) else None)
-        self._glossary = glossary.matched(levels, reference.model.classes).over(own)
+        self.glossary = glossary.matched(levels, reference.model.classes).over(own)
 
     def id_of(self, item: Any, row: Row) -> Any:
         """None where the row has no identifier."""
@@ -92,7 +92,7 @@ class Naming:
             return None
 
     def named(self, result: Result, identifier: Any) -> Result:
-        return self._glossary.applied(result, id=identifier)
+        return self.glossary.applied(result, id=identifier)
 
 
 def _tidy(label: Any) -> Any:

@@ -77,7 +77,7 @@ def solve(problem: Problem, options: TableOptions) -> list[Result]:
     if forest is not None:
         is_known = familiar & (forest.is_exact | _stays_within_data(problem))
         attempt(np.flatnonzero(is_known), replace(problem, forest=forest))
-    elif options.method != "tcol" and (terms := _terms(problem.reference)):
+    elif options.method != "tcol" and (terms := term_table(problem.reference)):
         attempt(np.flatnonzero(familiar), replace(problem, terms=terms))
     # Where the model disputes its own trees, by a rounding at a split, the general path decides.
     attempt(np.array([row for row in np.flatnonzero(familiar) if row not in verified]), problem)
@@ -92,7 +92,7 @@ def solve(problem: Problem, options: TableOptions) -> list[Result]:
     return [_result(*verified[row], seconds) for row in range(len(problem))]
 
 
-def _terms(reference: Reference) -> TermTable | None:
+def term_table(reference: Reference) -> TermTable | None:
     additive = reference.additive
     if additive is None or not reference.model.follows_probabilities:
         return None

@@ -175,13 +175,16 @@ class Schema:
             elif feature.kind == "number":
                 yield name, _cast(values, self.dtypes[name])
             elif feature.kind == "carried":
-                yield name, _typed([row.get(name) for row in rows], self.dtypes[name]).take(owner)
+                yield (
+                    name,
+                    typed_cells([row.get(name) for row in rows], self.dtypes[name]).take(owner),
+                )
             else:
                 cells = self._cells[name]
                 codes = np.where(np.isnan(values), len(feature.levels), values).astype(np.intp)
                 if (codes == OWN).any() or codes.max(initial=0) >= len(cells):
                     own = [row[name] for row in rows]
-                    cells = _typed([*feature.levels, *own], self.dtypes[name])
+                    cells = typed_cells([*feature.levels, *own], self.dtypes[name])
                     known = (codes >= 0) & (codes < len(feature.levels))
                     codes = np.where(known, codes, len(feature.levels) + owner)
                 yield name, cells.take(codes)
@@ -265,10 +268,10 @@ def _set_column(group: Feature, row: Row) -> Any:
 def _level_cells(feature: Feature, sample: pd.Series) -> Any:
     """The levels in the column's dtype, then its own missing value: None and NaN can differ."""
     missing = [next(iter(sample[sample.isna()]), np.nan)] if feature.has_missing else []
-    return _typed([*feature.levels, *missing], sample.dtype)
+    return typed_cells([*feature.levels, *missing], sample.dtype)
 
 
-def _typed(values: list[Any], dtype: Any) -> Any:
+def typed_cells(values: list[Any], dtype: Any) -> Any:
     """The values in a column's dtype, which is widened rather than lose any of them."""
     if isinstance(dtype, pd.CategoricalDtype):
         new = [v for v in values if not pd.isna(v) and v not in dtype.categories]
@@ -287,7 +290,7 @@ def _typed(values: list[Any], dtype: Any) -> Any:
 def _flag_cells(flags: Floats, dtype: Any) -> Any:
     if not isinstance(dtype, pd.CategoricalDtype):
         return _cast(flags, dtype)
-    return _typed(_cast(flags, dtype.categories.dtype).tolist(), dtype)
+    return typed_cells(_cast(flags, dtype.categories.dtype).tolist(), dtype)
 
 
 def _cast(values: Floats, dtype: Any) -> Any:

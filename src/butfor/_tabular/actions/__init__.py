@@ -1,0 +1,1 @@
+"""Common actions: propose moves, choose sets of them on some rows, and verify them on others."""

@@ -1,0 +1,134 @@
+"""Short descriptions of rows, such as "renters under 30", and a beam search for the best."""
+
+import math
+from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from butfor._core.audits import Condition
+from butfor._report.figures import is_number
+from butfor._report.terms import Terms
+from butfor._tabular.arrays import Bools, Floats, Ints
+from butfor._tabular.audit.groups import values_of
+
+_MOST_CUTS, _MOST_LEVELS = 100, 60
+"""Of one column. A level that is rarer than the sixtieth is too rare to confirm."""
+
+_MOST_CONDITIONS, _BEAM = 3, 12
+
+_PER_DIGIT = 0.3
+"""In log-likelihood: where the rows cannot tell 30 from 29, the rounder cut wins."""
+
+Score = Callable[[Floats], Floats]
+"""From the sums of some measures within each description, to its log-likelihood ratio."""
+
+
+class Column(NamedTuple):
+    """A column's values sorted into bins, and the conditions that can be put on it."""
+
+    name: Any
+    bins: Ints
+    """For each row."""
+    conditions: list[Condition]
+    holds: Bools
+    """For each condition and bin."""
+    prices: Floats
+
+
+Description = tuple[tuple[int, int], ...]
+"""Positions of a column and of one of its conditions."""
+
+
+def columns_to_search(table: pd.DataFrame, skipped: Collection[Any], terms: Terms) -> list[Column]:
+    found = (_column(name, values_of(table[name]), terms) for name in table if name not in skipped)
+    return [column for column in found if column.conditions]
+
+
+def _column(name: Any, values: list[Any], terms: Terms) -> Column:
+    cells = pd.Series([str(v) if isinstance(v, list | dict) else v for v in values], dtype=object)
+    codes, found = pd.factorize(cells)
+    distinct, counts = [*found.tolist(), None], np.bincount(codes % (len(found) + 1))
+    amounts = np.array(
+        [v if is_number(v) and terms.are_quantities(name, v) else np.nan for v in distinct], float
+    )
+    is_amount = np.isfinite(amounts) & (np.isfinite(amounts).sum() > 2)
+    cuts = _cuts(amounts[codes][is_amount[codes]]) if is_amount.any() else {}
+    others = [at for at in range(len(counts)) if counts[at] > 1 and not is_amount[at]]
+    levels = sorted(others, key=lambda at: (-counts[at], str(distinct[at])))[:_MOST_LEVELS]
+    # The bins are the stretches between the cuts, then the levels, then all else.
+    size = len(cuts) + len(levels) + 2
+    bin_of = np.where(is_amount, np.searchsorted(list(cuts), amounts, side="right"), size - 1)
+    bin_of[levels] = len(cuts) + 1 + np.arange(len(levels))
+    every, tests = np.arange(size), []
+    for place, (cut, digits) in enumerate(cuts.items()):
+        above = (every > place) & (every <= len(cuts))
+        tests.append((Condition(name, "<", cut), every <= place, _PER_DIGIT * digits))
+        tests.append((Condition(name, ">=", cut), above, _PER_DIGIT * digits))
+    for at in levels if len(found) + (codes < 0).any() > 1 else ():
+        tests.append((Condition(name, "==", distinct[at]), every == bin_of[at], 0.0))
+        tests.append((Condition(name, "!=", distinct[at]), every != bin_of[at], _PER_DIGIT))
+    conditions, holds, prices = ([test[part] for test in tests] for part in range(3))
+    return Column(name, bin_of[codes], conditions, np.array(holds), np.array(prices))
+
+
+def _cuts(amounts: Floats) -> dict[float, float]:
+    """The roundest number between each two percentiles, with its count of digits."""
+    edges = np.unique(np.quantile(amounts, np.linspace(0, 1, _MOST_CUTS + 1), method="lower"))
+    return dict(_roundest(low, high) for low, high in pairwise(edges.tolist()))
+
+
+def _roundest(low: float, high: float) -> tuple[float, float]:
+    """Above `low`, and at most `high`. A last digit of 5 counts as half a digit."""
+    top = math.floor(math.log10(max(abs(low), abs(high))))
+    for digits in range(13):
+        for multiple in (5, 1):
+            unit = multiple * 10.0 ** (top + 1 - digits)
+            cut = float(f"{math.floor(high / unit + 1e-9) * unit:.14g}")
+            if low < cut <= high:
+                return int(cut) if cut.is_integer() else cut, digits - (multiple == 5) / 2
+    return high, 13
+
+
+def members(columns: Sequence[Column], description: Description, rows: Ints) -> Bools:
+    inside = np.ones(len(rows), bool)
+    for place, condition in description:
+        inside &= columns[place].holds[condition][columns[place].bins[rows]]
+    return inside
+
+
+def best_description(
+    columns: Sequence[Column], rows: Ints, measures: Floats, score: Score
+) -> tuple[Description, float]:
+    """`measures` has a line for each measure and a column for each of the `rows`.
+
+    Each condition after the first must gain as much as the best of so many would by chance.
+    """
+    price = math.log(sum(len(column.conditions) for column in columns) + 1)
+    scores: dict[Description, float] = {(): -np.inf}
+
+    def extensions(parent: Description) -> Iterator[tuple[Description, float]]:
+        inside = members(columns, parent, rows)
+        own, weights = rows[inside], measures[:, inside]
+        paid = sum(price + columns[place].prices[condition] for place, condition in parent)
+        for place, column in enumerate(columns):
+            bins, size = column.bins[own], column.holds.shape[1]
+            sums = np.array([np.bincount(bins, each, size) for each in weights]) @ column.holds.T
+            with np.errstate(divide="ignore", invalid="ignore"):
+                gains = np.nan_to_num(score(sums), nan=-np.inf, neginf=-np.inf) - column.prices
+            if gains[best := int(gains.argmax())] > -np.inf and (place, best) not in parent:
+                yield tuple(sorted([*parent, (place, best)])), float(gains[best] - paid)
+
+    beam: list[Description] = [()]
+    for _ in range(_MOST_CONDITIONS):
+        found = dict(each for parent in beam for each in extensions(parent))
+        scores |= found
+        beam = sorted(found, key=lambda each: -found[each])[:_BEAM]
+    # A cut that was chosen before the other conditions is seldom the best one beside them.
+    for _ in range(_MOST_CONDITIONS):
+        for leader in sorted(scores, key=lambda each: -scores[each])[:_MOST_CONDITIONS]:
+            for at in range(len(leader)):
+                scores |= extensions(leader[:at] + leader[at + 1 :])
+    return max(scores.items(), key=lambda pair: pair[1])
