@@ -76,6 +76,10 @@ class TextChange(_Record):
         slot: For a template, the name of the slot.
         derived: True where the slot only follows from the others.
         needed: For a prompt, whether the explanation was shown to fail without this part.
+        place: For a request, where the span lies, such as "the description of the tool refund".
+        path: For a request, the keys that lead to the string that holds the span. The texts of
+            one chat message count as joined. "$json" and "$otlp" step into an encoded value.
+        whole: True where a tool or an image is taken out of the request. `before` is its name.
 
     Example:
         >>> text, change = "A dull film", butfor.TextChange(2, 6, "dull", "fine")
@@ -91,6 +95,9 @@ class TextChange(_Record):
     slot: str | None = None
     derived: bool | None = None
     needed: bool | None = None
+    place: str | None = field(default=None, repr=False)
+    path: list[str | int] | None = field(default=None, repr=False)
+    whole: bool | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True, eq=False)

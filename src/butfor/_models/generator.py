@@ -6,11 +6,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from butfor._core.awaiting import UserFunction, is_async
 from butfor._core.errors import InputError, ModelError
+from butfor._core.logs.conversation import API_NAMES, Api
+from butfor._core.logs.reading import conversation_of
 from butfor._core.plain import name_of
-from butfor._core.retries import retried
-from butfor._core.seeds import derive_seed
+from butfor._core.seeds import derive_seed, fingerprint
 from butfor._models.errors import reported_as
+from butfor._models.formats.translation import translated
 from butfor._models.requests import Draw, Output, Reply
 
 _SECONDS_A_REPLY = 0.05
@@ -22,6 +25,8 @@ class GeneratorBackend(ABC):
 
     settings: dict[str, Any]
     """What decides the distribution of the outputs. Never a secret."""
+    api: Api | None = "chat"
+    """The format that a logged request is put into. None for a function, which gets it as it is."""
 
     @abstractmethod
     def sample(self, draws: Sequence[Draw]) -> Iterator[Reply]:
@@ -38,6 +43,20 @@ class GeneratorBackend(ABC):
     def may_repeat_itself(self, prompt: Any) -> bool:
         """Whether identical samples could be a fault of a server that was asked to vary them."""
         return False
+
+    def notes(self, prompt: Any) -> list[str]:
+        """What the model does not get of this prompt."""
+        if self.api is None or isinstance(prompt, str):
+            return []
+        lost = ", ".join(translated(prompt, self.api).left_out)
+        return [f"In the {API_NAMES[self.api]} format, the request lacks its {lost}."] * bool(lost)
+
+    def cache_name(self, prompt: Any) -> str:
+        """The first release cached some requests by plain hash, sent without their system text."""
+        is_plain = self.api is None or isinstance(prompt, str)
+        if is_plain or "chat" in conversation_of(prompt).apis:
+            return fingerprint(prompt)
+        return fingerprint(prompt, "translated")
 
     def release(self) -> None:  # noqa: B027 (most backends hold nothing)
         """Drop what was kept to speed up one run."""
@@ -71,26 +90,30 @@ class Generator:
 class FunctionBackend(GeneratorBackend):
     """A function from one prompt to one output, which may be any object that the scorer takes."""
 
+    api = None
+
     def __init__(self, function: Callable[[Any], Any]) -> None:
         self._function, self.settings = function, {"function": name_of(function)}
+        self._calls = UserFunction(self._ask, is_async(function))
 
     def sample(self, draws: Sequence[Draw]) -> Iterator[Reply]:
         ready, since = dict[int, Output](), time.monotonic()
         with reported_as(ModelError, f"The generator {name_of(self._function)}"):
-            for position, draw in enumerate(draws):
+            outputs = self._calls.as_completed([draw.prompt for draw in draws])
+            for left in reversed(range(len(draws))):
                 try:
-                    content = self._ask(draw.prompt)
+                    position, content = next(outputs)
                 except BaseException:
                     yield Reply(ready, calls=len(ready))
                     raise
                 ready[position] = Output(content, "empty" if content is None else None)
-                if position == len(draws) - 1 or time.monotonic() - since > _SECONDS_A_REPLY:
+                if not left or time.monotonic() - since > _SECONDS_A_REPLY:
                     yield Reply(ready, calls=len(ready))
                     ready, since = {}, time.monotonic()
 
     def _ask(self, prompt: Any) -> Any:
         # A chat function often appends its reply to the list that it was given.
-        return retried(lambda: self._function(copy.deepcopy(prompt)))
+        return self._function(copy.deepcopy(prompt))
 
     def identity(self) -> object:
         return self._function
@@ -105,5 +128,5 @@ def generator_backend(generator: Any) -> GeneratorBackend:
     shown = repr(generator) if isinstance(generator, str) else f"a {type(generator).__name__}"
     raise InputError(
         f"The generator must be a function of one prompt, not {shown}. "
-        "Wrap a model in butfor.HuggingFaceGenerator or butfor.OpenAIGenerator."
+        "Wrap a model in butfor.HuggingFaceGenerator, OpenAIGenerator or AnthropicGenerator."
     )

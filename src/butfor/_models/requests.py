@@ -5,7 +5,11 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
-_LIMIT_NAMES = ("max_completion_tokens", "max_tokens")
+from butfor._core.logs.conversation import Api
+from butfor._core.logs.reading import as_plain
+from butfor._models.formats.translation import translated
+
+LIMIT_NAMES = ("max_completion_tokens", "max_tokens", "max_output_tokens")
 
 
 class Draw(NamedTuple):
@@ -25,7 +29,7 @@ class Request:
     """One call of a language model. None leaves a setting to the model.
 
     Attributes:
-        messages: The chat to answer, or None for a text to continue.
+        messages: The chat to answer, in the format of the API, or None for a text to continue.
         text: The text to continue.
         tools: The tools that the model may call.
         max_tokens: The longest output.
@@ -48,21 +52,37 @@ class Request:
 
     @classmethod
     def of(
-        cls, prompt: Any, settings: Mapping[str, Any], *, chat: bool, system: str | None
+        cls,
+        prompt: Any,
+        settings: Mapping[str, Any],
+        *,
+        chat: bool,
+        system: str | None,
+        api: Api = "chat",
     ) -> "Request":
         """From text, messages or a logged request, whose own fields give way to `settings`."""
         if isinstance(prompt, str):
             prompt = [{"role": "user", "content": prompt}] if chat else {"prompt": prompt}
-        logged: Any = prompt if isinstance(prompt, Mapping) else {"messages": list(prompt)}
-        limits = (source.get(name) for source in (settings, logged) for name in _LIMIT_NAMES)
-        fields = {k: v for k, v in {**logged, **settings}.items() if k not in _LIMIT_NAMES}
-        messages, text = fields.pop("messages", None), fields.pop("prompt", "")
-        if system is not None and messages is not None:
+        logged = translated(as_plain(prompt), api).body
+        limits = (source.get(name) for source in (settings, logged) for name in LIMIT_NAMES)
+        fields = {k: v for k, v in {**logged, **settings}.items() if k not in LIMIT_NAMES}
+        messages = fields.pop("input" if api == "responses" else "messages", None)
+        text = fields.pop("prompt", "") if api == "chat" else ""
+        if system is not None and api != "chat":
+            name = "instructions" if api == "responses" else "system"
+            fields[name] = _in_front(system, fields.get(name))
+        elif system is not None and messages is not None:
             messages = [{"role": "system", "content": system}, *messages]
         elif system is not None:
             text = f"{system}\n\n{text}"
         tools, temperature = fields.pop("tools", None), fields.pop("temperature", None)
         return cls(messages, text, tools, next(filter(None, limits), None), temperature, fields)
+
+
+def _in_front(system: str, own: Any) -> Any:
+    if isinstance(own, list):
+        return [{"type": "text", "text": system}, *own]
+    return f"{system}\n\n{own}" if own else system
 
 
 class Output(NamedTuple):

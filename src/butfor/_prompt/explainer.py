@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from butfor._batch import Job, Stored, run_many
+from butfor._core.awaiting import CONCURRENCY, concurrent_up_to
 from butfor._core.deadlines import limited_to
 from butfor._core.errors import InputError, check_choice
 from butfor._core.explanations import Explanations
+from butfor._core.logs.reading import as_plain
 from butfor._core.paths import StrPath
 from butfor._core.plain import plain
 from butfor._core.results import Result
@@ -28,7 +30,7 @@ from butfor._prompt.statistics.scale import Scale
 from butfor._prompt.stored import change_since, most_samples
 from butfor._prompt.text.masking import NOTHING, Masker, Replacement
 from butfor._prompt.text.parts import PartRules, Parts
-from butfor._prompt.text.prompt import Prompt, as_plain
+from butfor._prompt.text.prompt import Prompt
 from butfor._prompt.trait import Trait, criterion_of
 
 _REPEATS = (
@@ -90,8 +92,9 @@ class PromptExplainer:
     small set of parts without which the trait goes, confirmed on fresh samples.
 
     Args:
-        generator: A `HuggingFaceGenerator`, an `OpenAIGenerator`, or a function from one prompt to
-            one sampled output. The function gets the prompt in the shape that you gave it.
+        generator: A `HuggingFaceGenerator`, an `OpenAIGenerator`, an `AnthropicGenerator`, or a
+            function from one prompt to one sampled output. The function may be async, and gets
+            the prompt in the shape that you gave it.
         trait: What to look for in the outputs.
         unit: What a part is: "word", "sentence", "line", "paragraph" or "message"; your own parts,
             as a compiled pattern, a list of spans or a function from a text to spans; or a list of
@@ -99,12 +102,14 @@ class PromptExplainer:
         mask: The text that hides a part, "" to delete it, or a function from the part's text to
             its replacement.
         locked: Texts, compiled patterns or spans that never change.
-        locked_roles: Roles whose messages never change, such as "user".
+        locked_roles: Roles whose messages never change, such as "user". "tool" stands for
+            tools' results, and "tools" for their definitions.
         cache: An SQLite file that keeps every sample, so that none is paid for twice. Nothing
             shows whether a function has changed, so without a `key` its cached samples only guide
             the search, and fresh ones confirm the answers.
         key: Your name for the model as it is today, such as "support-bot-v3". Samples cached under
             a key are trusted, also a function's, so change it whenever the model or a judge does.
+        concurrency: The most calls of an async generator or scorer that are under way at once.
 
     Raises:
         InputError: An argument is of none of these kinds.
@@ -133,12 +138,14 @@ class PromptExplainer:
         locked_roles: str | Iterable[str] = (),
         cache: StrPath | None = None,
         key: str | None = None,
+        concurrency: int = CONCURRENCY,
     ) -> None:
         if not (isinstance(mask, str) or callable(mask)):
             raise InputError(f"mask must be text ('' deletes a part) or a function, not {mask!r}.")
         self._generator, self._criterion = generator_backend(generator), criterion_of(trait)
         self._rules = PartRules(unit, locked, locked_roles)
         self._mask, self._cache, self._key = mask, cache_path(cache), checked_key(key)
+        self._concurrency = validate("concurrency", concurrency, PositiveInt)
 
     def explain(
         self,
@@ -155,8 +162,9 @@ class PromptExplainer:
         """Find the parts of one prompt that cause the trait.
 
         Args:
-            prompt: A text, a list of chat messages or a logged OpenAI request. Only its texts are
-                edited, and each counterfactual has the same shape.
+            prompt: A text, a list of chat messages or a logged request: Chat Completions,
+                Responses, Anthropic Messages, an OpenTelemetry span, ShareGPT or Alpaca. Each
+                counterfactual has the same shape.
             count: The most explanations to return.
             method: "auto" for the sequential search, or "pce1" for the paper's search, which
                 gives no guarantee.
@@ -284,7 +292,7 @@ class PromptExplainer:
         return options
 
     def _prepare(self, prompt: Any) -> tuple[Parts, Masker]:
-        checked = Prompt(prompt)
+        checked = Prompt(prompt, self._rules.cuts_across_values)
         parts = Parts(checked, self._rules)
         return parts, Masker(checked, self._mask, parts.locked)
 
@@ -296,9 +304,13 @@ class PromptExplainer:
                 self._generator, self._criterion, seed, budget, cache, self._key
             ) as sampler,
             limited_to(options.time_limit),
+            concurrent_up_to(self._concurrency),
         ):
             search = self._sure_search(parts, masker, sampler, options)
         notes = [f"The lock {lock!r} matches nothing in this prompt." for lock in parts.unmatched]
+        if unread := masker.prompt.not_searched():
+            notes.append(f"Not searched: {'; '.join(unread)}.")
+        notes += self._generator.notes(masker.prompt.original)
         if self._generator.may_repeat_itself(masker.prompt.original) and search.has_repeats():
             notes.append(_REPEATS)
         notes += [_GUIDED] if sampler.maybe_old else []
@@ -318,7 +330,8 @@ class PromptExplainer:
         def search() -> FinishedSearch:
             variants, count = Variants(masker, sampler, options.time_limit), options.count
             if options.method == "pce1":
-                found = pce1(variants, parts.top, self._criterion, options.num_samples, count)
+                pool = [*parts.top, *parts.tools]
+                found = pce1(variants, pool, self._criterion, options.num_samples, count)
                 return FinishedSearch(variants, scale, None, *found)
             found = sequential(variants, parts, scale, errors, count)
             return FinishedSearch(variants, scale, errors.alpha, *found)
@@ -339,7 +352,10 @@ class PromptExplainer:
         seed, kept = (options.seed, cache) if key else (derive_seed(options.seed, "again"), None)
         for result, _ in stored:
             budget = most_samples(result, scale)
-            with open_sampler(generator, criterion, int(seed), budget, kept, key) as sampler:
+            with (
+                open_sampler(generator, criterion, int(seed), budget, kept, key) as sampler,
+                concurrent_up_to(self._concurrency),
+            ):
                 changes.append(change_since(result, sampler, scale))
         if any(changes) and cache and not key:
             with closing(SampleCache(cache)) as samples:

@@ -1,36 +1,67 @@
-"""An edited text, or edited chat messages, as marked pieces."""
+"""An edited text, or an edited request, as marked pieces."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
+from butfor._core.errors import InputError
+from butfor._core.logs.fields import Field, fields_of
+from butfor._core.logs.reading import conversation_of
 from butfor._core.results import TextChange
 
 Piece = tuple[str, str]
 """Some text, marked "", "name", "before" or "after"."""
 
 
+class _Passage(NamedTuple):
+    label: str | None
+    text: str
+    fields: list[Field]
+
+    def holds(self, change: TextChange) -> bool:
+        if change.path is not None:
+            return any(list(field.path) == change.path for field in self.fields)
+        is_own = any(f.offset is not None and f.message == change.message for f in self.fields)
+        return is_own or self.label is None
+
+
 def texts_of(original: Any) -> list[tuple[str | None, str]]:
-    """The role and text of each message of a prompt; a plain text has no role."""
-    messages = (
-        original.get("messages", original.get("prompt")) if type(original) is dict else original
-    )
-    if not isinstance(messages, list) or not all(isinstance(m, dict) for m in messages):
-        return [(None, str(original if messages is None else messages))]
-    return [(str(message.get("role")), _text(message.get("content"))) for message in messages]
+    """The role or place, and the text, of each piece of a prompt; a plain text has neither."""
+    return [(passage.label, passage.text) for passage in _passages(original)]
 
 
-def _text(content: Any) -> str:
-    if isinstance(content, list):
-        return "".join(str(part.get("text", "")) for part in content if isinstance(part, dict))
-    return str(content or "")
+def outline(original: Any) -> list[tuple[str | None, str]]:
+    """The same, with only the names of the tools."""
+    passages = _passages(original)
+    spoken = [p for p in passages if not any(field.role == "tools" for field in p.fields)]
+    names = [p.text for p in passages if any(field.kind == "tool" for field in p.fields)]
+    return [(p.label, p.text) for p in spoken] + [("tools", ", ".join(names))] * bool(names)
+
+
+def _passages(original: Any) -> list[_Passage]:
+    try:
+        fields = fields_of(conversation_of(original))
+    except InputError:  # The input of a result that failed.
+        return [_Passage(None, str(original), [])]
+    passages: list[_Passage] = []
+    for field in fields:
+        if field.offset:
+            at = max(at for at, one in enumerate(passages) if one.fields[0].offset is not None)
+            label, text, own = passages[at]
+            passages[at] = _Passage(label, text + field.text, [*own, field])
+            continue
+        is_message = field.offset is not None or (field.place or "").startswith("message ")
+        label = field.role if is_message else field.place and field.place.removeprefix("the ")
+        passages.append(_Passage(label, field.text, [field]))
+    return passages
 
 
 def marked(original: Any, changes: Iterable[object], context: int) -> list[Piece]:
-    """The changed messages, with at most `context` characters on either side of each change."""
+    """The changed pieces, with at most `context` characters on either side of each change."""
     spans = [change for change in changes if isinstance(change, TextChange)]
     pieces: list[Piece] = []
-    for index, (role, text) in enumerate(texts_of(original)):
-        own = sorted((s for s in spans if (s.message or 0) == index), key=lambda s: s.start)
+    for passage in _passages(original):
+        role, text, _ = passage
+        own = sorted(filter(passage.holds, spans), key=lambda s: s.start)
         if not own:
             continue
         if role is not None:

@@ -20,7 +20,7 @@ _ANSWER = ("counterfactual", "score", "distance", "fidelity", "text")
 _CHANGE = ("feature", "before", "after", "message", "start", "end")
 _ADVICE = ("derived", "minimum", "effort", "survival")
 _PERSON = ("id", "reasons", "reason_codes")
-COLUMNS = _INPUT + _ANSWER + _CHANGE + _ADVICE + _PERSON
+COLUMNS = (*_INPUT, *_ANSWER, *_CHANGE, *_ADVICE, *_PERSON, "place")
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"-\d+(\.\d+)?")
@@ -34,7 +34,7 @@ def _rows(results: Iterable[Result]) -> Iterator[tuple[Any, ...]]:
         label = identifier(result.id) if isinstance(result.id, list) else result.id
         person = (label, names or None, "; ".join(codes) if any(codes) else None)
         if not result.counterfactuals:
-            yield head + (None,) * len(_ANSWER + _CHANGE + _ADVICE) + person
+            yield head + (None,) * len(_ANSWER + _CHANGE + _ADVICE) + person + (None,)
         for rank, found in enumerate(result.counterfactuals):
             text = found.input if isinstance(found.input, str) else None
             answer = (*head, rank, found.score, found.distance, found.fidelity, text)
@@ -45,7 +45,7 @@ def _rows(results: Iterable[Result]) -> Iterator[tuple[Any, ...]]:
                     found.effort,
                     found.survival,
                 )
-                yield (*answer, *_change(change), *advice, *person)
+                yield (*answer, *_change(change), *advice, *person, getattr(change, "place", None))
 
 
 def _change(c: FeatureChange | TextChange) -> tuple[Any, ...]:

@@ -6,7 +6,7 @@ from rich.text import Text
 
 from butfor._core.results import Counterfactual, Result
 from butfor._report import advice, proofs, wording
-from butfor._report.diffs import Piece, texts_of
+from butfor._report.diffs import Piece, outline
 from butfor._report.shared_notes import SharedNotes, without
 from butfor._report.terms import heading
 
@@ -62,8 +62,11 @@ def _line(pieces: Iterable[Piece]) -> Text:
 def _original(result: Result) -> list[list[Piece]]:
     label = "Prompt" if result.kind == "prompt" else "Input"
     return [
-        [(f"{(role or label).capitalize()}: ", "name"), (wording.quoted(text, _MOST_OF_A_TEXT), "")]
-        for role, text in texts_of(result.original)
+        [
+            (f"{wording.capitalized(role or label)}: ", "name"),
+            (wording.quoted(text, _MOST_OF_A_TEXT), ""),
+        ]
+        for role, text in outline(result.original)
     ]
 
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from butfor._core.logs.reading import conversation_of
 from butfor._core.plain import is_missing
 from butfor._core.results import Counterfactual, Evidence, FeatureChange, Result, TextChange
 from butfor._report.diffs import Piece, texts_of
@@ -174,7 +175,9 @@ def _from_to(action: str, name: str, before: str, after: str) -> list[Piece]:
 
 
 def _text_clause(result: Result, change: TextChange) -> list[Piece]:
-    old, new = change.before.strip(), change.after.strip()
+    old, new, mask = change.before.strip(), change.after.strip(), result.settings.get("mask")
+    if change.whole:
+        return [("remove ", ""), (str(change.place), "before")]
     if change.slot is not None and old and new:
         return _from_to("change", change.slot, change.before, change.after)
     before, after = (quoted(old), "before"), (quoted(new), "after")
@@ -182,14 +185,18 @@ def _text_clause(result: Result, change: TextChange) -> list[Piece]:
         pieces = [("add ", ""), after]
     elif not new:
         pieces = [("remove ", ""), before]
-    elif result.kind == "prompt" and change.after == result.settings.get("mask"):
+    elif result.kind == "prompt" and change.after in (mask, f'"{mask}"'):
         pieces = [("mask ", ""), before]
     else:
         pieces = [("replace ", ""), before, (" with ", ""), after]
     if change.slot is not None:
         return [*pieces, (" in ", ""), (change.slot, "name")]
-    if change.message is not None and len(messages := texts_of(result.original)) > 1:
-        return [*pieces, (f" in message {change.message + 1} ({messages[change.message][0]})", "")]
+    place, message = change.place, change.message
+    if place is None and message is not None:  # In a file from before changes had a place.
+        roles = {turn.index: turn.role for turn in conversation_of(result.original).turns}
+        place = f"message {message + 1} ({roles.get(message)})"
+    if place and (not place.startswith("message ") or len(texts_of(result.original)) > 1):
+        return [*pieces, (f" in {place}", "")]
     return pieces
 
 

@@ -4,10 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from butfor._core.deadlines import check_time
+from butfor._core.awaiting import UserFunction
 from butfor._core.errors import InputError, ModelError
 from butfor._core.plain import name_of
-from butfor._core.retries import retried
 from butfor._models.errors import reported_as
 
 
@@ -62,14 +61,11 @@ class Scorer(ABC):
 class _FunctionScorer(Scorer):
     def __init__(self, function: Callable[[Any], Any]) -> None:
         self._function, self._settings = function, {"function": name_of(function)}
+        self._calls = UserFunction(function)
 
     def _score(self, outputs: Sequence[Any]) -> Sequence[Any]:
         with reported_as(ModelError, f"The scorer {name_of(self._function)}"):
-            return [self._score_one(output) for output in outputs]
-
-    def _score_one(self, output: Any) -> Any:
-        check_time()
-        return retried(lambda: self._function(output))
+            return self._calls.map(outputs)
 
     def _identity(self) -> object:
         return self._function

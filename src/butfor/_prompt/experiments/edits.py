@@ -58,9 +58,9 @@ def with_paraphrases(result: Result, paraphrase: Callable[[str], str], random: R
     changes: Sequence[Any] = result.counterfactuals[0].changes
 
     def is_touched(sentence: Part) -> bool:
-        at = prompt.segments[sentence.segment]
-        start, end = at.offset + sentence.start, at.offset + sentence.end
-        return any(c.message == at.message and c.start < end and start < c.end for c in changes)
+        at = prompt.change(sentence, "")
+        own = [c for c in changes if c.message == at.message and c.path in (None, at.path)]
+        return any(c.start < at.end and at.start < c.end for c in own)
 
     guided = list(filter(is_touched, sentences))
     return _both(Masker(prompt, paraphrase, ()), guided, random.sample(sentences, len(guided)))

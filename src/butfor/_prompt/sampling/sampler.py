@@ -13,7 +13,6 @@ from butfor._core.deadlines import check_time
 from butfor._core.errors import InputError
 from butfor._core.progress import task
 from butfor._core.results import Usage
-from butfor._core.seeds import fingerprint
 from butfor._models.cache import SampleCache
 from butfor._models.generator import GeneratorBackend
 from butfor._models.requests import Draw, Output
@@ -59,7 +58,7 @@ class Sampler:
     ) -> None:
         self._criterion, self._seed, self._advance = criterion, seed, advance
         self._kept_outputs, self._kept_scores = sections(cache, generator, criterion.scorer, key)
-        self.faults = FaultyPrompts(generator)
+        self._generator, self.faults = generator, FaultyPrompts(generator)
         self.budget = self.left = budget
         self.maybe_old = 0
         """How many of the samples handed out may be those of an earlier model."""
@@ -94,7 +93,7 @@ class Sampler:
             raise BudgetSpentError
         draws, keys = [], []
         for prompt, count in orders:
-            name = fingerprint(prompt)
+            name = self._generator.cache_name(prompt)
             for _ in range(count):
                 keys.append(f"{name}:{self._seed}:{len(self._seeds[name])}")
                 draws.append(Draw(prompt, self._next_seed(name, keys[-1])))

@@ -51,6 +51,8 @@ class _SequentialSearch:
 
     def run(self) -> Ending:
         self._explore(self._parts.top, level=0)
+        if len(self.causes) < self._count:
+            self._explore(self._parts.last_resort(c.mask for c in self.causes), level=0)
         are_small = all(len(cause.mask) <= MOST_PARTS_CHECKED for cause in self.causes)
         if len(self.causes) >= self._count and (are_small or not self._trials.cut_short):
             return "count_reached"

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
+from butfor._core.awaiting import awaited
 from butfor._core.errors import InputError
 from butfor._core.plain import name_of
 from butfor._core.results import TextChange
@@ -28,14 +29,7 @@ class Masker:
     def changes(self, mask: Mask, needed: Collection[Part] | None = None) -> tuple[TextChange, ...]:
         """The edits as a result reports them. `needed` holds the parts shown to be needed."""
         return tuple(
-            TextChange(
-                self.prompt.segments[span.segment].offset + span.start,
-                self.prompt.segments[span.segment].offset + span.end,
-                self.prompt.text_of(span),
-                after,
-                message=self.prompt.segments[span.segment].message,
-                needed=None if needed is None else part in needed,
-            )
+            self.prompt.change(span, after, None if needed is None else part in needed)
             for part, (span, after) in zip(sorted(mask), self._replacements(mask), strict=True)
         )
 
@@ -48,12 +42,14 @@ class Masker:
             yield previous, text
 
     def _text_for(self, part: Part) -> str:
+        if self.prompt.segments[part.segment].is_removable:
+            return ""
         if isinstance(self._replacement, str):
             return self._replacement
         if part not in self._replaced:
             source, before = f"The mask {name_of(self._replacement)}", self.prompt.text_of(part)
             with reported_as(InputError, source):
-                after = self._replacement(before)
+                after = awaited(self._replacement(before))
             if not isinstance(after, str):
                 raise InputError(f"{source} gave {after!r:.40} for {before!r:.40}, not text.")
             self._replaced[part] = after

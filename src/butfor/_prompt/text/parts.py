@@ -1,6 +1,7 @@
 """Which parts of a prompt a search may mask: the units, from coarse to fine, less the locks."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from numbers import Integral
@@ -9,12 +10,13 @@ from typing import Any
 from butfor._core.errors import InputError, check_choice
 from butfor._core.plain import name_of, plain
 from butfor._models.errors import reported_as
-from butfor._prompt.text.prompt import Part, Prompt
+from butfor._prompt.text.prompt import Part, Prompt, Segment
 from butfor._prompt.text.units import UNITS, Span, matches, trimmed
 
 MOST_PARTS = 20_000
 """The search holds a few hundred numbers for each part, and goes over them in every round."""
-_ROLES = ("system", "developer", "user", "assistant", "tool")
+_ROLES = ("system", "developer", "user", "assistant", "tool", "tools")
+_QUOTE = re.compile(r'(?<!\\)"')
 
 
 class PartRules:
@@ -40,6 +42,15 @@ class PartRules:
         for role in self.roles:
             check_choice("role", role, _ROLES)
 
+    def cuts_across_values(self, text: str) -> bool:
+        """Whether the user's own unit takes this JSON as text, as one that matches objects does."""
+        return any(
+            any(_QUOTE.search(match[0]) for match in level.finditer(text))
+            if isinstance(level, re.Pattern) and level is self.levels[0]
+            else not isinstance(level, str | re.Pattern)
+            for level in self.levels
+        )
+
     def settings(self) -> dict[str, Any]:
         levels = [_shown(level) for level in self.levels]
         locks = {"locked": [_shown(lock) for lock in self.locks], "locked_roles": self.roles}
@@ -49,7 +60,11 @@ class PartRules:
 
 
 class Parts:
-    """One prompt's parts. `top` holds the coarsest, and `finer` divides any of them further."""
+    """One prompt's parts. `top` holds the coarsest, and `finer` divides any of them further.
+
+    `tools` holds each tool as a whole. They overlap their descriptions in `top`, and to remove a
+    tool cures any misuse of it, so a search turns to them last: see `last_resort`.
+    """
 
     def __init__(self, prompt: Prompt, rules: PartRules) -> None:
         self._prompt, self._levels = prompt, rules.levels
@@ -62,9 +77,29 @@ class Parts:
             for index, segment in enumerate(prompt.segments)
             if segment.role not in rules.roles
         ]
-        self.top = self.finer(wholes, 0)
+        self.tools = [w for w in wholes if self._is_tool(w) and not self._holds(w, self.locked)]
+        self.top = self.finer((whole for whole in wholes if not self._is_tool(whole)), 0)
+        if not self.top:
+            self.top, self.tools = self.tools, []
         if not self.top:
             raise InputError("The prompt has no part to mask. Lock less, or choose another unit.")
+
+    def last_resort(self, found: Iterable[Iterable[Part]]) -> list[Part]:
+        """What is left to search after `top` gave these explanations.
+
+        If it gave none, a tool and a text may each cause the trait, and both must go.
+        """
+        blamed = [part for mask in found for part in mask]
+        tools = [tool for tool in self.tools if not self._holds(tool, blamed)]
+        return tools if blamed or not tools else sorted([*self.top, *tools])
+
+    def _is_tool(self, part: Part) -> bool:
+        return self._prompt.segments[part.segment].kind == "tool"
+
+    def _holds(self, tool: Part, parts: Iterable[Part]) -> bool:
+        segments = self._prompt.segments
+        path = segments[tool.segment].path
+        return any(segments[part.segment].path[: len(path)] == path for part in parts)
 
     def finer(self, parents: Iterable[Part], level: int) -> list[Part]:
         """The parts of this level that lie within the parents, in reading order."""
@@ -83,7 +118,9 @@ class Parts:
 
     def _divide(self, parent: Part, unit: Any) -> list[Part]:
         if _is_span_list(unit):
-            parts = sorted(_located(self._prompt, span) for span in unit)
+            parts = sorted(part for span in unit for part in _located(self._prompt, span))
+        elif self._prompt.segments[parent.segment].kind != "text":
+            parts = [parent] if isinstance(unit, str) else []
         else:
             spans, start = _split(self._prompt.text_of(parent), unit), parent.start
             parts = sorted(Part(parent.segment, start + a, start + b) for a, b in spans)
@@ -96,6 +133,8 @@ class Parts:
         """What is left of a part around the locks. Punctuation left on its own is dropped."""
         if not (overlapping := list(filter(part.overlaps, self.locked))):
             return [part]
+        if self._prompt.segments[part.segment].kind != "text":
+            return []
         text = self._prompt.segments[part.segment].text
         spans = trimmed(text, _around(part, overlapping))
         return [Part(part.segment, a, b) for a, b in spans if any(c.isalnum() for c in text[a:b])]
@@ -123,32 +162,50 @@ def _split(text: str, unit: Any) -> list[Span]:
     return [(int(start), int(end)) for start, end in spans if start < end]
 
 
-def _located(prompt: Prompt, span: Sequence[int]) -> Part:
-    """`(start, end)` of a text, or `(message, start, end)` of chat messages, as a part."""
+def _located(prompt: Prompt, span: Sequence[int]) -> list[Part]:
+    """`(start, end)` of a text, or `(message, start, end)` of chat messages, as parts."""
     message, (start, end) = span[0] if len(span) == 3 else None, span[-2:]
-    is_alone = len(prompt.segments) == 1
-    for index, segment in enumerate(prompt.segments):
-        inside = segment.offset <= start < end <= segment.offset + len(segment.text)
-        if inside and (segment.message == message or (message is None and is_alone)):
-            return Part(index, int(start) - segment.offset, int(end) - segment.offset)
+    fields = dict.fromkeys(s.field for s in prompt.segments if s.field.kind == "text")
+    spoken = [field for field in fields if field.role != "tools"]
+    for field in sorted(spoken, key=lambda field: field.offset is None):
+        offset = field.offset or 0
+        inside = offset <= start < end <= offset + len(field.text)
+        if inside and (len(spoken) == 1 if message is None else field.message == message):
+            return [
+                part
+                for index, segment in enumerate(prompt.segments)
+                if segment.field is field
+                for part in _within(index, segment, [(int(start) - offset, int(end) - offset)])
+            ]
     raise InputError(
         f"The span {tuple(span)} is not within the prompt. Give (start, end) for a text, and "
         "(message, start, end) for chat messages."
     )
 
 
+def _within(index: int, segment: Segment, spans: Iterable[Span]) -> Iterator[Part]:
+    """The segment's share of spans that count in its field's text, which may be JSON."""
+    for start, end in spans:
+        first = max(0, bisect_right(segment.starts, start) - 1)
+        if first < (last := min(len(segment.text), bisect_left(segment.starts, end))):
+            yield Part(index, first, last)
+
+
 def _locked_spans(prompt: Prompt, lock: Any) -> list[Part]:
     if _is_span(lock):
-        return [_located(prompt, lock)]
+        return _located(prompt, lock)
     if isinstance(lock, str):  # Locking "art" must leave "start" alone, in scripts before Thai.
         edges = [edge.isalnum() and edge < "\u0e00" for edge in (lock[0], lock[-1])]
         lock = re.compile(r"(?<!\w)" * edges[0] + re.escape(lock) + r"(?!\w)" * edges[1])
-    return [
-        Part(index, *match.span())
-        for index, segment in enumerate(prompt.segments)
-        for match in lock.finditer(segment.text)
-        if match[0]
-    ]
+    as_written = {f: matches(lock)(f.text) for f in {s.field for s in prompt.segments}}
+    found = set[Part]()
+    for index, segment in enumerate(prompt.segments):
+        if segment.kind != "media":
+            found.update(Part(index, *m.span()) for m in lock.finditer(segment.text) if m[0])
+            found.update(
+                _within(index, segment, (s for s in as_written[segment.field] if s[0] < s[1]))
+            )
+    return sorted(found)
 
 
 def _is_span(value: Any) -> bool:
