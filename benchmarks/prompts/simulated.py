@@ -1,6 +1,6 @@
 """Both searches on simulated generators: false explanations, recall and samples.
 
-python -m benchmarks.prompts.simulated [--runs 300] [--first-seed 100000] [--harder] [--only WORD]
+python -m benchmarks.prompts.simulated [--runs 300] [--first-seed 100000] [--set NAME] [--only WORD]
 """
 
 import argparse
@@ -49,7 +49,30 @@ HARDER = {
     ),
     "Raise 0.25 to 0.7, of 200": Setting(200, high=0.25, low=0.7, trait={"goal": "raise"}),
 }
-SETTINGS = TARGETS | HARDER
+SURE = {"high": 1.0, "low": 0.0}
+REPEATABLE = {
+    "Repeatable, one cause of 8, `count=5`": Setting(8, count=5, **SURE),
+    "Repeatable, one cause of 200": Setting(200, **SURE),
+    "Repeatable, one cause of 2,000": Setting(2000, **SURE),
+    "Repeatable, two of 200 that must both go": Setting(200, (2,), **SURE),
+    "Repeatable, three separate causes of 50, `count=5`": Setting(50, (1, 1, 1), count=5, **SURE),
+    "Repeatable, no cause, 30 parts": Setting(30, (), **SURE),
+    "1% stray outputs, one cause of 8, `count=5`": Setting(8, high=0.99, low=0.01, count=5),
+    "1% stray outputs, one cause of 200": Setting(200, high=0.99, low=0.01),
+    "5% stray outputs, one cause of 200": Setting(200, high=0.95, low=0.05),
+    "5% stray outputs, two of 200": Setting(200, (2,), high=0.95, low=0.05),
+    "5% stray outputs, no cause, 200 parts": Setting(200, (), high=0.95, count=5),
+    "Repeatable original, the cause lowers it to 0.3": Setting(30, high=1.0, low=0.3),
+    "Repeatable original, the cause lowers it to the threshold": Setting(8, high=1.0, low=0.5),
+    "Repeatable original, any masking lowers it to the threshold": Setting(
+        8, (), high=1.0, damage=lambda masked, parts: 0.5 if masked else 1, count=5
+    ),
+    "Original just below the threshold, every masked prompt at 0": Setting(
+        8, (), high=0.49, damage=lambda masked, parts: 0 if masked else 1, count=5
+    ),
+}
+SETS = {"main": TARGETS, "harder": HARDER, "repeatable": REPEATABLE}
+SETTINGS = TARGETS | HARDER | REPEATABLE
 
 
 def measure(setting, seeds, **options):
@@ -76,11 +99,11 @@ def main():
     parser.add_argument("--runs", type=int, default=300)
     parser.add_argument("--first-seed", type=int, default=100_000)
     parser.add_argument("--only", default="", help="run the settings whose name holds this")
-    parser.add_argument("--harder", action="store_true", help="run the second set of settings")
+    parser.add_argument("--set", choices=list(SETS), default="main", help="the settings to run")
     parser.add_argument("--methods", nargs="+", default=["auto", "pce1"])
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.runs)
-    for name, setting in (HARDER if options.harder else TARGETS).items():
+    for name, setting in SETS[options.set].items():
         if options.only in name:
             cells = []
             for method in options.methods:

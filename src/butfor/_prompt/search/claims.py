@@ -8,7 +8,7 @@ import numpy as np
 from butfor._prompt.sampling.sampler import Sample
 from butfor._prompt.search.causes import Cause, Ending
 from butfor._prompt.search.trials import Trials
-from butfor._prompt.statistics.betting import ErrorBudget, Floats, shows_mean_below
+from butfor._prompt.statistics.betting import ErrorBudget, Floats, repeats_needed, shows_mean_below
 from butfor._prompt.statistics.scale import at_worst, scored
 from butfor._prompt.text.masking import NOTHING, Mask
 
@@ -55,6 +55,10 @@ class Claims:
         floor, drawn = trials.left // 2, 0
         while trials.left > floor or drawn < _FEWEST_OF_THE_ORIGINAL:
             size = trials.round_size(drawn)
+            if self._relative is None:
+                size = _no_more_than_needed(
+                    size, 1 - trials.of(NOTHING), 1 - trials.level, self._errors.stake
+                )
             trials.draw({NOTHING: size})
             drawn += size
             values = trials.of(NOTHING)
@@ -113,40 +117,53 @@ class Claims:
 
     def _test(self, bet: _Bet, mask: Mask, most: int, *, meets_goal: bool) -> bool:
         """Bet until the claim is shown, or would not be within `most` values. Quitting is safe."""
-        history = self._trials.variants.history[mask]
+        history, level = self._trials.variants.history[mask], self._level
+        level = level if meets_goal else 1 - level
         while len(bet.samples) < most * self._trials.scale.block:
             size = self._trials.round_size(len(bet.values), each=1 if self._relative is None else 2)
+            size = _no_more_than_needed(size, bet.values, level, bet.alpha)
             seen_before = len(history)
-            fresh, level = self._fresh(mask, size)
+            fresh = self._fresh(mask, size)
             bet.samples += history[seen_before:]
             if meets_goal:
                 bet.values = np.append(bet.values, at_worst(fresh))
             else:
-                bet.values, level = np.append(bet.values, 1 - scored(fresh)), 1 - level
+                bet.values = np.append(bet.values, 1 - scored(fresh))
             if shows_mean_below(bet.values, level, bet.alpha):
                 return True
             if _is_hopeless(bet, level, most):
                 break
         return False
 
-    def _fresh(self, mask: Mask, count: int) -> tuple[Floats, float]:
-        """Values whose mean is below the returned level exactly if the variant meets the goal.
+    @property
+    def _level(self) -> float:
+        if self._relative is None:
+            return self._trials.level
+        return self._trials.scale.mirrored(self._relative / (1 + self._relative))
+
+    def _fresh(self, mask: Mask, count: int) -> Floats:
+        """Values whose mean is below `_level` exactly if the variant meets the goal.
 
         For a relative goal the original's rate is unknown too, so each value pairs a fresh sample
         of the variant with one of the original: masked - relative * original, rescaled to [0, 1].
         """
         if self._relative is None:
-            return self._trials.draw({mask: count}, sure=True)[mask], self._trials.level
+            return self._trials.draw({mask: count}, sure=True)[mask]
         fresh = self._trials.draw({mask: count, NOTHING: count}, sure=True)
         relative = self._relative
-        paired = (fresh[mask] + relative * (1 - fresh[NOTHING])) / (1 + relative)
-        return paired, self._trials.scale.mirrored(relative / (1 + relative))
+        return (fresh[mask] + relative * (1 - fresh[NOTHING])) / (1 + relative)
+
+
+def _no_more_than_needed(size: int, values: Floats, level: float, alpha: float) -> int:
+    """A round's size, cut to what would end the test where the values have all been the same."""
+    is_steady = len(values) > 0 and not np.ptp(values)
+    return repeats_needed(values, level, alpha, size) if is_steady else size
 
 
 def _is_hopeless(bet: _Bet, level: float, most: int) -> bool:
     """Whether even a generous reading of the values needs more than `most` to pass."""
     values = bet.values
-    if len(values) < _FEWEST_TO_QUIT:
+    if len(values) < _FEWEST_TO_QUIT // (1 if (values < level).any() else 2):
         return False
     variance = (len(values) * values.var() + level * (1 - level)) / (len(values) + 1)
     distance = level - values.mean() + _GENEROSITY * math.sqrt(variance / len(values))

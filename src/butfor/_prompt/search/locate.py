@@ -31,6 +31,14 @@ _DOUBT_OF_NONE = 0.2
 """Giving up is allowed more doubt than proposing, since a harder look can follow."""
 _NEAR, _FAR = 0.3, 0.8
 """The original's log-odds above the level, between which the doubt allowed grows to its full."""
+import os
+E=lambda k,d: float(os.environ.get(k,d))
+_USUAL_DISTANCE, _MOST_STRENGTH = 1.3, 2
+"""An original further above the level, in log-odds, needs stronger effects to take it there."""
+_MOST_DOUBT = E("MD",0.5)
+_STEPS_A_GROUP = E("SG",0.75)
+_LARGEST_GROUP=E("LG",.25)
+_SURE=E("SURE",.9)
 _STEPS_OF_THE_BASE = 3
 """Every group is compared with the base, so it gets more samples than any of them."""
 _STEPS_OF_PATIENCE = 16
@@ -81,8 +89,8 @@ _OFFSET, _EFFECT, _DAMAGE, _RIVALS, _PRIOR = np.array(
 class _Belief:
     """Log-likelihoods for each part and each combination of the other unknowns."""
 
-    def __init__(self, parts: int, base_mean: float) -> None:
-        self._parts = parts
+    def __init__(self, parts: int, base_mean: float, strength: float) -> None:
+        self._parts, self._effects = parts, _EFFECT * np.float32(strength)
         self._unflipped = _log_odds(base_mean) + _OFFSET
         self._shared = np.log(_PRIOR, dtype=np.float64)
         self._gains = np.zeros((parts, len(_PRIOR)), dtype=np.float32)
@@ -90,7 +98,7 @@ class _Belief:
     def update(self, group: Sequence[int], values: Floats) -> None:
         share = len(group) / self._parts
         high = self._unflipped - _DAMAGE * share
-        without, within = 1 / (1 + np.exp(-high)), 1 / (1 + np.exp(_EFFECT - high))
+        without, within = 1 / (1 + np.exp(-high)), 1 / (1 + np.exp(self._effects - high))
         without = within + (without - within) * np.exp(-_RIVALS * share)
         shown, hidden = float(values.sum()), float(len(values) - values.sum())
         outside, inside = (shown * np.log(p) + hidden * np.log1p(-p) for p in (without, within))
@@ -109,11 +117,11 @@ class _Belief:
         # A group so large that it moves the mean whatever it holds tells nothing.
         crowding = float((joint.sum(axis=0) + none) @ (np.abs(_DAMAGE) / 2 + _RIVALS)) / total
         chances = joint.sum(axis=1, dtype=np.float64) / total
-        return chances, float(none.sum()) / total, min(1 / _GROUPS, _MOST_CROWDING / crowding)
+        return chances, float(none.sum()) / total, min(_LARGEST_GROUP, _MOST_CROWDING / crowding)
 
 
 def locate(
-    trials: Trials, base: Mask, pool: Sequence[Part], effort: int, spare: int
+    trials: Trials, base: Mask, pool: Sequence[Part], effort: float, spare: int
 ) -> Part | None:
     """A part of the pool that matters on its own, or None.
 
@@ -128,7 +136,9 @@ def locate(
         return 1 - stretched if restoring else stretched
 
     of_base = trials.top_up(base, _STEPS_OF_THE_BASE * trials.step)
-    belief = _Belief(len(pool), smoothed_mean(falling(of_base)))
+    distance = _log_odds(trials.original) - _log_odds(trials.level)
+    strength = min(max(distance / _USUAL_DISTANCE, 1), _MOST_STRENGTH)
+    belief = _Belief(len(pool), smoothed_mean(falling(of_base)), strength)
     for mask, values in trials.seen.items():
         flipped = mask ^ base
         if 0 < len(flipped) <= len(pool) // _MOST_FLIPPED + 1 and flipped <= positions.keys():
@@ -137,12 +147,12 @@ def locate(
     wanted = effort * _STEPS_OF_PATIENCE * trials.step * math.log(_GROUPS * len(pool))
     patience = min(wanted, trials.left - spare)
     # Near the level, an effect too weak to be likely is still enough, so it must be ruled out too.
-    distance = _log_odds(trials.original) - _log_odds(trials.level)
-    doubt, spent = _DOUBT_OF_NONE * (min(max(distance, _NEAR), _FAR) / _FAR / effort) ** 2, 0
+    doubt = _DOUBT_OF_NONE * (min(max(distance, _NEAR), _FAR) / _FAR / effort) ** 2
+    doubt, spent = min(doubt, _MOST_DOUBT), 0
     while True:
         chances, none, share = belief.posterior()
         leader = int(chances.argmax())
-        size = max(trials.step, spent // _ROUND_GROWTH)
+        size = max(round(trials.step * _STEPS_A_GROUP), spent // _ROUND_GROWTH)
         if chances[leader] > _SURE or none > 1 - doubt:
             return pool[leader] if chances[leader] > _SURE else None
         is_last = not trials.affords(trials.reserve + _GROUPS * size)

@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from butfor._prompt.search.bisect import bisect
 from butfor._prompt.search.locate import FEW_PARTS, locate
 from butfor._prompt.search.trials import CLEAR, LIKELY, STEPS_A_LOOK, Trials
 from butfor._prompt.text.masking import NOTHING, Mask
 from butfor._prompt.text.prompt import Part
 
-_EFFORT_FOR_PARTNERS, _EFFORT_AT_LAST = 2, 3
-"""Multiples of the usual patience: where more parts are known to exist, and before giving up."""
+_EFFORT_OF_A_GLANCE, _EFFORT_FOR_PARTNERS, _EFFORT_AT_LAST = 0.5, 2, 3
+"""Multiples of the usual patience: at first, where more parts are known to exist, and before giving up."""
 _RESERVES_TO_SPARE = 16
 """Looking harder and shrinking both stop in time to confirm a large mask, even a narrow one."""
 _STEPS_TO_RECHECK = 4
@@ -25,6 +26,11 @@ def propose(trials: Trials, pool: Sequence[Part], *, thorough: bool) -> Iterator
 
     With `thorough`, go on to look harder, and in the end settle for a mask of any size.
     """
+    if trials.seems_repeatable:
+        if mask := bisect(trials, pool, thorough=thorough):
+            yield mask
+        if trials.seems_repeatable and not (mask and thorough):
+            return
     collector = _Collector(trials, pool)
     yield from collector.candidates(effort=1)
     if (whole := collector.working_mask()) is None:
@@ -60,7 +66,10 @@ class _Collector:
         yield from (mask for mask in dict.fromkeys(tried) if self._trials.margin(mask) > LIKELY)
 
     def _add_part(self, effort: int, spare: int) -> bool:
-        for restores in (self._restores, not self._restores):
+        ways: list[tuple[bool, float]] = [(self._restores, effort), (not self._restores, effort)]
+        if effort == 1 and not self._restores:  # A glance finds most single parts.
+            ways = [(False, _EFFORT_OF_A_GLANCE), *reversed(ways)]
+        for restores, wanted in ways:
             if not self._trials.affords(spare):
                 break
             base = self.working_mask() if restores else self._chosen
@@ -69,7 +78,7 @@ class _Collector:
             if base is None or not rest:
                 continue
             # Once restoring has found a part, those that must go with it are worth more effort.
-            raised = max(effort, _EFFORT_FOR_PARTNERS) if restores and self._restores else effort
+            raised = max(wanted, _EFFORT_FOR_PARTNERS) if restores and self._restores else wanted
             part = rest[0] if len(rest) == 1 else locate(self._trials, base, rest, raised, spare)
             if part is not None:
                 self._restores = restores

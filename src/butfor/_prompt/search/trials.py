@@ -4,7 +4,7 @@ Nothing here carries a guarantee. It only decides where the next samples go.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 import numpy as np
@@ -34,8 +34,14 @@ _RARE_VALUES_A_STEP, _MOST_FOR_RARITY = 0.8, 64
 """A step should expect to meet the rarer of 0 and 1 about once, if the budget allows many steps."""
 _STEPS_TO_TELL, _MOST_FOR_NEARNESS = 3, 12
 """In so many steps the standard error should shrink to the original's distance from the level."""
-_SMALLEST_ROUND, _LARGEST_ROUND, _ROUND_GROWTH = 16, 128, 6
+_SMALLEST_ROUND, _LARGEST_ROUND, _ROUND_GROWTH = 8, 128, 6
 """A test's rounds fill a batch, and grow by a sixth, so that the last overshoots by little."""
+_CHANCE_OF_A_TELLING_RUN = 1 / 250
+"""A variant at the level shows the trait so many times in a row with no more than this chance."""
+_HIGHEST_LEVEL_FOR_ONE_LOOK = 0.9
+"""Above it, a variant that meets the goal can still show the trait nearly every time."""
+_RARE_STRAYS = 1 / 20
+"""A server at temperature 0 still varies now and then."""
 _TINY = 0.001
 """Keeps a level off 1 and a distance off 0, since both are divided by."""
 
@@ -75,9 +81,32 @@ class Trials:
 
     def top_up(self, mask: Mask, count: int) -> Floats:
         """At least `count` values of a variant."""
-        if (missing := count - len(self.of(mask))) > 0:
-            self.draw({mask: missing})
+        self.top_up_each([mask], count)
         return self.of(mask)
+
+    def top_up_each(self, masks: Iterable[Mask], count: int) -> None:
+        if missing := {mask: n for mask in masks if (n := count - len(self.of(mask))) > 0}:
+            self.draw(missing)
+
+    @property
+    def seems_repeatable(self) -> bool:
+        """Whether each variant's values agree, but for a rare stray one."""
+        if self.level > _HIGHEST_LEVEL_FOR_ONE_LOOK:
+            return False
+        counts = [(self.strays(mask), len(v)) for mask, v in self.seen.items() if len(v) > 1]
+        counts.append((sum(strays for strays, _ in counts), sum(total for _, total in counts)))
+        return all(strays <= 1 + total * _RARE_STRAYS for strays, total in counts)
+
+    def strays(self, mask: Mask) -> int:
+        """How many values lie over half as far from the variant's median as the level does."""
+        values = np.sort(self.of(mask))
+        median = values[len(values) // 2]
+        return int((np.abs(values - median) > abs(median - self.level) / 2).sum())
+
+    @property
+    def telling_run(self) -> int:
+        """So many values that all show the trait leave little doubt that a variant fails."""
+        return math.ceil(math.log(_CHANCE_OF_A_TELLING_RUN) / math.log(self.level))
 
     @property
     def original(self) -> float:

@@ -1,11 +1,12 @@
 """Tests and intervals for the mean of values in [0, 1] that stay valid at any stopping time.
 
 A gambler bets a fixed share of their wealth that the next value falls below `level`. If the true
-mean is at least `level`, the wealth is a nonnegative supermartingale, and so is the average over
+mean is at least `level`, the wealth is a nonnegative supermartingale, and so is a fixed mixture of
 many shares. By Ville's inequality it ever reaches 1 / alpha with probability at most alpha.
 """
 
 import math
+from bisect import bisect_left
 from typing import Annotated
 
 import numpy as np
@@ -16,7 +17,9 @@ Floats = NDArray[np.float64]
 Confidence = Annotated[float, Interval(ge=0.5, lt=1)]
 
 # Small shares suit a mean near the level or a level near 1, and large ones a clear difference.
-_SHARES = np.array([0.003, 0.008, 0.02, 0.04, 0.08, 0.14, 0.22, 0.32, 0.44, 0.56, 0.7, 0.84, 0.97])
+_SHARES = np.array([0.003, 0.008, 0.02, 0.04, 0.08, 0.14, 0.22, 0.32, 0.44, 0.56, 0.7, 0.84, 0.99])
+_WEIGHTS = np.array([2, 2, 3, 3, 3, 3, 4, 5, 5, 5, 4, 3, 4]) / 46
+"""How the wealth starts out. At a level of a half, eight zeros in a row multiply it by over 40."""
 _BISECTIONS = 24
 """They find a bound to seven decimal places, far finer than any interval is wide."""
 
@@ -25,11 +28,20 @@ def log_wealth(values: Floats, level: float) -> float:
     """The log of the e-value against "the mean is at least `level`", for a level in (0, 1)."""
     distinct, counts = np.unique(values, return_counts=True)
     growth = np.log1p(np.outer(_SHARES, (level - distinct) / (1 - level))) @ counts
-    return float(growth.max() + np.log(np.mean(np.exp(growth - growth.max()))))
+    return float(growth.max() + np.log(np.exp(growth - growth.max()) @ _WEIGHTS))
 
 
 def shows_mean_below(values: Floats, level: float, alpha: float) -> bool:
     return log_wealth(values, level) >= -math.log(alpha)
+
+
+def repeats_needed(values: Floats, level: float, alpha: float, most: int) -> int:
+    """How many more values like the last would show the mean below `level`, or else `most`."""
+
+    def suffice(count: int) -> bool:
+        return shows_mean_below(np.append(values, np.full(count, values[-1])), level, alpha)
+
+    return bisect_left(range(most), True, lo=1, key=suffice)
 
 
 def upper_bound(values: Floats, alpha: float) -> float:
