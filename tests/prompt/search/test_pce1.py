@@ -115,3 +115,21 @@ def test_lazy_subsets_match_a_full_sort(scores):
 
 def test_subsets_of_a_long_prompt_start_at_once():
     assert list(itertools.islice(subsets_in_order(range(5000)), 2)) == [(0, 1), (0, 2)]
+
+
+@given(st.lists(st.frozensets(st.integers(0, 6), min_size=2, max_size=4), max_size=6))
+def test_exactly_the_supersets_of_explanations_are_skipped(causes):
+    explained, tried = [], []
+    for subset in subsets_in_order(range(7), explained):
+        tried.append(subset)
+        explained += [frozenset(subset)] * (frozenset(subset) in causes)
+    every = [s for size in range(2, 8) for s in itertools.combinations(range(7), size)]
+    assert sorted(tried) == sorted(s for s in every if not any(c < set(s) for c in causes))
+
+
+def test_the_search_ends_once_every_larger_subset_holds_an_explanation():
+    prompt = " ".join(f"w{index}" for index in range(40))
+    result = explainer(lambda text: "fine" if text.count("_") > 1 else "bad").explain(
+        prompt, method="pce1", count=1000, num_samples=1
+    )
+    assert (len(result.counterfactuals), result.ending) == (40 * 39 // 2, "search_complete")

@@ -1,7 +1,7 @@
 """Candidates for a model that has so far repeated itself: one sample then judges a variant.
 
 Repeatability is never taken on trust. It only makes the guesses cheap, and each is confirmed like
-any other. Once stray outputs are more than rare, this search gives way to the one that allows for it.
+any other. Once stray outputs are more than rare, it gives way to the search that allows for noise.
 """
 
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from butfor._prompt.text.masking import NOTHING, Mask
 from butfor._prompt.text.prompt import Part
 
 _GROUPS, _CUTS = 8, 4
-"""A round tries so many groups once, or so many cuts twice, which keeps a server or a batch busy."""
+"""A round tries so many groups once, or so many cuts twice, which keeps a server busy."""
 _LOOKS_AT_A_PART, _LOOKS_BEFORE_GIVING_UP = 2, 4
 """Samples for each variant where one stray output would lose an answer, and lose the only one."""
 

@@ -8,7 +8,7 @@ import numpy as np
 from butfor._prompt.sampling.sampler import Sample
 from butfor._prompt.search.causes import Cause, Ending
 from butfor._prompt.search.trials import Trials
-from butfor._prompt.statistics.betting import ErrorBudget, Floats, repeats_needed, shows_mean_below
+from butfor._prompt.statistics.betting import ErrorBudget, Floats, values_needed, shows_mean_below
 from butfor._prompt.statistics.scale import at_worst, scored
 from butfor._prompt.text.masking import NOTHING, Mask
 
@@ -28,6 +28,8 @@ _RESERVES_A_PART = 8
 """Showing that a part is needed is worth less than an explanation, so it gives up sooner."""
 _FEWEST_TO_QUIT, _GENEROSITY = 16, 2
 """A test quits only on enough values, read this many standard errors in the claim's favour."""
+_SMALLEST_LAST_ROUND = 2
+"""A test that is about to pass takes small rounds, which waste few samples past that point."""
 
 
 @dataclass
@@ -155,9 +157,13 @@ class Claims:
 
 
 def _no_more_than_needed(size: int, values: Floats, level: float, alpha: float) -> int:
-    """A round's size, cut to what would end the test where the values have all been the same."""
-    is_steady = len(values) > 0 and not np.ptp(values)
-    return repeats_needed(values, level, alpha, size) if is_steady else size
+    """A round's size, cut to what would end the test with luck, or with values like the last."""
+    if not len(values):
+        return size
+    if not np.ptp(values):
+        return values_needed(values, values[0], level, alpha, size)
+    lucky = values_needed(values, (values.min() + values.mean()) / 2, level, alpha, size)
+    return max(lucky, min(size, _SMALLEST_LAST_ROUND))
 
 
 def _is_hopeless(bet: _Bet, level: float, most: int) -> bool:

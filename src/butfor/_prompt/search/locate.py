@@ -22,23 +22,21 @@ from butfor._prompt.text.prompt import Part
 FEW_PARTS = 12
 """Up to so many parts, it is affordable to try each of them alone."""
 _GROUPS = 4
-"""A round narrows the parts to a quarter. Fewer, larger groups would damage the prompt more."""
+"""A round cuts the parts into quarters, and pairs these up where the prompt can bear that."""
 _CHANCE_OF_NONE = 0.3
 """The prior that no single part matters, which is common: causes come in pairs, or not at all."""
-_SURE, _IF_OUT_OF_PATIENCE, _IF_OUT_OF_BUDGET = 0.9, 0.5, 0.25
+_SURE, _IF_OUT_OF_PATIENCE, _IF_OUT_OF_BUDGET = 0.85, 0.5, 0.25
 """The chance at which a part is proposed. A wrong one only costs a failed test."""
 _DOUBT_OF_NONE = 0.2
 """Giving up is allowed more doubt than proposing, since a harder look can follow."""
 _NEAR, _FAR = 0.3, 0.8
 """The original's log-odds above the level, between which the doubt allowed grows to its full."""
-import os
-E=lambda k,d: float(os.environ.get(k,d))
 _USUAL_DISTANCE, _MOST_STRENGTH = 1.3, 2
 """An original further above the level, in log-odds, needs stronger effects to take it there."""
-_MOST_DOUBT = E("MD",0.5)
-_STEPS_A_GROUP = E("SG",0.75)
-_LARGEST_GROUP=E("LG",.25)
-_SURE=E("SURE",.9)
+_MOST_DOUBT = 0.5
+"""Even a glance goes on until "none" is the likelier answer."""
+_STEPS_A_GROUP = 0.5
+"""Few samples a round let each round's groups follow from the last, which saves a tenth."""
 _STEPS_OF_THE_BASE = 3
 """Every group is compared with the base, so it gets more samples than any of them."""
 _STEPS_OF_PATIENCE = 16
@@ -117,7 +115,7 @@ class _Belief:
         # A group so large that it moves the mean whatever it holds tells nothing.
         crowding = float((joint.sum(axis=0) + none) @ (np.abs(_DAMAGE) / 2 + _RIVALS)) / total
         chances = joint.sum(axis=1, dtype=np.float64) / total
-        return chances, float(none.sum()) / total, min(_LARGEST_GROUP, _MOST_CROWDING / crowding)
+        return chances, float(none.sum()) / total, min(1 / 2, _MOST_CROWDING / crowding)
 
 
 def locate(
@@ -162,7 +160,7 @@ def locate(
             return pool[leader] if is_last or chances[leader] > _IF_OUT_OF_PATIENCE else None
         # Masking several words of a short prompt changes what it asks, so they go one by one.
         largest = 1 if len(pool) <= FEW_PARTS else max(1, math.ceil(share * len(pool)))
-        groups = Counter(_groups(chances, largest))
+        groups = Counter(_halves(_groups(chances, largest), largest))
         masks = {base ^ frozenset(pool[at] for at in group): group for group in groups}
         fresh = trials.draw({mask: size * groups[group] for mask, group in masks.items()})
         for mask, group in masks.items():
@@ -190,6 +188,13 @@ def _groups(chances: Floats, largest: int) -> list[tuple[int, ...]]:
         groups += [tuple(order[start:end].tolist())] * max(1, int(mass[start] - before + _ROUND_UP))
         start = end
     return groups[:_GROUPS]
+
+
+def _halves(quarters: list[tuple[int, ...]], largest: int) -> list[tuple[int, ...]]:
+    """A group that holds half of the chance tells a third more than one that holds a quarter."""
+    a, b, c, d = map(set, quarters)
+    halves = [tuple(sorted(half)) for half in (a | b, c | d, a | c, b | d)]
+    return halves if a != b and max(map(len, halves)) <= largest else quarters
 
 
 def _likely_range(trials: Trials) -> tuple[float, float]:

@@ -104,33 +104,41 @@ def _algorithm_1(
 
     # Step 3: subsets of the other elements, less the supersets of any explanation.
     rest = [mask for mask in singles if not scores.meets_goal(mask)]
-    for positions in subsets_in_order([scores[mask] for mask in rest]):
+    explained: list[frozenset[int]] = []
+    for positions in subsets_in_order([scores[mask] for mask in rest], explained):
         if len(causes) == count:
             break
         if scores.variants.out_of_time:
             return "time_limit"
         subset = NOTHING.union(*(rest[position] for position in positions))
-        if any(cause.mask < subset for cause in causes):
-            continue
         scores.measure([subset])
         if scores.meets_goal(subset):
             causes.append(Cause(subset, history[subset]))
+            explained.append(frozenset(positions))
     return "count_reached" if len(causes) == count else "search_complete"
 
 
-def subsets_in_order(scores: Sequence[float]) -> Iterator[tuple[int, ...]]:
+def subsets_in_order(
+    scores: Sequence[float], explained: Sequence[frozenset[int]] = ()
+) -> Iterator[tuple[int, ...]]:
     """Positions of two or more of the rising `scores`, by size and then by sum, made on demand.
 
-    A subset's successors each move one position up by one, so none has a lower sum than it.
+    Supersets of what the caller adds to `explained` are left out. Each size extends only the
+    subsets that were given out, so the work grows with their number and never with 2^n.
     """
-    for size in range(2, len(scores) + 1):
-        first = tuple(range(size))
-        heap, seen = [(math.fsum(scores[:size]), first)], {first}
-        while heap:
-            _, subset = heapq.heappop(heap)
+
+    def extensions(subset: tuple[int, ...]) -> Iterator[tuple[float, tuple[int, ...]]]:
+        lacking = (known.difference(subset) for known in explained)
+        barred = {at for rest in lacking if len(rest) == 1 for at in rest}
+        for last in range(subset[-1] + 1, len(scores)):
+            if last not in barred:
+                yield math.fsum(scores[at] for at in (*subset, last)), (*subset, last)
+
+    smaller: list[tuple[int, ...]] = [(at,) for at in range(len(scores))]
+    while smaller:
+        given, known = [], len(explained)
+        for _, subset in heapq.merge(*map(extensions, smaller)):
+            given.append(subset)
             yield subset
-            for slot, limit in enumerate((*subset[1:], len(scores))):
-                moved = (*subset[:slot], subset[slot] + 1, *subset[slot + 1 :])
-                if moved[slot] < limit and moved not in seen:
-                    seen.add(moved)
-                    heapq.heappush(heap, (math.fsum(scores[at] for at in moved), moved))
+        new = set(explained[known:])
+        smaller = [subset for subset in given if frozenset(subset) not in new]

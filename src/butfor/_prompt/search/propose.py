@@ -10,7 +10,7 @@ from butfor._prompt.text.masking import NOTHING, Mask
 from butfor._prompt.text.prompt import Part
 
 _EFFORT_OF_A_GLANCE, _EFFORT_FOR_PARTNERS, _EFFORT_AT_LAST = 0.5, 2, 3
-"""Multiples of the usual patience: at first, where more parts are known to exist, and before giving up."""
+"""Multiples of the usual patience: at first, where more parts must exist, and before giving up."""
 _RESERVES_TO_SPARE = 16
 """Looking harder and shrinking both stop in time to confirm a large mask, even a narrow one."""
 _STEPS_TO_RECHECK = 4

@@ -35,11 +35,11 @@ def shows_mean_below(values: Floats, level: float, alpha: float) -> bool:
     return log_wealth(values, level) >= -math.log(alpha)
 
 
-def repeats_needed(values: Floats, level: float, alpha: float, most: int) -> int:
-    """How many more values like the last would show the mean below `level`, or else `most`."""
+def values_needed(values: Floats, like: float, level: float, alpha: float, most: int) -> int:
+    """How many more values of `like` would show the mean below `level`, or else `most`."""
 
     def suffice(count: int) -> bool:
-        return shows_mean_below(np.append(values, np.full(count, values[-1])), level, alpha)
+        return shows_mean_below(np.append(values, np.full(count, like)), level, alpha)
 
     return bisect_left(range(most), True, lo=1, key=suffice)
 
