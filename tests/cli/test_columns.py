@@ -73,6 +73,19 @@ def test_the_drafts_examples_work_once_they_are_switched_on(cli, book, tmp_path)
     explain(cli, "--rules", path)
 
 
+def test_the_draft_suggests_each_numbers_way_with_the_others_held_equal(cli, tmp_path):
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame({"pay": random.lognormal(10, 1, 900), "noise": random.random(900)})
+    rows["debt"] = rows.pay * random.uniform(0.1, 0.6, 900)
+    rows["ratio"] = rows.debt / rows.pay
+    repaid = np.log(rows.pay) - 10 * rows.ratio > 6
+    assert rows.debt[repaid].median() > rows.debt[~repaid].median()
+    rows.assign(risk=np.where(repaid, "good", "bad")).to_csv(tmp_path / "rows.csv", index=False)
+    out = tmp_path / "rules.toml"
+    cli("rules", "--data", tmp_path / "rows.csv", "--label", "risk", "--out", out)
+    assert '"good".\n# only_increase = ["pay"]\n# only_decrease = ["debt"]' in out.read_text()
+
+
 def test_odd_names_and_levels_stay_text_in_the_drafts(cli, tmp_path):
     names = ['say "age"', "a.b]\n[c", "größe\u202e", "back\\slash `x`", "sex\x1b[2J"]
     rows = [{name: f"{name}#{n % 3}" for name in names} | {"risk": n % 2} for n in range(30)]

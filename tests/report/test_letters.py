@@ -148,7 +148,7 @@ def test_the_command_warns_of_letters_that_may_be_false_or_unreadable(cli, tmp_p
     for warning in (
         "1 of them for accepted rows",
         "amount is not a quantity and where it is too high and where it is too low",
-        "For 1 row, an option moves amount the way",
+        "For 1 row, an option lowers amount, though reasons call it too low. only_increase",
         "For 1 row, an option gives months a number",
         "no code: status.",
         "codes for status (A11).",
@@ -175,7 +175,7 @@ def test_letters_from_python_warn_of_long_waits_wrong_ways_and_protected_columns
         "- age, which may be protected, is to be changed in 1 letter.",
         "- For 1 row, an option adds over 5 years to job, and at most 6",
         "- For 1 row, an option adds over 5 years to years_here, and at most 27",
-        "- For 1 row, an option moves amount the way that the reasons count as worse",
+        "- For 1 row, an option raises amount, though reasons call it too high",
     ]
 
 

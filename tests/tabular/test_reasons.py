@@ -141,3 +141,15 @@ def test_reasons_are_limited_and_the_same_in_any_batch(bank):
     assert bank.explainer.explain(accepted.iloc[0]).reasons == ()
     with pytest.raises(butfor.InputError, match="reasons"):
         bank.explainer.explain(bank.rejected.iloc[0], reasons=-1)
+
+
+def test_a_column_is_not_too_low_if_raising_it_would_hurt_through_a_derived_one():
+    data = tables.uniform("ab").eval("d = a - b")
+    model = tables.scoring(lambda r: (r.a - 3 * r.d - 40) / 20)
+    rules, row = butfor.Constraints(derived={"d": "a - b"}), {"a": 10, "b": 1, "d": 9}
+    alone = butfor.TabularExplainer(model, data, 1).explain(row, **QUICK)
+    linked = butfor.TabularExplainer(model, data, 1, constraints=rules).explain(row, **QUICK)
+    assert {r.feature: r.better for r in alone.reasons} == {"a": "higher", "d": "lower"}
+    assert {r.feature: r.better for r in linked.reasons} == {"a": None, "d": "lower"}
+    assert impacts(linked) == impacts(alone)
+    assert "This changes along with a and b." in linked.letter()

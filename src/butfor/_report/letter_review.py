@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from butfor._core.expressions import written
 from butfor._core.protected import names_protected, words
 from butfor._core.results import FeatureChange, Result
 from butfor._report.advice import actions
@@ -16,6 +17,11 @@ _CODE = re.compile(r"[A-Z]{1,3}\d{1,4}|-?\d+|code -?[\d.]+")
 """A level that tells an applicant nothing, such as A11, 3 or butfor's own "code -9"."""
 
 _SIDES = {"higher": "too low", "lower": "too high"}
+
+_WRONG_WAYS = {
+    "higher": ("raises", "too high", "only_decrease"),
+    "lower": ("lowers", "too low", "only_increase"),
+}
 
 _LONGEST_WAIT = 5
 """In years."""
@@ -34,7 +40,7 @@ class Review:
         self._waits = defaultdict[str, list[float]](list)
         self._sides = defaultdict[tuple[str, str], set[str]](set)
         self._coded, self._uncoded = Counter[str](), Counter[str]()
-        self._opposed, self._filled = Counter[str](), Counter[str]()
+        self._opposed, self._filled = Counter[tuple[str, str]](), Counter[str]()
         self._unnamed: dict[str, str] = {}
 
     def add(self, result: Result) -> Result:
@@ -66,7 +72,7 @@ class Review:
         better = {str(reason.feature): reason.better for reason in result.reasons if reason.better}
         self._better.update(better.items())
         moves = {(str(change.feature), way) for change in changes if (way := _way(change, terms))}
-        self._opposed.update(name for name, way in moves if better.get(name, way) != way)
+        self._opposed.update((name, way) for name, way in moves if better.get(name, way) != way)
         self._moves.update((name, way) for name, way in moves if name not in better)
 
     def _note_waits(self, changes: list[FeatureChange], terms: Terms) -> None:
@@ -79,13 +85,13 @@ class Review:
             if years > _LONGEST_WAIT:
                 self._waits[name].append(years)
 
-    def _wrong_ways(self) -> Counter[str]:
+    def _wrong_ways(self) -> Counter[tuple[str, str]]:
         """Against the letter's own reason, or where it has none, against those of the run."""
         counts = self._opposed.copy()
         for (name, way), count in self._moves.items():
             reasons = sum(self._better[name, each] for each in _SIDES)
             if reasons and reasons - self._better[name, way] >= _USUAL * reasons:
-                counts[name] += count
+                counts[name, way] += count
         return counts
 
     def _note_level(self, column: Any, value: Any, terms: Terms) -> None:
@@ -104,8 +110,8 @@ class Review:
         for name, waits in sorted(self._waits.items()):
             yield (
                 f"For {plural(len(waits), 'row')}, an option adds over {_LONGEST_WAIT} years to "
-                f"{name}, and at most {figure(max(waits))}. A check on {name} and its old() value "
-                "would limit that."
+                f"{name}, and at most {figure(max(waits))}. The check "
+                f'"{written(name)} <= old({written(name)}) + 3" would limit that.'
             )
         for (name, text), sides in self._sides.items():
             if len(sides) > 1:
@@ -119,10 +125,11 @@ class Review:
                 f"For {plural(count, 'row')}, an option gives {name} a number in place of a code "
                 "or a missing value. only_increase or only_decrease would rule that out."
             )
-        for name, count in sorted(self._wrong_ways().items()):
+        for (name, way), count in sorted(self._wrong_ways().items()):
+            verb, side, rule = _WRONG_WAYS[way]
             yield (
-                f"For {plural(count, 'row')}, an option moves {name} the way that the reasons "
-                "count as worse. only_increase or only_decrease would rule that out."
+                f"For {plural(count, 'row')}, an option {verb} {name}, though reasons call it "
+                f"{side}. {rule} would rule that out."
             )
         if self._coded and self._uncoded:
             yield f"Some reasons have no code: {listed(self._uncoded)}. A glossary can give them."

@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from butfor._core.errors import InputError
+from butfor._core.expressions import Expression
 from butfor._core.glossary import Glossary, key_of
 from butfor._core.results import Counterfactual, FeatureChange, Reason, Result
 from butfor._report import advice, wording
@@ -22,7 +23,7 @@ _LINE_LENGTH = 95
 _PROSPECTS = {
     "enough": "A change to this alone could be enough.",
     "not_enough": "We found no change to this alone that would be enough.",
-    "derived": "We do not ask you to change this directly.",
+    "derived": "This changes only along with your other details.",
     "fixed": "We do not ask you to change this.",
 }
 
@@ -35,7 +36,7 @@ def letter_fields(result: Result) -> dict[str, Any]:
         raise InputError(f"This row has no decision to write about. {result.reason}")
     terms, cutoff = Terms.of(result, spaced=True), wording.cutoff(result)
     column = result.settings.get("id")
-    reasons = [_reason(reason, terms) for reason in result.reasons]
+    reasons = [_reason(result, reason, terms) for reason in result.reasons]
     options = _options(result, terms)
     shown = replace(result, counterfactuals=result.counterfactuals[: _fitting(reasons, options)])
     return {
@@ -77,7 +78,7 @@ def _standing(result: Result, terms: Terms) -> str:
     return ""
 
 
-def _reason(reason: Reason, terms: Terms) -> dict[str, str]:
+def _reason(result: Result, reason: Reason, terms: Terms) -> dict[str, str]:
     label, value = terms.label(reason.feature), terms.value(reason.feature, reason.value)
     side = {"higher": " too low", "lower": " too high", None: ""}[reason.better]
     text = reason.text.removesuffix(".") if reason.text else capitalized(label) + side
@@ -87,8 +88,26 @@ def _reason(reason: Reason, terms: Terms) -> dict[str, str]:
         "label": label,
         "value": value,
         "detail": f"{label}: {value}" if reason.text else value,
-        "prospect": _PROSPECTS[reason.prospect],
+        "prospect": _prospect(result, reason, terms),
     }
+
+
+def _prospect(result: Result, reason: Reason, terms: Terms) -> str:
+    if reason.prospect == "derived" and (sources := _sources(result, reason.feature)):
+        return f"This changes along with {wording.listed(map(terms.label, sources))}."
+    return _PROSPECTS[reason.prospect]
+
+
+def _sources(result: Result, column: Any) -> list[str]:
+    """The columns that its saved formula reads. Of a function, only the name is saved."""
+    saved = result.settings.get("constraints") or ()
+    formulas = [rules.get("derived", {}).get(column) for rules in saved if isinstance(rules, dict)]
+    formula = next(filter(None, reversed(formulas)), None)
+    try:
+        names = Expression(formula, old=True).current_names if isinstance(formula, str) else []
+    except InputError:
+        return []
+    return [name for name in dict.fromkeys(names) if name != column and name in result.original]
 
 
 def _options(result: Result, terms: Terms) -> list[dict[str, Any]]:

@@ -18,6 +18,7 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _WORD_BREAK = re.compile(r"[_\s]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _CODES = {"id", "key", "no", "nr", "number", "ref", "code", "zip", "zipcode", "postcode", "phone"}
 _YEARS = {"year", "yr", "vintage", "built", "born", "since"}
+_ABBREVIATIONS = {"id", "dti", "ltv", "cltv", "pti", "dscr", "fico", "bmi", "gpa"}
 _CALENDAR = range(1500, 2200)
 
 
@@ -149,9 +150,15 @@ def _is_from(change: FeatureChange, number: Any) -> bool:
 
 
 def as_words(name: Any) -> str:
-    """A name such as LoanAmount as words. Abbreviations keep their capitals."""
+    """A name such as LoanAmount as words. Abbreviations have capitals."""
     parts = filter(None, _WORD_BREAK.split(str(name)))
-    return " ".join(part.lower() if part.istitle() else part for part in parts)
+    return " ".join(map(_cased, parts))
+
+
+def _cased(word: str) -> str:
+    if word.lower() in _ABBREVIATIONS:
+        return word.upper()
+    return word.lower() if word.istitle() else word
 
 
 @lru_cache(maxsize=1024)

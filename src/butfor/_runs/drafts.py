@@ -16,6 +16,7 @@ from butfor._tabular.data.spelling import usual_spellings
 from butfor._tabular.drafts.formulas import likely_formulas
 from butfor._tabular.drafts.glossary import glossary_text
 from butfor._tabular.drafts.rules import Findings, rules_text
+from butfor._tabular.drafts.trends import trends_in
 from butfor._tabular.reference.sample import MOST_ROWS
 
 
@@ -26,13 +27,19 @@ def write_drafts(run: DraftRun, notice: Notice) -> Findings:
     data, labels = read_reference(run.reference, run.files, None, notice)
     if data.empty:
         raise InputError(f"'{run.reference.data}' has no columns or no rows to draft rules for.")
-    shuffled = data.take(np.random.default_rng(0).permutation(len(data)))
+    order = np.random.default_rng(0).permutation(len(data))
+    shuffled = data.take(order)
     schema = Schema(data, shuffled.iloc[:MOST_ROWS], Declared())
     points = schema.encode_frame(shuffled)
-    found = Findings(schema, points, likely_formulas(schema, points))
+    respellings = {} if labels is None else usual_spellings(labels)
+    formulas, trends = likely_formulas(schema, points), None
+    if labels is not None:
+        sampled = labels.take(order[:MOST_ROWS]).astype(object)
+        sampled = sampled.map(lambda label: respellings.get(label, label))
+        trends = trends_in(schema, points[:MOST_ROWS], sampled, formulas)
+    found = Findings(schema, points, formulas, trends)
     source = f"{run.reference.data.name} ({len(data):,} rows)"
     outcomes = [] if labels is None else plain(list(labels.unique()))
-    respellings = {} if labels is None else usual_spellings(labels)
     classes = sorted((label for label in outcomes if label not in respellings), key=str)
     texts = {run.out: rules_text(found, source), glossary: glossary_text(found, classes, source)}
     for path, text in texts.items():

@@ -1,4 +1,5 @@
 import copy
+from itertools import permutations
 
 import cloudpickle
 import numpy as np
@@ -34,6 +35,20 @@ def test_no_balanced_answer_is_another_plus_a_change(bank, results):
     sets = [list(map(changed, result.counterfactuals)) for result in results["balanced"]]
     assert not any(one < other for each in sets for one in each for other in each)
     assert np.median(list(map(len, sets))) >= 2
+
+
+def test_no_balanced_answer_is_another_taken_further(results):
+    def is_within(one, other):
+        return all(
+            a.after == b.after
+            if isinstance(a.after, str)
+            else 0 < (a.after - a.before) / (b.after - b.before) <= 1
+            for a, b in zip(one.changes, other.changes, strict=True)
+        )
+
+    pairs = [pair for r in results["balanced"] for pair in permutations(r.counterfactuals, 2)]
+    assert pairs
+    assert not [pair for pair in pairs if changed(pair[0]) == changed(pair[1]) and is_within(*pair)]
 
 
 @pytest.mark.parametrize("prefer", PREFERENCES[1:])

@@ -15,6 +15,7 @@ from butfor._tabular.data.names import names_history, names_tenure
 from butfor._tabular.data.schema import Schema
 from butfor._tabular.drafts.formulas import MOST_COLUMNS, Formula, quantities_in
 from butfor._tabular.drafts.toml_text import comment, document, entry, remarked, value
+from butfor._tabular.drafts.trends import Trends
 
 _EXAMPLES = 6
 """How many of a column's levels a comment shows."""
@@ -27,6 +28,7 @@ class Findings:
     schema: Schema
     points: Floats
     formulas: Sequence[Formula]
+    trends: Trends | None = None
 
     @property
     def protected(self) -> list[Feature]:
@@ -86,10 +88,21 @@ def values_of(feature: Feature) -> str:
 
 def _directions(found: Findings) -> list[str]:
     rising = [f.name for f in found.free if f.kind == "number" and names_tenure(f.name)]
+    about = (
+        "Columns that can move only one way. Without a direction, advice follows every kink of a "
+        "model, and may ask for more debt."
+    )
+    others = [f.name for f in found.free if f.name not in rising and not names_history(f.name)]
+    higher, lower = list[Any](), list[Any]()
+    if trends := found.trends:
+        higher, lower = ([n for n in others if n in way] for way in (trends.higher, trends.lower))
+        aim = f" In the data, these ways lead to the commoner outcome, {value(trends.outcome)}."
+        about += aim * bool(higher or lower)
     return [
-        *comment("Columns that can move only one way, and the most changes in one answer."),
-        f"# {entry('only_increase', rising)}",
-        f"# {entry('only_decrease', [])}",
+        *comment(about),
+        f"# {entry('only_increase', rising + higher)}",
+        f"# {entry('only_decrease', lower)}",
+        *comment("The most changes in one answer."),
         f"# {entry('max_changes', 3)}",
         *_short_waits([name for name in rising if "years" in words(name)]),
     ]

@@ -105,6 +105,17 @@ def _estimated_gains(problem: Problem, baseline: Baseline) -> Floats:
     return np.asarray(standings - found[: len(rows), None, None])
 
 
+def gains_with_consequences(problem: Problem, row: Ints, feature: Ints, values: Floats) -> Floats:
+    """What a row gains by each value in its line, with derived columns following. NaN stays."""
+    line, group = np.nonzero(~np.isnan(values))
+    changed = _changed(problem.origins[row[line]], feature[line], values[line, group])
+    points = np.vstack([problem.origins[row], changed])
+    found = _standings(problem, points, np.append(row, row[line]))
+    gains = np.full(values.shape, np.nan)
+    gains[line, group] = found[len(row) :] - found[line]
+    return gains
+
+
 def _losses(problem: Problem, baseline: Baseline) -> Floats:
     """What accepted rows lose by taking each row's values.
 

@@ -9,8 +9,10 @@ import numpy as np
 from butfor._core.results import Prospect, Reason
 from butfor._tabular.arrays import Bools, Floats, Ints, differs
 from butfor._tabular.problem import Problem, Scans
-from butfor._tabular.reasons.impacts import impacts_of
+from butfor._tabular.reasons.impacts import gains_with_consequences, impacts_of
 from butfor._tabular.search.grid import grid_for
+
+Side = Literal["higher", "lower"] | None
 
 USUAL_REASONS = 4
 """Lenders commonly give up to four."""
@@ -59,6 +61,8 @@ def _ranked(problem: Problem, most: int, alone: Bools) -> list[list[Reason]]:
     others = schema.quantities(baseline.values[place], feature[:, None])
     own = np.where(schema.is_number[feature], own, np.nan)
     sides = _sides(own, others, impacts.gains[row, place])
+    for line in _backfiring(problem, row, feature, sides, others, baseline.weights[place]):
+        sides[line] = None
     prospects = _prospects(problem, row, feature, alone)
     found = zip(row, feature.tolist(), totals[row, place].tolist(), sides, prospects, strict=True)
     for owner, position, impact, side, prospect in found:
@@ -68,7 +72,7 @@ def _ranked(problem: Problem, most: int, alone: Bools) -> list[list[Reason]]:
     return reasons
 
 
-def _sides(own: Floats, others: Floats, gains: Floats) -> list[Literal["higher", "lower"] | None]:
+def _sides(own: Floats, others: Floats, gains: Floats) -> list[Side]:
     """Where the better values lie. `others` has NaN for what is not a quantity."""
     gains = gains.clip(0)
     above, below = (
@@ -79,6 +83,29 @@ def _sides(own: Floats, others: Floats, gains: Floats) -> list[Literal["higher",
         "higher" if is_low else "lower" if is_high else None
         for is_low, is_high in zip(above > enough, below > enough, strict=True)
     ]
+
+
+def _backfiring(
+    problem: Problem, row: Ints, feature: Ints, sides: list[Side], others: Floats, weights: Floats
+) -> Ints:
+    """The reasons whose better side is worse once derived columns follow.
+
+    At an equal debt-to-income ratio, more debt means more income, and a model may reward it.
+    Nobody should read that their debt is too low.
+    """
+    feeds = np.zeros((len(problem.bounds.rule_sets), problem.origins.shape[1]), bool)
+    for number, rules in enumerate(problem.bounds.rule_sets):
+        for column in rules.derived:
+            feeds[number] |= column.inputs
+        feeds[number, [column.position for column in rules.derived]] = False
+    way = np.array([{"higher": 1, "lower": -1, None: 0}[side] for side in sides])
+    lines = np.flatnonzero(feeds[problem.bounds.rule_set[row], feature] & (way != 0))
+    if not len(lines):
+        return lines
+    row, feature, others = row[lines], feature[lines], others[lines]
+    is_better = np.sign(others - problem.origins[row, feature, None]) == way[lines, None]
+    gains = gains_with_consequences(problem, row, feature, np.where(is_better, others, np.nan))
+    return lines[np.nansum(gains * weights[lines], axis=1) < 0]
 
 
 def _prospects(problem: Problem, row: Ints, feature: Ints, alone: Bools) -> list[Prospect]:

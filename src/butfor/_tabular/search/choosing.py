@@ -95,9 +95,15 @@ def _are_nested(left: int, right: int) -> bool:
 
 
 def _repeats(objective: Objective, origin: Floats, points: Floats) -> bool:
-    """Whether the first point makes the same changes as another, only as far or further."""
+    """Whether the first point makes the same changes as another, only as far or further.
+
+    Where answers may not be nested, a shorter one repeats too: an answer's minimum tells that.
+    """
     moves = np.nan_to_num(points) - np.nan_to_num(origin)
     new, old = moves[0], moves[1:]
+    if objective.preference.is_unnested:
+        new = np.broadcast_to(new, old.shape)
+        new, old = np.vstack([new, old]), np.vstack([old, new])
     further = (np.sign(new) == np.sign(old)) & (np.abs(new) >= _NEARLY * np.abs(old))
     alike = np.where(objective.problem.reference.schema.is_number, further, new == old)
     return bool(alike.all(axis=1).any())
