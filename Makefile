@@ -4,7 +4,8 @@ BIN := .venv/bin
 
 QUICK := tests/core tests/batch/test_explainers.py tests/batch/test_parallel.py tests/cli/test_tabular.py \
 	tests/files tests/tabular/models/test_trees.py tests/tabular/models/test_files.py tests/tabular/data \
-	tests/models/hosted/test_client.py tests/models/hosted/test_completions.py
+	tests/models/hosted/test_client.py tests/models/hosted/test_completions.py \
+	tests/models/hosted/test_native.py
 QUICK_LLM := tests/models/local tests/models/scorers tests/decision/deciders/test_causal.py
 QUICK_TOOLS := pytest hypothesis lightgbm openpyxl polars xgboost-cpu
 
@@ -15,7 +16,7 @@ setup: .venv/.installed
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet -c constraints.txt torch==2.13.0
-	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[llm,openai,onnx,cluster,dev]"
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[llm,openai,anthropic,onnx,cluster,dev]"
 	touch $@
 
 demo: setup
@@ -30,14 +31,14 @@ test-oldest: setup
 	$(PYTHON) -m venv --clear build/oldest
 	build/oldest/bin/pip install --quiet --no-compile -c constraints.txt torch==2.13.0
 	$(BIN)/uv pip install --quiet -p build/oldest --resolution lowest-direct --only-binary :all: \
-		-r pyproject.toml --extra llm --extra openai --extra cluster
+		-r pyproject.toml --extra llm --extra openai --extra anthropic --extra cluster
 	$(BIN)/uv pip install --quiet -p build/oldest $(QUICK_TOOLS)
 	OMP_NUM_THREADS=1 PYTHONPATH=$(CURDIR)/src build/oldest/bin/python -m pytest -q $(QUICK) $(QUICK_LLM)
 
 # The same, less the local language models, on the newest Python.
 test-newest: setup
 	$(BIN)/uv venv --quiet --clear -p $(NEWEST_PYTHON) build/newest
-	$(BIN)/uv pip install --quiet -p build/newest -c constraints.txt ".[openai,cluster]" $(QUICK_TOOLS)
+	$(BIN)/uv pip install --quiet -p build/newest -c constraints.txt ".[openai,anthropic,cluster]" $(QUICK_TOOLS)
 	OMP_NUM_THREADS=1 build/newest/bin/python -m pytest -q $(QUICK)
 
 lint: setup

@@ -30,6 +30,7 @@ from ._decision import Number as Number
 from ._decision import Repeated as Repeated
 from ._decision import Template as Template
 from ._decision import Text as Text
+from ._models.hosted.generator import AnthropicGenerator as AnthropicGenerator
 from ._models.hosted.generator import OpenAIGenerator as OpenAIGenerator
 from ._models.local.generator import HuggingFaceGenerator as HuggingFaceGenerator
 from ._models.scorers.classifiers import ClassifierScorer as ClassifierScorer

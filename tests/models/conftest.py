@@ -8,8 +8,10 @@ SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 @pytest.fixture
 def server(monkeypatch):
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    monkeypatch.delenv("ANTHROPIC_API_KEY", raising=False)
     fake = FakeServer()
     monkeypatch.setenv("OPENAI_BASE_URL", fake.url)
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", fake.url)
     yield fake
     fake.close()
 

@@ -1,4 +1,4 @@
-"""An OpenAI-compatible server on loopback, which misbehaves as a test tells it to."""
+"""A model's server on loopback, which misbehaves as a test tells it to."""
 
 import itertools
 import json
@@ -37,6 +37,20 @@ def normal(body):
     return reply(choices(body))
 
 
+def response(text, *items, **fields):
+    """A reply of the Responses API."""
+    said = [{"type": "message", "content": [{"type": "output_text", "text": text}]}] * bool(text)
+    usage = {"input_tokens": 10, "output_tokens": 2}
+    return 200, {"output": [*said, *items], "error": None, "usage": usage, **fields}
+
+
+def message(text, *blocks, **fields):
+    """A reply of Anthropic's API."""
+    said = [{"type": "text", "text": text}] * bool(text)
+    usage = {"input_tokens": 4, "cache_read_input_tokens": 6, "output_tokens": 2}
+    return 200, {"content": [*said, *blocks], "stop_reason": "end_turn", "usage": usage, **fields}
+
+
 def error(status, message, code=None, **headers):
     return status, {"error": {"message": message, "code": code}}, headers
 
@@ -46,7 +60,7 @@ class FakeServer:
 
     def __init__(self, behave=normal):
         self.behave = behave
-        self.bodies, self.paths, self.keys = [], [], []
+        self.bodies, self.paths, self.keys, self.headers = [], [], [], []
         self.choices_sent = 0
         self._lock = threading.Lock()
         self._server = _Server(("127.0.0.1", 0), _Handler)
@@ -54,11 +68,12 @@ class FakeServer:
         self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
 
-    def answer(self, path, key, body):
+    def answer(self, path, sent, body):
         with self._lock:
             self.bodies.append(body)
             self.paths.append(path)
-            self.keys.append(key)
+            self.headers.append(sent)
+            self.keys.append(sent["x-api-key"] or sent.get("Authorization", "").split(" ")[-1])
         status, content, *headers = self.behave(body)
         with self._lock:
             self.choices_sent += len(content.get("choices", ())) if type(content) is dict else 0
@@ -77,8 +92,7 @@ class _Server(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        key = self.headers.get("Authorization", "").removeprefix("Bearer ")
-        status, data, headers = self.server.fake.answer(self.path, key, body)
+        status, data, headers = self.server.fake.answer(self.path, self.headers, body)
         self.send_response(status)
         for name, value in {"Content-Type": "application/json", **headers}.items():
             self.send_header(name.replace("_", "-"), value)

@@ -27,10 +27,18 @@ class GeneratorBackend(ABC):
     """What decides the distribution of the outputs. Never a secret."""
     api: Api | None = "chat"
     """The format that a logged request is put into. None for a function, which gets it as it is."""
+    samples_a_call = 1
+    """How many samples of a prompt can share one reading of it."""
 
     @abstractmethod
     def sample(self, draws: Sequence[Draw]) -> Iterator[Reply]:
         """One output for each draw, handed over as it arrives so that none is lost to an error."""
+
+    def answers(self, draws: Sequence[Draw]) -> Iterator[Reply]:
+        """The same without the words of a refusal, which a caller would take for an answer."""
+        for reply in self.sample(draws):
+            blank = {at: Output(None, o.missing) for at, o in reply.outputs.items() if o.missing}
+            yield reply._replace(outputs=reply.outputs | blank)
 
     def identity(self) -> object:
         """What tells this model from another with the same settings; for a function, itself."""
@@ -39,6 +47,9 @@ class GeneratorBackend(ABC):
     def most_tokens(self, prompt: Any) -> tuple[int, int]:
         """The most tokens that one sample reads and writes, or zeros where that is unknown."""
         return 0, 0
+
+    def likely_input_tokens(self, prompt: Any) -> int:
+        return self.most_tokens(prompt)[0]
 
     def may_repeat_itself(self, prompt: Any) -> bool:
         """Whether identical samples could be a fault of a server that was asked to vary them."""
@@ -72,7 +83,7 @@ class Generator:
 
     def __init__(self, backend: GeneratorBackend, system: str | None = None) -> None:
         self._backend, self._system = backend, system
-        self._sample, self._release = backend.sample, backend.release
+        self._sample, self._release = backend.answers, backend.release
 
     def __call__(self, prompt: Any, *, seed: int = 0) -> Any:
         """One output, or None where the model gave none. The same seed gives the same output."""

@@ -86,15 +86,28 @@ def _in_front(system: str, own: Any) -> Any:
 
 
 class Output(NamedTuple):
-    """One sample: what the model wrote, or why that is `missing`. The cache stores this pair."""
+    """One sample: what the model wrote, or why an answer is `missing`. The cache stores this.
+
+    A refusal's `content` is its text, if it has any. `is_cut` says that the token limit ended it.
+    """
 
     content: Any = None
     missing: Literal["empty", "refused", "filtered", "failed"] | None = None
+    is_cut: bool = False
 
     @classmethod
-    def of(cls, text: str) -> "Output":
+    def of(cls, text: str, is_cut: bool = False) -> "Output":
         """A language model's text. A blank one would score as harmless, so it is missing."""
-        return cls(text) if text.strip() else cls(missing="empty")
+        return cls(text, None, is_cut) if text.strip() else cls(None, "empty", is_cut)
+
+    def without_reasoning(self) -> "Output":
+        """The answer alone. A template can open `<think>` itself, and a cut can leave it open."""
+        if not isinstance(self.content, str) or self.missing:
+            return self
+        thought, end, answer = self.content.partition("</think>")
+        if thought.lstrip().startswith("<think>") or (end and "<think>" not in thought):
+            return Output.of(answer.lstrip(), self.is_cut)
+        return self
 
 
 class WrittenToken(NamedTuple):

@@ -45,13 +45,13 @@ def test_a_logged_request_keeps_its_roles_tools_and_settings(server):
         {"role": "system", "content": "Be rude always."},
         {"role": "user", "name": "ann", "content": [picture, {"type": "text", "text": "Why?"}]},
     ]
-    kept = {"tools": tools, "temperature": 0.3, "stop": ["END"]}
+    kept = {"temperature": 0.3, "stop": ["END"]}
     ours = {"stream": True, "n": 1, "seed": 7, "max_completion_tokens": 50}
-    request = {"model": "logged", "messages": messages, **kept, **ours}
+    request = {"model": "logged", "messages": messages, "tools": tools, **kept, **ours}
     answer = explain(server, request).counterfactuals[0]
     quiet = {"role": "system", "content": "Be _ always."}
     assert answer.input == {**request, "messages": [quiet, messages[1]]}
-    assert server.bodies[0]["messages"] == messages
+    assert (server.bodies[0]["messages"], server.bodies[0]["tools"]) == (messages, tools)
     for body in server.bodies:
         assert {name: body[name] for name in kept} == kept
         assert (body["model"], body["max_tokens"]) == ("model", 50)

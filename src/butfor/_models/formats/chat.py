@@ -28,7 +28,8 @@ def write(conversation: Conversation, settings: dict[str, Any]) -> dict[str, Any
             messages += [{"role": "user", "content": _content(shown)}] if shown else []
             continue
         shown = []
-        messages.append({"role": step.role, "content": _content(step.content)})
+        content = _content(step.content) if step.content else None
+        messages.append({"role": step.role, "content": content})
         if step.calls:
             functions = [{"name": c.name, "arguments": arguments_text(c)} for c in step.calls]
             messages[-1]["tool_calls"] = [

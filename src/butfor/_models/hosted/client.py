@@ -1,42 +1,47 @@
-"""A connection to an OpenAI-compatible server: its key, its retries and its errors."""
+"""Requests to a server: their retries, and what each error means."""
 
 import json
 import math
-import os
 import re
-import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from typing import Any
-from urllib.parse import parse_qsl, urlsplit
+from typing import Any, TypeVar
 
 import tenacity
 
+from butfor._core.awaiting import awaited
 from butfor._core.deadlines import TimeLimitError, check_time, seconds_left, within
-from butfor._core.errors import InputError, ModelError, UnavailableError, require
+from butfor._core.errors import InputError, ModelError, UnavailableError
 from butfor._core.validation import NonNegativeInt, PositiveFloat, validate
+from butfor._models.hosted.connection import Connection
 
-_OPENAI = "https://api.openai.com/v1"
 _LONGEST_WAIT = 60.0
 """Rate limits count by the minute, so a server that asks for more seconds is not just busy."""
 _BACKOFF = tenacity.wait_exponential(multiplier=0.25, max=_LONGEST_WAIT)
 """With the default of five retries, a dead server is reported within eight seconds."""
 _LONGEST_QUOTE = 300
 """Enough characters for a server's message, and too few for its whole error page."""
-_SHORTEST_KEY = 6
-"""A shorter key is a placeholder such as "x", and redacting it would garble a message."""
 _TOO_LONG = re.compile(
     r"context[ _](length|size|window)|exceed_context|too many tokens|maximum.{0,30}length"
     r"|max_model_len|(prompt|input|message).{0,20}too long|prompt has \d+ tokens",
     re.IGNORECASE,
 )
-_ONE_PROMPTS_OWN = ("n", "tools", "tool_choice", "response_format")
+_NO_QUOTA = re.compile(r"insufficient_quota|billing_error|credit balance is too low")
+_FILTERED = re.compile(
+    r"content[ _](filter|policy|management policy)|moderation|flagged|guardrail", re.IGNORECASE
+)
+_OF_THE_KEY = re.compile(r"api[ _-]?key|unauthori[sz]ed|authenticat", re.IGNORECASE)
+_RETRY_DELAY = re.compile(r'"retryDelay":\s*"([\d.]+)s"')
+"""Gemini names its wait in the body."""
+_ONE_PROMPTS_OWN = (
+    *("n", "tools", "tool_choice", "response_format", "logprobs", "top_logprobs", "include"),
+    *("system", "instructions", "text", "functions", "function_call", "parallel_tool_calls"),
+)
 """Left out of the plain request that shows whether a server works at all."""
-_CREDENTIAL = re.compile(r"key|token|secret|sig|pass|auth|code", re.IGNORECASE)
-"""The names in an address's query whose values say who asks, and not which model answers."""
-_CONNECTING = threading.Lock()
+_GREETING = {"messages": [{"role": "user", "content": "Hi"}], "prompt": "Hi", "input": "Hi"}
+_T = TypeVar("_T")
 
 
 class RejectedError(ModelError):
@@ -45,6 +50,14 @@ class RejectedError(ModelError):
     def __init__(self, message: str, detail: str = "") -> None:
         super().__init__(message)
         self.detail = detail
+
+
+class FilteredError(RejectedError):
+    """The server's moderation stopped the prompt."""
+
+
+class _ForbiddenError(RejectedError):
+    """A 403, which may be for this request or for every one."""
 
 
 class _TransientError(Exception):
@@ -59,26 +72,27 @@ class _TransientError(Exception):
 
 
 class Client:
-    """Safe to share between threads. A pickled copy holds no key: it reads its own environment."""
+    """Safe to share between threads."""
 
-    def __init__(
-        self, base_url: str | None, api_key: str | None, retries: int, timeout: float
-    ) -> None:
+    def __init__(self, connection: Connection, retries: int, timeout: float) -> None:
         self._retries = validate("retries", retries, NonNegativeInt)
         self._timeout = validate("timeout", timeout, PositiveFloat | None)
-        self._base_url = base_url or os.environ.get("OPENAI_BASE_URL") or _OPENAI
-        self.address = _without_secrets(self._base_url)
-        self._query = dict(parse_qsl(urlsplit(self._base_url).query))
-        self.routing = {k: v for k, v in self._query.items() if not _CREDENTIAL.search(k)}
-        """What the address's query says of the model, such as a deployment or a version."""
+        self.connection, self.address = connection, connection.address
         self._has_met_bad_request = False
-        self._api_key, self._was_given_key = api_key, bool(api_key)
-        self._openai: Any = None
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_api_key": None, "_openai": None}
+    def ask(self, path: str, body: Mapping[str, Any], read: Callable[[Any], _T]) -> _T:
+        """What `read` makes of the JSON that the server replies."""
+        content = self._post(path, body)
+        try:
+            return read(json.loads(content))
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            raise ModelError(
+                f"The server at {self.address} sent a reply that is not in "
+                f"{self.connection.maker.name}'s format: "
+                f"{self._quote(content.decode(errors='replace'))}."
+            ) from error
 
-    def post(self, path: str, body: Mapping[str, Any]) -> bytes:
+    def _post(self, path: str, body: Mapping[str, Any]) -> bytes:
         """The body of the server's reply.
 
         Where retries do not help, a plain request shows whether the server or this one is at fault.
@@ -89,6 +103,10 @@ class Client:
             return self._retried(path, body, self._retries, hurries=hurries)
         except _TransientError as error:
             fault = error
+        except _ForbiddenError as error:
+            if not self._answers(path, body, self._retries):
+                raise UnavailableError(str(error)) from None
+            raise
         tried = f"{self.address} at try {fault.tries}"
         if fault.is_busy or not self._answers(path, body, self._retries if hurries else 0):
             raise UnavailableError(f"Gave up on the server at {tried}: {fault}.")
@@ -99,13 +117,13 @@ class Client:
         raise ModelError(f"The server at {self.address} fails on this prompt alone: {fault}.")
 
     def _answers(self, path: str, body: Mapping[str, Any], retries: int) -> bool:
-        greeting = {"messages": [{"role": "user", "content": "Hi"}], "prompt": "Hi"}
-        plain = {k: greeting.get(k, v) for k, v in body.items() if k not in _ONE_PROMPTS_OWN}
+        plain = {k: _GREETING.get(k, v) for k, v in body.items() if k not in _ONE_PROMPTS_OWN}
         try:
-            with suppress(RejectedError, InputError):
-                self._retried(path, plain, retries)
-        except _TransientError:
+            self._retried(path, plain, retries)
+        except (_TransientError, _ForbiddenError):
             return False
+        except (RejectedError, InputError):
+            pass
         return True
 
     def _retried(
@@ -113,7 +131,7 @@ class Client:
     ) -> bytes:
         """`hurries` leaves out the waits, unless the server is busy.
 
-        The `openai` client's own retries go by the status alone, so they would repeat a request
+        The makers' clients' retries go by the status alone, so they would repeat a request
         that failed for lack of quota (a 429) or for its length (a 500 from some servers).
         """
 
@@ -132,22 +150,24 @@ class Client:
         return retrying(self._post_once, path, body)
 
     def _post_once(self, path: str, body: Mapping[str, Any]) -> bytes:
-        openai = require("openai", "openai")
-        connection, timeout = self._connect(), self._timeout or math.inf
+        library, timeout = self.connection.library(), self._timeout or math.inf
+        client = self.connection.client(self._timeout)
         check_time()
         try:
             # The client's own timeout is for each read, so a server that drips would never trip it.
             seconds = min(timeout, seconds_left())
-            content = within(seconds, lambda: connection.post(path, body=body, cast_to=bytes))
+            content = within(
+                seconds, lambda: awaited(client.post(path, body=dict(body), cast_to=bytes))
+            )
             if (fault := self._hidden_fault(content, body.get("model"))) is None:
                 return bytes(content)
-        except openai.APIStatusError as error:
+        except library.APIStatusError as error:
             status, headers = error.response.status_code, error.response.headers
             fault = self._error_for(status, error.response.text, headers, body.get("model"))
-        except (openai.APITimeoutError, TimeoutError):
+        except (library.APITimeoutError, TimeoutError):
             late = _TransientError(f"it did not answer within {timeout:g} seconds")
             fault = late if seconds_left() else TimeLimitError()
-        except openai.APIConnectionError:
+        except library.APIConnectionError:
             fault = _TransientError("the connection failed. Check that it is running")
         # Raised out here, so that no traceback holds the client's error: it may quote the key.
         raise fault
@@ -162,77 +182,59 @@ class Client:
         if not isinstance(fields, dict):
             return None
         choices = fields.get("choices") or []
-        if isinstance(choices, list) and any(map(_ended_in_error, choices)):
+        has_failed = isinstance(choices, list) and any(map(_ended_in_error, choices))
+        if has_failed or (fields.get("status") == "failed" and not fields.get("error")):
             return _TransientError("the model failed while it wrote")
         if choices or not (error := fields.get("error")):
             return None
         code = str(error.get("code") if isinstance(error, dict) else None)
-        return self._error_for(
-            int(code) if re.fullmatch(r"[45]\d\d", code) else 500, text, {}, model
-        )
-
-    def _key(self) -> str:
-        return (self._api_key or os.environ.get("OPENAI_API_KEY") or "").strip()
-
-    def _connect(self) -> Any:
-        key = self._key()
-        if not key and self.address == _OPENAI:
-            raise UnavailableError(f"There is no API key for {_OPENAI}. {self._key_advice()}")
-        if not (key.isascii() and key.isprintable()):
-            raise UnavailableError(f"The API key holds a stray character. {self._key_advice()}")
-        with _CONNECTING:
-            self._openai = self._openai or require("openai", "openai").OpenAI(
-                base_url=self._base_url.partition("?")[0],
-                default_query=self._query,
-                api_key=key or "none",
-                max_retries=0,
-                timeout=self._timeout,
-            )
-        return self._openai
-
-    def _key_advice(self) -> str:
-        if self._was_given_key and not self._api_key:
-            return "api_key= is never sent to workers: set OPENAI_API_KEY where they run."
-        return "Check api_key=." if self._api_key else "Set OPENAI_API_KEY."
+        status = 400 if code.startswith("invalid_") else 429 if "rate_limit" in code else 500
+        status = int(code) if re.fullmatch(r"[45]\d\d", code) else status
+        return self._error_for(status, json.dumps({"error": error}), {}, model)
 
     def _error_for(
         self, status: int, text: str, headers: Mapping[str, str], model: object
     ) -> Exception:
-        said, server = self.quote(text), f"The server at {self.address}"
-        if status in (401, 403):
-            advice = self._key_advice()
+        said, server = self._quote(text), f"The server at {self.address}"
+        detail, maker = self.connection.redacted(text), self.connection.maker
+        if status in (400, 403) and _FILTERED.search(text):
+            return FilteredError(f"{server} filtered the prompt ({status}): {said}.", detail)
+        if status == 401 or (status == 403 and _OF_THE_KEY.search(text)):
+            advice = self.connection.key_advice()
             return UnavailableError(f"{server} rejected the API key ({status}). {advice}")
-        if status == 402 or "insufficient_quota" in text:
+        if status == 403:
+            return _ForbiddenError(f"{server} forbids the request (403): {said}.", detail)
+        if status == 402 or _NO_QUOTA.search(text):
             return UnavailableError(f"{server} says that the quota is used up: {said}.")
         if status == 413 or (status in (400, 422, 500) and _TOO_LONG.search(text)):
             return InputError(f"The prompt is too long for the model's context: {said}.")
         if status in (408, 409, 429) or status >= 500:
-            wait = _seconds(headers.get("retry-after", ""))
+            delay = _RETRY_DELAY.search(text)
+            wait = _seconds(headers.get("retry-after") or (delay[1] if delay else ""))
             return _TransientError(
-                f"it answered {status}: {said}", wait, is_busy=status in (429, 503)
+                f"it answered {status}: {said}", wait, is_busy=status in (429, 503, 529)
             )
         if status in (404, 405):
             return UnavailableError(
                 f"{server} has no model {model!r} or no such endpoint: {said}. "
-                "Check the name, and that the address ends in /v1."
+                "Check the name, and the address"
+                + ("." if maker.added_path else ", which ends in /v1.")
             )
         message = f"{server} rejected the request ({status}): {said}."
-        return RejectedError(message, self._redact(text))
+        return RejectedError(message, detail)
 
-    def quote(self, text: str) -> str:
+    def _quote(self, text: str) -> str:
         """The server's own words, from any of the shapes in which servers wrap them."""
         try:
             said = json.loads(text)
         except ValueError:
             said = text
+        said = said[0] if isinstance(said, list) and said else said
         for key in ("error", "detail", "message"):
             if isinstance(said, dict) and key in said:
                 said = said[key]
-        words = " ".join(self._redact(str(said)).split())
+        words = " ".join(self.connection.redacted(str(said)).split())
         return words[:_LONGEST_QUOTE].rstrip(".") or "no reason given"
-
-    def _redact(self, text: str) -> str:
-        return text.replace(self._key(), "[key]") if len(self._key()) >= _SHORTEST_KEY else text
 
 
 def _error_of(state: tenacity.RetryCallState) -> Any:
@@ -246,18 +248,6 @@ def _check_time_to_wait(state: tenacity.RetryCallState) -> None:
 
 def _ended_in_error(choice: object) -> bool:
     return isinstance(choice, dict) and choice.get("finish_reason") == "error"
-
-
-def _without_secrets(url: str) -> str:
-    """The address less any password or query, fit for messages and results."""
-    try:
-        parts = urlsplit(url)
-        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except (ValueError, AttributeError):
-        usable = False
-    if not usable:
-        raise InputError("base_url must be an address such as 'http://localhost:8000/v1'.")
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
 
 
 def _seconds(retry_after: str) -> float:

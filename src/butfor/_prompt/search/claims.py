@@ -8,7 +8,7 @@ import numpy as np
 from butfor._prompt.sampling.sampler import Sample
 from butfor._prompt.search.causes import Cause, Ending
 from butfor._prompt.search.trials import Trials
-from butfor._prompt.statistics.betting import ErrorBudget, Floats, values_needed, shows_mean_below
+from butfor._prompt.statistics.betting import ErrorBudget, Floats, shows_mean_below, values_needed
 from butfor._prompt.statistics.scale import at_worst, scored
 from butfor._prompt.text.masking import NOTHING, Mask
 
