@@ -9,7 +9,7 @@ from typing import Any
 
 from butfor._batch import Job, Stored, object_fingerprint, run_many
 from butfor._core.deadlines import TimeLimitError, limited_to
-from butfor._core.errors import InputError, ModelError
+from butfor._core.errors import InputError, ModelError, check_choice
 from butfor._core.explanations import Explanations
 from butfor._core.paths import StrPath
 from butfor._core.plain import plain
@@ -17,10 +17,10 @@ from butfor._core.progress import task
 from butfor._core.results import Result
 from butfor._core.seeds import derive_seed, fingerprint
 from butfor._core.validation import NonNegativeInt, PositiveFloat, PositiveInt, validate
+from butfor._decision import pairs
 from butfor._decision.budget import Budget
 from butfor._decision.deciders.base import Decider, NoGradients
-from butfor._decision.deciders.models import FunctionModel, decision_model
-from butfor._decision.deciders.task import Task
+from butfor._decision.deciders.choosing import decision_model
 from butfor._decision.methods import ranked, search
 from butfor._decision.options import MethodOptions, read_options
 from butfor._decision.search.evaluator import Evaluator
@@ -50,6 +50,7 @@ class _Arguments:
     max_samples: int | None
     time_limit: float | None
     options: MethodOptions
+    side: str | None
 
 
 class DecisionExplainer:
@@ -58,9 +59,11 @@ class DecisionExplainer:
     Each answer is put to the model once more, as a whole text, before it is returned.
 
     Args:
-        model: A Hugging Face causal model by name, folder or object; an `OpenAIGenerator`; or a
-            function from the filled prompt to `{label: probability}` or to a label.
-        labels: The two or more decisions that the model chooses among.
+        model: A Hugging Face classifier or causal model, by name, folder, object or pipeline; a
+            fitted scikit-learn pipeline that takes texts; an `OpenAIGenerator`; or a function
+            from the filled prompt to `{label: probability}` or to a label.
+        labels: The two or more decisions that the model chooses among. A classifier's are its own
+            by default. An NLI model that is given other labels classifies zero-shot.
         prompt: The fixed text, or chat messages, around one `{input}`.
         after: The text that the model writes just before its label, such as "Final answer:". The
             reasoning up to there is written anew for each candidate.
@@ -78,9 +81,13 @@ class DecisionExplainer:
         device: Where a model that is given by name runs. By default, on a GPU if there is one.
         dtype: The precision of a model that is given by name, such as "bfloat16". By default it is
             float32 on a CPU, and the stored one on a GPU.
-        batch_size: The most texts that a local model reads in one pass.
+        batch_size: The most texts that a local model or a batched function reads at once.
         max_new_tokens: The longest reasoning. A candidate that does not reach `after` within it
             decides nothing.
+        batched: Whether the function takes a list of texts, and returns an answer or a row of
+            probabilities for each.
+        hypothesis: For zero-shot labels, the claim to test, with `{}` where a label goes. By
+            default "This example is {}.", as in a Hugging Face pipeline.
 
     Raises:
         InputError: If an argument cannot be used, or does not apply to this kind of model.
@@ -98,7 +105,7 @@ class DecisionExplainer:
     def __init__(
         self,
         model: Any,
-        labels: Sequence[Any],
+        labels: Sequence[Any] | None = None,
         prompt: str | Sequence[Mapping[str, str]] = "{input}",
         after: str = "",
         template: Template | StrPath | None = None,
@@ -112,8 +119,9 @@ class DecisionExplainer:
         dtype: Any = None,
         batch_size: int = 16,
         max_new_tokens: int = 256,
+        batched: bool = False,
+        hypothesis: str | None = None,
     ) -> None:
-        self._task = Task(labels, prompt, after, rule)
         if isinstance(template, str | PathLike):
             template = Template.load(template)
         if not isinstance(template, Template | None):
@@ -121,9 +129,12 @@ class DecisionExplainer:
         self._template = template
         self._model = decision_model(
             model,
-            self._task,
+            labels,
+            (prompt, after, rule),
             batch_size,
             max_new_tokens,
+            batched=batched,
+            hypothesis=hypothesis,
             tokenizer=tokenizer,
             adapter=adapter,
             fluency_model=fluency_model,
@@ -131,10 +142,11 @@ class DecisionExplainer:
             device=device,
             dtype=dtype,
         )
+        self._task = self._model.task
 
     def explain(
         self,
-        text: str,
+        text: str | Sequence[str] | Mapping[str, str],
         target: Any = "opposite",
         count: int = 1,
         method: str = "auto",
@@ -144,11 +156,14 @@ class DecisionExplainer:
         max_samples: int | None = None,
         time_limit: float | None = None,
         options: Mapping[str, Any] | None = None,
+        side: str = "both",
     ) -> Result:
         """Find the smallest edits after which the model decides `target`.
 
         Args:
-            text: The input, of up to 200,000 characters, without the prompt around it.
+            text: The input, of up to 200,000 characters, without the prompt around it. A
+                classifier or a function may get a pair: `(first, second)`, or a dict of "text" and
+                "text_pair".
             target: The label to reach. "opposite" stands for the runner-up among the labels.
             count: The most answers, which differ in what they change.
             method: "auto" picks a search for the model, and "slots" needs no gradients. "drivex",
@@ -160,6 +175,7 @@ class DecisionExplainer:
                 and those of 30 million weights or more, and 5,000 for the rest.
             time_limit: The most seconds of search. Answers then depend on the machine's speed.
             options: The method's own settings, such as `{"max_changes": 3}`.
+            side: Which text of a pair may change: "first", "second" or "both".
 
         Returns:
             A `Result` with verified counterfactuals, smallest first. If there are none, it has a
@@ -180,11 +196,11 @@ class DecisionExplainer:
             'It was an excellent day.'
         """
         given = (target, count, method, seed, editable, max_samples, time_limit, options)
-        return self._explain(self._checked(*given), text).result
+        return self._explain(self._checked(*given, side), text).result
 
     def explain_many(
         self,
-        inputs: Iterable[str],
+        inputs: Iterable[str | Sequence[str] | Mapping[str, str]],
         *,
         out: StrPath | None = None,
         workers: int = 1,
@@ -197,6 +213,7 @@ class DecisionExplainer:
         max_samples: int | None = None,
         time_limit: float | None = None,
         options: Mapping[str, Any] | None = None,
+        side: str = "both",
     ) -> Explanations:
         """Explain each of many inputs. One that cannot be explained fails alone.
 
@@ -214,6 +231,7 @@ class DecisionExplainer:
             max_samples: As for `explain`, for each input.
             time_limit: As for `explain`, for each input.
             options: As for `explain`.
+            side: As for `explain`.
 
         Returns:
             One `Result` for each input, in their order.
@@ -233,7 +251,7 @@ class DecisionExplainer:
             ['found', 'nothing_to_explain', 'failed']
         """
         given = (target, count, method, seed, editable, max_samples, time_limit, options)
-        arguments = self._checked(*given)
+        arguments = self._checked(*given, side)
         job = Job(
             kind="decision",
             explain=lambda chunk: [self._explain(arguments, text).result for text in chunk],
@@ -255,7 +273,9 @@ class DecisionExplainer:
         max_samples: int | None,
         time_limit: float | None,
         options: Mapping[str, Any] | None,
+        side: str,
     ) -> _Arguments:
+        check_choice("side", side, pairs.SIDES)
         self._task.find(target)
         validate("count", count, PositiveInt)
         seed = validate("seed", seed, NonNegativeInt)
@@ -263,7 +283,7 @@ class DecisionExplainer:
         validate("time_limit", time_limit, PositiveFloat | None)
         chosen = read_options(method, options)
         if chosen.needs_gradients() and not self._model.has_gradients:
-            raise NoGradients(f"a {self._model.name} gives none")
+            raise NoGradients(self._model.why_no_gradients())
         if editable is not None:
             if self._template is not None:
                 raise InputError(
@@ -272,10 +292,13 @@ class DecisionExplainer:
             if not isinstance(editable, Iterable):
                 raise InputError(f"editable must be a list of spans, not {editable!r}.")
             editable = [editable] if isinstance(editable, str) else list(editable)
-        return _Arguments(target, count, method, seed, editable, max_samples, time_limit, chosen)
+        limits = (editable, max_samples, time_limit)
+        # Defaults stay out of the settings, by which runs from before these arguments are known.
+        return _Arguments(
+            target, count, method, seed, *limits, chosen, None if side == "both" else side
+        )
 
     def _explain(self, arguments: _Arguments, text: Any) -> Stored:
-        _check_text(text)
         form = self._form(arguments, text)
         usual = _SAMPLES_IF_COSTLY if self._model.is_costly else _SAMPLES_IF_CHEAP
         with task("Evaluating edits") as advance:
@@ -283,10 +306,25 @@ class DecisionExplainer:
             with self._model.open(budget) as decider, limited_to(arguments.time_limit):
                 result, misses = self._solve(arguments, form, decider)
         notes = (*decider.notes, *result.notes)
-        return Stored(replace(result, notes=notes, usage=budget.usage()), misses)
+        result = replace(result, notes=notes, usage=budget.usage())
+        if pairs.JOINT in form.text:
+            return Stored(pairs.split(result, text))
+        return Stored(result, misses)
 
-    def _form(self, arguments: _Arguments, text: str) -> Form:
-        template = self._template
+    def _form(self, arguments: _Arguments, given: Any) -> Form:
+        template, sides = self._template, pairs.sides_of(given)
+        for side in sides:
+            _check_text(side)
+        text = pairs.joined(given)
+        if len(sides) > 1:
+            if template or not self._model.takes_pairs:
+                raise InputError(
+                    "Only a classifier or a function, with no template, takes a pair of texts. "
+                    "Write both into one text, and name the part to change with editable."
+                )
+            return Form.free(text, pairs.spans_in(text, arguments.side, arguments.editable))
+        if arguments.side:
+            raise InputError("side is for a pair of texts, and this input is one text.")
         return Form.parse(template, text) if template else Form.free(text, arguments.editable)
 
     def _recheck(self, arguments: _Arguments, stored: Stored) -> str | None:
@@ -334,7 +372,7 @@ class DecisionExplainer:
             caveat = "The search ran out of budget, so other or smaller edits may exist."
             notes = (*evaluator.notes(), *([] if ending == "finished" else [caveat]))
             # Any other kind of model is known by its name or its weights.
-            misses = near_misses(evaluator, found) if isinstance(self._model, FunctionModel) else []
+            misses = near_misses(evaluator, found) if self._model.is_opaque else []
             return Stored(result(status="found", counterfactuals=found, notes=notes), misses)
         reason = verifier.reason(ending, getattr(options, "max_changes", None))
         miss = verifier.closest_miss()

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from butfor._batch import Stored
 from butfor._core.results import Counterfactual
 from butfor._decision.deciders.base import Decider, Decision
+from butfor._decision.pairs import joined
 from butfor._decision.search.evaluator import Evaluator
 from butfor._decision.templates.form import Form
 from butfor._decision.templates.parsing import find_fields
@@ -48,12 +49,12 @@ def change_since(stored: Stored, form: Form, decider: Decider) -> str | None:
     def label(decision: Decision) -> str | None:
         return None if decision.outcome is None else names[decision.outcome]
 
-    first = {result.original: decider.begin(result.original)}
-    judged = [("the input", result.original, result.outcome, result.score)]
-    judged += [("its answer", c.input, c.outcome, c.score) for c in result.counterfactuals]
+    first = {form.text: decider.begin(form.text)}
+    judged = [("the input", form.text, result.outcome, result.score)]
+    judged += [("its answer", joined(c.input), c.outcome, c.score) for c in result.counterfactuals]
     misses = list(stored.near_misses)
     if (miss := result.closest_miss) and miss.outcome != result.target:  # Else it broke a rule.
-        misses.append(miss.input)
+        misses.append(joined(miss.input))
     for what, text, outcome, score in judged:
         was, scores = None if outcome is None else str(outcome), set()
         for _ in range(_TRIES):

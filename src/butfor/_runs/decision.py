@@ -1,13 +1,14 @@
 """The decider, wording and inputs of a decision run."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import butfor
 from butfor._core.errors import InputError
 from butfor._decision import DecisionExplainer
-from butfor._files.decoding import Notice
+from butfor._decision.deciders.choosing import classifier_config
+from butfor._files.decoding import Notice, quiet
 from butfor._files.imports import import_object, names_an_object
 from butfor._runs.descriptions.decision import DeciderOptions, DecisionRun, DecisionSearchOptions
 from butfor._runs.descriptions.shared import comma_list
@@ -17,15 +18,17 @@ from butfor._runs.texts import given_texts, whole_text
 
 def prepare_decision(run: DecisionRun, notice: Notice) -> PreparedRun[DecisionExplainer]:
     notice = kept = KeptNotices(notice)
-    inputs = given_texts("input", run.inputs, notice)
+    inputs = _pairs(run, given_texts("input", run.inputs, notice))
     model = _model(run.decider)
     explainer = DecisionExplainer(
         model,
-        comma_list(run.decider.labels),
-        _prompt(run, isinstance(model, str), notice),
+        comma_list(run.decider.labels) if run.decider.labels else None,
+        _prompt(run, isinstance(model, str) and _is_causal(run), notice),
         _unescaped(run.wording.after),
         run.template,
         rule=run.wording.rule,
+        batched=run.decider.batched,
+        hypothesis=run.wording.hypothesis,
         **asdict(run.decider.local),
         **asdict(run.hardware),
     )
@@ -37,6 +40,21 @@ def _model(decider: DeciderOptions) -> Any:
     if decider.base_url is not None:
         return butfor.OpenAIGenerator(decider.model, decider.base_url)
     return import_object(decider.model) if names_an_object(decider.model) else decider.model
+
+
+def _is_causal(run: DecisionRun) -> bool:
+    is_prompted = run.wording.prompt is not None or run.wording.prompt_file is not None
+    return is_prompted or (bool(run.decider.labels) and not classifier_config(run.decider.model))
+
+
+def _pairs(run: DecisionRun, firsts: list[Any]) -> list[Any]:
+    """With --pair, each input gets its second text."""
+    if (pair := run.pair) is None:
+        return firsts
+    if run.inputs.file is None:
+        return [(firsts[0], pair)]
+    seconds = given_texts("input", replace(run.inputs, column=pair), quiet)
+    return list(zip(firsts, seconds, strict=True))
 
 
 def _prompt(run: DecisionRun, is_local: bool, notice: Notice) -> str | list[dict[str, str]]:

@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from butfor._core.errors import InputError
 from butfor._decision.budget import Budget
@@ -57,6 +57,15 @@ def margins_of(log_probabilities: Sequence[float]) -> list[float]:
     return [value - (second if value == first else first) for value in log_probabilities]
 
 
+class Hint(NamedTuple):
+    """What a model's gradient says of one word."""
+
+    weight: float
+    """How much the decision depends on it."""
+    replacements: Sequence[str] = ()
+    """Similar words that would move the decision towards the target."""
+
+
 class Decider(ABC):
     """One model, for the length of one explanation. Only `verify` has no default."""
 
@@ -81,6 +90,14 @@ class Decider(ABC):
     def find_branches(self, target: int) -> bool:
         """Look for the place where reasoning decides. True if margins are taken there from now."""
         return False
+
+    def hints(self, text: str, spans: Sequence[tuple[int, int]], target: int) -> list[Hint] | None:
+        """One for the word at each span, if the model has gradients that no other search uses."""
+        return None
+
+    def telling_words(self, target: int) -> list[str]:
+        """Words that the model is known to take as signs of the target."""
+        return []
 
     def min_fluency(self, text: str, spans: Iterable[tuple[int, int]]) -> float | None:
         """The least probability of any token in these spans, if the model can tell."""

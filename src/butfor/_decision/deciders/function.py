@@ -8,8 +8,10 @@ from butfor._core.errors import ButforError, ModelError, first_line, suggest
 from butfor._core.retries import retried
 from butfor._decision.budget import Budget
 from butfor._decision.deciders.base import Decider, Decision
+from butfor._decision.deciders.json_answers import label_in_json
 from butfor._decision.deciders.task import Task
 
+_IF_BATCHED = "If it takes a list of texts, pass batched=True."
 _ROUNDING = 1e-6
 """How far a probability that was summed in single precision may pass 1."""
 
@@ -27,13 +29,20 @@ class FunctionDecider(Decider):
             raise
         except Exception as error:
             raise ModelError(f"The model raised {first_line(error)}") from error
+        return self.read(answer)
+
+    def read(self, answer: Any) -> Decision:
         if isinstance(answer, Mapping):
             return self._from_mapping({str(label): value for label, value in answer.items()})
         if str(answer) in self._names:
             return Decision.from_probabilities([float(str(answer) == n) for n in self._names])
+        if isinstance(answer, str) and (found := label_in_json(answer, self._names)):
+            return self.read(self._names[found.label])
+        is_batch = isinstance(answer, list) or getattr(answer, "ndim", 0)
+        way_out = _IF_BATCHED if is_batch else suggest(answer, self._names)
         return self._unusable(
             f"The model returned {repr(answer)[:60]}, which is neither {{label: probability}} "
-            f"nor a label. {suggest(answer, self._names)}"
+            f"nor a label. {way_out}"
         )
 
     def _from_mapping(self, answer: dict[str, Any]) -> Decision:

@@ -1,7 +1,7 @@
 """The kinds of model. Each says what it can do, how a run recognises it, and who asks it.
 
 A model lives as long as its explainer and travels to workers; a decider serves one explanation.
-A new kind of model is a class here, a decider, and a branch in `decision_model`.
+A new kind of model is a class here, a decider, and a branch in `choosing.py`.
 """
 
 from abc import ABC, abstractmethod
@@ -15,13 +15,12 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from butfor._core.errors import InputError, require
 from butfor._core.plain import name_of
 from butfor._core.seeds import fingerprint
-from butfor._core.validation import PositiveInt, validate
 from butfor._decision.budget import Budget
 from butfor._decision.deciders.base import Decider
 from butfor._decision.deciders.function import FunctionDecider
 from butfor._decision.deciders.hosted import HostedDecider
 from butfor._decision.deciders.task import Task
-from butfor._models.hosted.generator import OpenAIGenerator, hosted_backend
+from butfor._models.hosted.generator import hosted_backend
 from butfor._models.local.loading import is_name, weights_fingerprint
 
 if TYPE_CHECKING:
@@ -36,6 +35,10 @@ _FILE_PARTS, _BYTES_A_PART = 8, 4096
 class DecisionModel(ABC):
     name: ClassVar[str]
     has_gradients: ClassVar[bool] = False
+    """Whether it is a causal model, on which the searches of `gradient/` can run."""
+    takes_pairs: ClassVar[bool] = False
+    is_opaque: ClassVar[bool] = False
+    """Whether nothing but its decisions can tell it from another model."""
 
     source: Any
     task: Task
@@ -53,6 +56,9 @@ class DecisionModel(ABC):
         """Whether a search should try few candidates, even at the price of a larger answer."""
         return False
 
+    def why_no_gradients(self) -> str:
+        return f"a {self.name} gives none"
+
     def settings(self) -> dict[str, Any]:
         """What affects the answers, for a result's settings."""
         return {"model": name_of(self.source)}
@@ -68,6 +74,7 @@ class DecisionModel(ABC):
 
 class FunctionModel(DecisionModel):
     name = "function"
+    takes_pairs = is_opaque = True
 
     def open(self, budget: Budget) -> AbstractContextManager[Decider]:
         return nullcontext(FunctionDecider(self.source, self.task, budget))
@@ -94,7 +101,7 @@ class LocalModel(DecisionModel):
     def __post_init__(self) -> None:
         if "fluency_model" in self.loading and "fluency_adapter" in self.loading:
             raise InputError("Give a fluency_model or a fluency_adapter, not both.")
-        if "fluency_model" in self.loading and not _is_local(self.loading["fluency_model"]):
+        if "fluency_model" in self.loading and not is_local(self.loading["fluency_model"]):
             raise InputError("fluency_model must be a Hugging Face name, folder or model.")
         given = {"model": self.source, **self.loading}
         self._weights = {name: given[name] for name in _WEIGHTS if name in given}
@@ -116,12 +123,12 @@ class LocalModel(DecisionModel):
         return self.loaded.is_costly
 
     def settings(self) -> dict[str, Any]:
-        named = {name: _name(part) for name, part in self._weights.items()}
+        named = {name: model_name(part) for name, part in self._weights.items()}
         precision = {"dtype": str(dtype)} if (dtype := self.loading.get("dtype")) else {}
         return {**named, **precision, "max_new_tokens": self.max_new_tokens}
 
     def fingerprints(self) -> dict[str, str]:
-        return {"model": fingerprint([_sampled(self._weights.get(name)) for name in _WEIGHTS])}
+        return {"model": fingerprint([sampled_weights(self._weights.get(name)) for name in _WEIGHTS])}
 
     @contextmanager
     def open(self, budget: Budget) -> Iterator[Decider]:
@@ -131,33 +138,15 @@ class LocalModel(DecisionModel):
             yield CausalDecider(self.loaded, budget, self.batch_size, self.max_new_tokens)
 
 
-def decision_model(
-    model: Any, task: Task, batch_size: int, max_new_tokens: int, **loading: Any
-) -> DecisionModel:
-    validate("batch_size", batch_size, PositiveInt)
-    validate("max_new_tokens", max_new_tokens, PositiveInt)
-    given = {name: value for name, value in loading.items() if value is not None}
-    if _is_local(model):
-        return LocalModel(model, task, batch_size, max_new_tokens, given)
-    if isinstance(model, OpenAIGenerator):
-        return HostedModel(model, task, batch_size, max_new_tokens, given)
-    if callable(model):
-        return FunctionModel(model, task, batch_size, max_new_tokens, given)
-    raise InputError(
-        "model must be a Hugging Face name or model, an OpenAIGenerator or a function, "
-        f"not {type(model).__name__}."
-    )
-
-
-def _is_local(model: Any) -> bool:
+def is_local(model: Any) -> bool:
     return is_name(model) or hasattr(model, "get_input_embeddings")
 
 
-def _name(part: Any) -> str:
+def model_name(part: Any) -> str:
     return str(part) if is_name(part) else getattr(part, "name_or_path", "") or name_of(part)
 
 
-def _sampled(part: Any) -> Any:
+def sampled_weights(part: Any) -> Any:
     """A folder is known by samples of its weight files, which spares loading it."""
     if not is_name(part):
         return None if part is None else weights_fingerprint(part)

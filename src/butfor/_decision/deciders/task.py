@@ -6,6 +6,7 @@ from typing import Any
 
 from butfor._core.errors import InputError, check_choice, suggest
 from butfor._core.validation import validate
+from butfor._decision.pairs import JOINT
 
 INPUT = "{input}"
 
@@ -19,8 +20,14 @@ class Task:
         check_choice("rule", rule, ("auto", "labels", "output"))
         self.rule = rule
 
-    def fill(self, text: str) -> str | list[dict[str, Any]]:
-        """The prompt with the input in its place. Other braces are left alone."""
+    def fill(self, text: str) -> Any:
+        """The prompt with the input in its place. Other braces are left alone.
+
+        A pair of texts becomes a tuple, with the prompt around the first.
+        """
+        if JOINT in text:
+            first, second = text.split(JOINT)
+            return self.fill(first), second
         if isinstance(self.prompt, str):
             return self.prompt.replace(INPUT, text)
         return [{**turn, "content": turn["content"].replace(INPUT, text)} for turn in self.prompt]
@@ -31,15 +38,26 @@ class Task:
             return self.names.index(str(target))
         if str(target) == "opposite":
             return None
+        alike = [i for i, name in enumerate(self.names) if name.lower() == str(target).lower()]
+        if len(alike) == 1:
+            return alike[0]
         raise InputError(
             f"Target {target!r} is not among the labels. {suggest(target, self.names)}"
         )
 
 
-def _checked_labels(labels: Any) -> list[Any]:
+def listed_labels(labels: Any) -> list[Any]:
+    if labels is None:
+        raise InputError(
+            "This model names no labels of its own. Give them, such as labels=['yes', 'no']."
+        )
     if isinstance(labels, str) or not isinstance(labels, Iterable):
         raise InputError(f"labels must be a list such as ['yes', 'no'], not {labels!r}.")
-    listed = sorted(labels, key=str) if isinstance(labels, set | frozenset) else list(labels)
+    return sorted(labels, key=str) if isinstance(labels, set | frozenset) else list(labels)
+
+
+def _checked_labels(labels: Any) -> list[Any]:
+    listed = listed_labels(labels)
     names = [str(label).strip() for label in listed]
     if len(names) < 2 or len(set(names)) < len(names) or not all(names):
         raise InputError(f"labels must be two or more different, non-empty names, not {listed!r}.")

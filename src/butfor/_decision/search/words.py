@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import NamedTuple
 
 from butfor._core.results import TextChange
+from butfor._decision.deciders.base import Hint
 from butfor._decision.search.english import (
     NEGATORS,
     STOCK_WORDS,
@@ -23,6 +24,8 @@ _SHARE_IF_GUIDED, _SHARE_IF_BLIND = 12, 2
 can build on this one, so it may spend more."""
 _RANK_OF_GIVEN = 0.01
 """The user's words rank so far ahead of stock ones that they reach the tenth place first."""
+_WEIGHTIEST = 4
+"""So many words are replaced as the gradient suggests, or deleted, at each step."""
 _MOST_DELETED = 64
 """A longer text is probed by deleting runs of words."""
 
@@ -124,28 +127,57 @@ def _pieces(run: TextChange) -> list[TextChange]:
 
 
 class WordProposer:
-    """Deleting a word shows how much it matters; those that matter most get other words tried."""
+    """The words that matter most get others tried in their place.
+
+    The model's gradient says which they are. Where there is none, deleting each word does.
+    """
 
     def __init__(self, evaluator: Evaluator, extra: Sequence[str]) -> None:
         self._evaluator, self._form = evaluator, evaluator.form
-        self._stock = list(dict.fromkeys([*extra, *STOCK_WORDS]))
-        self._given = len(extra)
+        self._extra = extra
 
     def propose(self, edit: Edit) -> Iterator[Iterable[Edit | None]]:
         form, words = self._form, words_in(self._form, edit)
         if not words:
             return
-        yield [e for index in range(len(words)) for e in reversals(form, edit, words, index)]
         weights: dict[Word, float] = {}
-        yield from self._deletions(edit, words, weights)
+        if hints := self._hints(edit, words):
+            weights = {word: hint.weight for word, hint in hints.items()}
+            yield from self._by_gradient(edit, words, hints)
+        else:
+            yield [e for index in range(len(words)) for e in reversals(form, edit, words, index)]
+            yield from self._deletions(edit, words, weights)
+        known = [*self._extra, *self._evaluator.decider.telling_words(self._evaluator.target)]
+        stock, given = list(dict.fromkeys([*known, *STOCK_WORDS])), len(self._extra)
         ranked = sorted(words, key=lambda word: (-weights.get(word, 0), -len(word.text)))
         share = _SHARE_IF_GUIDED if any(weights.values()) else _SHARE_IF_BLIND
         allowance = self._evaluator.budget.left // share
-        pairs = [(w, i) for w in range(len(ranked)) for i in range(len(self._stock))]
-        pairs.sort(key=lambda p: (p[0] + 1) ** 2 * max(p[1] + 1 - self._given, _RANK_OF_GIVEN))
+        pairs = [(w, i) for w in range(len(ranked)) for i in range(len(stock))]
+        pairs.sort(key=lambda p: (p[0] + 1) ** 2 * max(p[1] + 1 - given, _RANK_OF_GIVEN))
         for start in range(0, min(len(pairs), allowance // 2), _ROUND):
-            some = [(ranked[w], self._stock[i]) for w, i in pairs[start : start + _ROUND]]
+            some = [(ranked[w], stock[i]) for w, i in pairs[start : start + _ROUND]]
             yield [change(form, edit, *pair) for pair in some for change in (replaced, inserted)]
+
+    def _hints(self, edit: Edit, words: list[Word]) -> dict[Word, Hint]:
+        starts = {field.name: field.start for field in reversed(self._form.fields_in(edit))}
+        spans = [(starts[w.slot] + w.start, starts[w.slot] + w.end) for w in words]
+        hints = self._evaluator.decider.hints(edit.text, spans, self._evaluator.target)
+        return dict(zip(words, hints or (), strict=False))
+
+    def _by_gradient(
+        self, edit: Edit, words: list[Word], hints: dict[Word, Hint]
+    ) -> Iterator[Iterable[Edit | None]]:
+        form = self._form
+        # A negation's own gradient is small, however much it matters.
+        order = sorted(
+            (index for index, word in enumerate(words) if hints[word].weight),
+            key=lambda i: (words[i].text.lower() not in NEGATORS, -hints[words[i]].weight),
+        )
+        turned = (e for index in order for e in reversals(form, edit, words, index))
+        yield list(islice(turned, _ROUND))
+        weightiest = sorted(words, key=lambda word: -hints[word].weight)[:_WEIGHTIEST]
+        yield [replaced(form, edit, w, new) for w in weightiest for new in hints[w].replacements]
+        yield [deleted(form, edit, word) for word in weightiest]
 
     def _deletions(
         self, edit: Edit, words: list[Word], weights: dict[Word, float]

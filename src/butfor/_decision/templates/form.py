@@ -59,7 +59,7 @@ class Form:
     def free(cls, text: str, spans: Iterable[EditableSpan] | None = None) -> "Form":
         """An input without a template: all of it is editable, or else the spans given."""
         wording, fields, position = "", list[Field](), 0
-        for start, end in [(0, len(text))] if spans is None else _locate(text, spans):
+        for start, end in [(0, len(text))] if spans is None else locate(text, spans):
             name = f"span{len(fields)}"
             wording += f"{_escape(text[position:start])}{{{name}}}"
             fields.append(Field((name,), Text(), start, end, text[start:end]))
@@ -253,7 +253,7 @@ def _escape(wording: str) -> str:
     return wording.replace("{", "{{").replace("}", "}}")
 
 
-def _locate(text: str, spans: Any) -> list[tuple[int, int]]:
+def locate(text: str, spans: Any) -> list[tuple[int, int]]:
     """Sorted offsets, with spans that touch or overlap merged."""
     found = []
     for span in spans:

@@ -19,6 +19,9 @@ class WordingOptions:
     system: Annotated[str | None, Help("A system message; implies --chat.", "Question")] = None
     after: Annotated[str, Help("What the model writes just before the label.", "Question")] = ""
     rule: Annotated[str, Help("What decides: auto, labels or output.", "Question")] = "auto"
+    hypothesis: Annotated[
+        str | None, Help("For zero-shot labels: the claim, with {} for a label.", "Question")
+    ] = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +38,10 @@ class LocalModelOptions:
 @dataclass(frozen=True, kw_only=True)
 class DeciderOptions:
     model: Annotated[str, Help("A Hugging Face name or folder, a hosted name, or module:function.")]
-    labels: Annotated[str, Help("The decisions it can make.", metavar="A,B")]
+    labels: Annotated[
+        str | None, Help("The decisions it can make. A classifier knows its own.", metavar="A,B")
+    ] = None
+    batched: Annotated[bool, Help("The function takes a list of texts.", "Model")] = False
     base_url: Annotated[str | None, Help("An OpenAI-compatible server.", "Model")] = None
     local: LocalModelOptions = LocalModelOptions()
 
@@ -48,6 +54,7 @@ class DecisionSearchOptions:
     editable: Annotated[
         list[str] | None, Help("Edit only this piece of the input. Repeatable.", "Search")
     ] = None
+    side: Annotated[str, Help("What to edit of a pair: first, second or both.", "Search")] = "both"
     method: Annotated[str, Help("auto, drivex, pez, dab, gcg or slots.", "Search")] = "auto"
     option: Annotated[
         list[str] | None, Help("A method's setting. Repeatable.", "Search", "NAME=VALUE")
@@ -62,6 +69,9 @@ class DecisionSearchOptions:
 class DecisionRun:
     decider: DeciderOptions
     inputs: TextOptions
+    pair: Annotated[
+        str | None, Help("The second text of a pair; with --file, its column.", "Input")
+    ] = None
     hardware: HardwareOptions = HardwareOptions()  # noqa: RUF009 - it is frozen
     wording: WordingOptions = WordingOptions()
     template: Annotated[Path | None, Help("Slots: .toml, .yaml or .json.", "Search")] = None

@@ -1,0 +1,1 @@
+"""Text classifiers, which give a probability for each of their own labels."""
