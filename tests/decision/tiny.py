@@ -5,7 +5,12 @@ from functools import cache
 
 import torch
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
-from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
+from transformers import (
+    AutoConfig,
+    AutoModelForCausalLM,
+    AutoModelForSequenceClassification,
+    PreTrainedTokenizerFast,
+)
 
 GOOD = ["good", "great", "lovely", "superb"]
 BAD = ["bad", "awful", "dull", "poor"]
@@ -85,7 +90,7 @@ def untrained(tokens, family="llama", **settings):
         return AutoModelForCausalLM.from_config(config).eval()
 
 
-def train(model, tokens, line, steps):
+def train(model, tokens, line, steps, from_end=2):
     generator, optimiser = random.Random(1), torch.optim.Adam(model.parameters(), lr=8e-3)
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0.05, steps)
     for _ in range(steps):
@@ -95,7 +100,7 @@ def train(model, tokens, line, steps):
         losses = torch.nn.functional.cross_entropy(
             model(ids).logits[:, :-1].transpose(1, 2), ids[:, 1:], reduction="none"
         )
-        answers = losses[range(len(rows)), [len(row) - 2 for row in rows]]
+        answers = losses[range(len(rows)), [len(row) - from_end for row in rows]]
         (losses.mean() + answers.mean()).backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1)
         optimiser.step()
@@ -109,6 +114,61 @@ def reviewer(kind="bytes"):
     """A model that answers "yes" to a good word and "no" to a bad one."""
     tokens = tokenizer(kind)
     return train(untrained(tokens), tokens, review_line, 80), tokens
+
+
+@cache
+def json_judge():
+    """The reviewer's task, answered in JSON."""
+
+    def line(generator):
+        text, label = review(generator)
+        return f'{PROMPT.format(input=text)}{{"ok": {label}}}'
+
+    tokens = tokenizer()
+    return train(untrained(tokens), tokens, line, 90, from_end=3), tokens
+
+
+def untrained_classifier(family, labels, **padding):
+    backend = Tokenizer.from_str(tokenizer("words").backend_tokenizer.to_str())
+    backend.post_processor = processors.TemplateProcessing(
+        single="<s> $A </s>", pair="<s> $A </s> $B </s>", special_tokens=[("<s>", 0), ("</s>", 1)]
+    )
+    tokens = PreTrainedTokenizerFast(
+        tokenizer_object=backend, unk_token="<unk>", pad_token="<pad>", **padding
+    )
+    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
+    if family == "bart":
+        sizes |= {"decoder_layers": 1, "decoder_attention_heads": 2}
+    config = AutoConfig.for_model(
+        family,
+        **sizes,
+        vocab_size=len(tokens),
+        bos_token_id=0,
+        eos_token_id=1,
+        pad_token_id=tokens.pad_token_id,
+        max_position_embeddings=32 + len(tokens) * (family == "roberta"),
+        id2label=dict(enumerate(labels)),
+        label2id={label: index for index, label in enumerate(labels)},
+        initializer_range=0.2,
+    )
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        return AutoModelForSequenceClassification.from_config(config).eval(), tokens
+
+
+@cache
+def classifier():
+    """An encoder that says "yes" to a good word and "no" to a bad one, wherever it stands."""
+    model, tokens = untrained_classifier("bert", LABELS)
+    generator, optimiser = random.Random(1), torch.optim.Adam(model.parameters(), lr=5e-3)
+    for _ in range(60):
+        texts, labels = zip(*(review(generator) for _ in range(24)), strict=True)
+        texts = ["The film " * generator.randrange(11) + text for text in texts]
+        wanted = torch.tensor([LABELS.index(label) for label in labels])
+        model(**tokens(texts, padding=True, return_tensors="pt"), labels=wanted).loss.backward()
+        optimiser.step()
+        optimiser.zero_grad()
+    return model, tokens
 
 
 @cache

@@ -55,7 +55,8 @@ def split(result: Result, given: Any) -> Result:
     def placed(change: Any) -> TextChange:
         side = int(change.start >= second)
         start, end = change.start - side * second, change.end - side * second
-        return TextChange(start, end, change.before, change.after, message=side)
+        place = f"the {SIDES[side + 1]} text"
+        return TextChange(start, end, change.before, change.after, message=side, place=place)
 
     def answer(found: Counterfactual) -> Counterfactual:
         return replace(found, input=shaped(found.input), changes=tuple(map(placed, found.changes)))

@@ -16,8 +16,12 @@ class _Passage(NamedTuple):
     label: str | None
     text: str
     fields: list[Field]
+    side: int | None = None
+    """Its place in a classifier's pair of texts."""
 
     def holds(self, change: TextChange) -> bool:
+        if self.side is not None:
+            return self.side == change.message
         if change.path is not None:
             return any(list(field.path) == change.path for field in self.fields)
         is_own = any(f.offset is not None and f.message == change.message for f in self.fields)
@@ -37,7 +41,17 @@ def outline(original: Any) -> list[tuple[str | None, str]]:
     return [(p.label, p.text) for p in spoken] + [("tools", ", ".join(names))] * bool(names)
 
 
+def pair_in(original: Any) -> list[str]:
+    """The two texts of a classifier's pair, or none for any other input."""
+    is_named = type(original) is dict and set(original) == {"text", "text_pair"}
+    sides = [original["text"], original["text_pair"]] if is_named else original
+    is_pair = isinstance(sides, list) and list(map(type, sides)) == [str, str]
+    return sides if is_pair else []
+
+
 def _passages(original: Any) -> list[_Passage]:
+    if pair := pair_in(original):
+        return [_Passage(("first", "second")[i], text, [], i) for i, text in enumerate(pair)]
     try:
         fields = fields_of(conversation_of(original))
     except InputError:  # The input of a result that failed.

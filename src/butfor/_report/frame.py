@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from butfor._core.paths import StrPath, replacing
 from butfor._core.plain import is_missing
 from butfor._core.results import Counterfactual, FeatureChange, Result, TextChange
+from butfor._report.diffs import pair_in
 from butfor._report.terms import identifier
 from butfor._report.wording import printable
 
@@ -37,6 +38,7 @@ def _rows(results: Iterable[Result]) -> Iterator[tuple[Any, ...]]:
             yield head + (None,) * len(_ANSWER + _CHANGE + _ADVICE) + person + (None,)
         for rank, found in enumerate(result.counterfactuals):
             text = found.input if isinstance(found.input, str) else None
+            text = "\n".join(pair_in(found.input)) or text
             answer = (*head, rank, found.score, found.distance, found.fidelity, text)
             for change in found.changes:
                 advice = (

@@ -6,7 +6,7 @@ from rich.text import Text
 
 from butfor._core.results import Counterfactual, Result
 from butfor._report import advice, proofs, wording
-from butfor._report.diffs import Piece, outline
+from butfor._report.diffs import Piece, outline, pair_in
 from butfor._report.shared_notes import SharedNotes, without
 from butfor._report.terms import heading
 
@@ -74,8 +74,9 @@ def _counterfactual(result: Result, answer: Counterfactual, lead: str) -> list[l
     effect = (f" ({wording.effect(result, answer)})", "dim")
     lines = [[(lead, ""), *wording.instruction(result, answer), effect]]
     lines += [[(f"     {remark}", "dim")] for remark in advice.remarks(result, answer)]
-    if result.kind == "decision" and len(answer.input) <= _MOST_OF_A_TEXT:
-        lines.append([(f'     "{answer.input}"', "")])
+    if result.kind == "decision":
+        texts = pair_in(answer.input) or [answer.input]
+        lines += [[(f'     "{text}"', "")] for text in texts if len(text) <= _MOST_OF_A_TEXT]
     if unproven := wording.unproven(answer):
         lines.append([(f"     {unproven}", "dim")])
     if output := wording.typical_output(answer.evidence):

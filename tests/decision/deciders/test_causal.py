@@ -145,3 +145,14 @@ def test_draft_and_verify_decodes_as_equation_7_does_token_by_token(strength):
     bias = logit_bias(EmbeddingTable(decider.model), allowed, guides, 1)
     decoded, _ = decode(decider.fluency(), positions, guide, bias)
     assert positions.with_tokens(decoded) == expected
+
+
+def test_a_local_judge_that_answers_in_json_needs_no_after():
+    model, tokens = tiny.json_judge()
+    explainer = DecisionExplainer(
+        model, tiny.LABELS, tiny.PROMPT, tokenizer=tokens, max_new_tokens=12
+    )
+    result = explainer.explain("The film was bad.", "yes")
+    asked = tiny.PROMPT.format(input=result.counterfactuals[0].input)
+    assert tiny.greedy(model, tokens, asked, 12) == '{"ok": yes}'
+    assert "JSON" in result.notes[0]

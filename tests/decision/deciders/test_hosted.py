@@ -12,12 +12,12 @@ FORM = Template("Income: {income}.", income=Number(0, 100_000))
 TEXT = "Income: 1000."
 
 
-def lender(body, *, logprobs=True, lead=""):
+def lender(body, *, logprobs=True, lead="", end="."):
     """Approves from 41,250. Both labels start with the same token."""
     income = int(re.search(r"Income: (\d+)", text_of(body))[1])
     chance = 1 / (1 + math.exp((41_249.5 - income) / 20_000))
     tops = {" granted": math.log(chance), " refused": math.log(1 - chance)}
-    steps = [{lead: 0.0}] * bool(lead) + [{"Loan": -0.1, "Well": -3}, tops, {".": 0.0}]
+    steps = [{lead: 0.0}] * bool(lead) + [{"Loan": -0.1, "Well": -3}, tops, {end: 0.0}]
     tokens = [max(step, key=step.get) for step in steps]
     if "messages" not in body:
         given = {"tokens": tokens, "top_logprobs": steps}
@@ -97,3 +97,17 @@ def test_the_command_reaches_a_server(server, cli, tmp_path):
     )
     assert "from 1000 to 41250" in run.out
     assert server.bodies[0]["messages"][0] == {"role": "system", "content": "Be fair."}
+
+
+def test_a_judge_that_answers_in_json_needs_no_after(server):
+    lead = '{"reason": "Loan granted is what they hope for, so let me see.", "verdict": "'
+
+    def judge(body):
+        if (body.get("max_tokens") or body["max_completion_tokens"]) < 30:
+            return reply([{"message": {"content": lead[:20]}, "finish_reason": "length"}])
+        return lender(body, lead=lead, end='"}')
+
+    server.behave = judge
+    result = explain(server)
+    assert result.counterfactuals[0].input == "Income: 41250."
+    assert result.score == pytest.approx(1 / (1 + math.exp(40_249.5 / 20_000)))

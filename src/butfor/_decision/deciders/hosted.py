@@ -11,6 +11,7 @@ from typing import Any
 from butfor._core.deadlines import in_background
 from butfor._decision.budget import Budget
 from butfor._decision.deciders.base import Decider, Decision
+from butfor._decision.deciders.json_answers import label_in_json, opens_json
 from butfor._decision.deciders.task import Task
 from butfor._models.hosted.client import RejectedError
 from butfor._models.hosted.generator import OpenAIGenerator, hosted_backend
@@ -39,12 +40,16 @@ class HostedDecider(Decider):
         self._limit = self._backend.settings.get("max_tokens") or (
             max_new_tokens if task.after else max(map(len, self._names)) + _SPARE_TOKENS
         )
+        self._longest = self._backend.settings.get("max_tokens") or max_new_tokens
         self._by_output = task.rule != "labels"
         self._alternatives = _ALTERNATIVES[0]
         self._sampling: dict[str, Any] = {"temperature": 0}
 
     def begin(self, text: str) -> Decision:
         reply = self._negotiate(text)
+        if opens_json(reply.outputs[0].content or "") and self._limit < self._longest:
+            self._limit = self._longest  # Other fields may come before the label.
+            reply = self._counted(self._ask(text))
         decision = self._read(reply)
         if decision.outcome is None and self.task.rule == "auto":
             self._by_output = False
@@ -92,6 +97,8 @@ class HostedDecider(Decider):
     def _read(self, reply: Reply) -> Decision:
         written, after = reply.outputs[0].content or "", self.task.after.strip()
         start = written.find(after) + len(after) if after in written else None
+        if not after and (field := label_in_json(written, self._names)):
+            start, after = field.start, written[: field.start].strip()
         reasoning = written[:start] if after else None
         said = None if start is None else self._label_in(written[start:])
         weights = self._weights(reply.written, after)

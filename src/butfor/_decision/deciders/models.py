@@ -128,7 +128,9 @@ class LocalModel(DecisionModel):
         return {**named, **precision, "max_new_tokens": self.max_new_tokens}
 
     def fingerprints(self) -> dict[str, str]:
-        return {"model": fingerprint([sampled_weights(self._weights.get(name)) for name in _WEIGHTS])}
+        return {
+            "model": fingerprint([sampled_weights(self._weights.get(name)) for name in _WEIGHTS])
+        }
 
     @contextmanager
     def open(self, budget: Budget) -> Iterator[Decider]:

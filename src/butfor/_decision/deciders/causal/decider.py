@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from butfor._decision.deciders.causal.model import CausalModel
 from butfor._decision.deciders.causal.prefix_cache import PrefixCache
 from butfor._decision.deciders.causal.prompting import Query
 from butfor._decision.deciders.causal.reasoning import START, Branch, Reasoner, Reasoning
+from butfor._decision.deciders.json_answers import label_in_json, opens_json
 
 _NAN = "The model returned NaN or infinite logits. If it runs in half precision, try float32."
 _PASS_OVERHEAD = 32
@@ -25,6 +27,8 @@ _ALTERNATIVES = 8
 """How many other tokens are tried at one place in the reasoning."""
 _DETOURS_IF_CHEAP, _DETOURS_IF_COSTLY = 192, 32
 """How many are tried in all. Each has the rest of its reasoning written anew."""
+_JSON_OPENING = 3
+"""So many tokens show whether an answer is JSON, even within a code fence."""
 _LEAST_SHARE = 1e-12
 """What a label keeps when longer ones take all of its probability, so that its logarithm exists."""
 
@@ -42,12 +46,16 @@ class CausalDecider(Decider):
         self, model: CausalModel, budget: Budget, batch_size: int, max_new_tokens: int
     ) -> None:
         super().__init__(model.prompting.task, budget)
-        self.model, self.prompting, self.batch_size = model, model.prompting, batch_size
+        self.batch_size, self._max_new_tokens = batch_size, max_new_tokens
         self.prefix = PrefixCache(model.network, budget)
         """The original, which every candidate is forked from."""
         self._labels, self._by_output = len(self.task.labels), self.task.rule == "output"
+        self._use(model)
+
+    def _use(self, model: CausalModel) -> None:
+        self.model, self.prompting, self.task = model, model.prompting, model.prompting.task
         room = model.context_length - max(map(len, self.prompting.labels_after_marker), default=0)
-        self._reasoner = Reasoner(self.prompting, model.ends, max_new_tokens, room)
+        self._reasoner = Reasoner(self.prompting, model.ends, self._max_new_tokens, room)
 
     def begin(self, text: str) -> Decision:
         query = self.prompting.query(text)
@@ -58,6 +66,11 @@ class CausalDecider(Decider):
             )
         decision = self._decide(self.prefix, [query])[0]
         self._original: Trace = decision.trace
+        is_unanswered = not (decision.error or self.task.after or self._original.is_greedy)
+        if is_unanswered and (field := label_in_json(self._json_answer(query), self.task.names)):
+            self._use(self.model.reading_after(field.lead))
+            self.notes.append(f"The model answers in JSON. Its label was read after {field.lead}")
+            return self.begin(text)
         if decision.error or self.task.rule != "auto":
             return decision
         self._by_output = self._original.is_greedy
@@ -67,6 +80,17 @@ class CausalDecider(Decider):
                 "compared with each other. A prompt with examples may fix that."
             )
         return decision
+
+    def _json_answer(self, query: Query) -> str:
+        """What the model writes, which is cut short unless it begins as JSON."""
+        endless = copy(self.prompting)
+        endless.marker, row = "\0", Reasoning(query.context)
+        for limit in (_JSON_OPENING, self._max_new_tokens):
+            writer = Reasoner(endless, self.model.ends, limit, self.model.context_length)
+            list(writer.complete(self.prefix.fork(1), [row]))
+            if not opens_json(row.text):
+                break
+        return row.text
 
     def decide(self, texts: Sequence[str]) -> list[Decision]:
         return self._decide_all([self.prompting.query(text) for text in texts])

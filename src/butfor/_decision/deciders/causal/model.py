@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -50,6 +51,14 @@ class CausalModel:
             self.fluency = self._load_fluency(fluency_model, placement)
         elif fluency_adapter != adapter:
             self.fluency = Network(module, fluency_adapter)
+
+    def reading_after(self, after: str) -> "CausalModel":
+        """The same weights, with the label read after another text."""
+        other, task = copy(self), self.prompting.task
+        other.prompting = Prompting(
+            self.tokenizer, Task(task.labels, task.prompt, after, task.rule)
+        )
+        return other
 
     @contextmanager
     def in_use(self) -> Iterator[None]:

@@ -54,7 +54,10 @@ class BatchDecider(Decider):
         return [self._read(answer) for answer in answers]
 
     def _read(self, answer: Any) -> Decision:
-        answer, count = answer.tolist() if hasattr(answer, "tolist") else answer, len(self.task.names)
+        answer, count = (
+            answer.tolist() if hasattr(answer, "tolist") else answer,
+            len(self.task.names),
+        )
         if isinstance(answer, float) and count == 2 and str(answer) not in self.task.names:
             answer = [1 - answer, answer]
         if not isinstance(answer, list | tuple):
@@ -88,7 +91,9 @@ class Estimator:
             terms = sorted(t for _, step in steps for t in getattr(step, "vocabulary_", ()))
             words = [term for term in terms if term.isalpha() and len(term) > 2]
             words = words[:: len(words) // _MOST_TERMS + 1]
-            order = np.argsort(-self.probabilities(words)[:, column], kind="stable") if words else []
+            order = (
+                np.argsort(-self.probabilities(words)[:, column], kind="stable") if words else []
+            )
             self._telling[column] = [words[index] for index in order[:_TELLING_WORDS]]
         return self._telling[column]
 

@@ -86,12 +86,18 @@ class ClassifierModel(DecisionModel):
         from butfor._decision.deciders.classifiers.transformer import Classifier
 
         tokenizer = load_tokenizer(self.source, self.loading.get("tokenizer"))
-        claims = [self.hypothesis.replace("{}", n) for n in self.task.names] if self.hypothesis else []
+        claims = (
+            [self.hypothesis.replace("{}", n) for n in self.task.names] if self.hypothesis else []
+        )
         return Classifier(module, tokenizer, self.outputs, claims, self.window)
 
     def settings(self) -> dict[str, Any]:
         dtype = self.loading.get("dtype")
-        given = {"hypothesis": self.hypothesis, "window": self.window, "dtype": dtype and str(dtype)}
+        given = {
+            "hypothesis": self.hypothesis,
+            "window": self.window,
+            "dtype": dtype and str(dtype),
+        }
         return {"model": model_name(self.source), **{k: v for k, v in given.items() if v}}
 
     def fingerprints(self) -> dict[str, str]:

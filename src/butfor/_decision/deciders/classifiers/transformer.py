@@ -20,7 +20,7 @@ from butfor._models.local.loading import context_length
 _NO_LIMIT = 1_000_000
 """A tokenizer that knows no limit states 1e30."""
 _NEIGHBOURS, _SUGGESTED, _SUGGESTED_FOR = 60, 6, 8
-"""Of a word's nearest neighbours, the gradient picks so many, for so many of the weightiest words."""
+"""Of so many neighbours the gradient picks so many, for so many of the weightiest words."""
 
 
 class Classifier:
@@ -64,7 +64,10 @@ class Classifier:
         longest = max(map(len, rows["input_ids"]))
         fill = {"input_ids": self.tokenizer.pad_token_id}
         return {
-            name: torch.tensor([row + [fill.get(name, 0)] * (longest - len(row)) for row in values], device=self.module.device)
+            name: torch.tensor(
+                [row + [fill.get(name, 0)] * (longest - len(row)) for row in values],
+                device=self.module.device,
+            )
             for name, values in rows.items()
         }
 
@@ -84,8 +87,14 @@ class Classifier:
         table = table() if callable(table) else table  # Quantised layers hand theirs over.
         ids = sorted(set(self.tokenizer.get_vocab().values()) - set(self.tokenizer.all_special_ids))
         texts = self.tokenizer.batch_decode([[index] for index in ids if index < len(table)])
-        words = sorted({w for t in texts if len(w := t.strip()) > 2 and w.isalpha() and not w[0].isupper()})
-        spelled = self.tokenizer([f" {w}" for w in words], add_special_tokens=False)["input_ids"] if words else []
+        words = sorted(
+            {w for t in texts if len(w := t.strip()) > 2 and w.isalpha() and not w[0].isupper()}
+        )
+        spelled = (
+            self.tokenizer([f" {w}" for w in words], add_special_tokens=False)["input_ids"]
+            if words
+            else []
+        )
         whole = {word: row[0] for word, row in zip(words, spelled, strict=True) if len(row) == 1}
         rows = table.detach()[list(whole.values())].float()
         return list(whole), rows, torch.nn.functional.normalize(rows - rows.mean(0), dim=1)
@@ -180,7 +189,9 @@ class ClassifierDecider(Decider):
         # Under zero-shot labels, every row begins with the same text.
         length = min(map(len, encoded["input_ids"]))
         rows = [g[:, :length].sum(0) for g in gradients if g is not None and g.shape[1] >= length]
-        return (seen[0][0].detach().float(), sum(rows).float().nan_to_num(0, 0, 0)) if rows else None
+        return (
+            (seen[0][0].detach().float(), sum(rows).float().nan_to_num(0, 0, 0)) if rows else None
+        )
 
     def _neighbours(self, vector: Tensor, gradient: Tensor) -> list[str]:
         words, rows, directions = self._classifier.words
