@@ -1,6 +1,7 @@
 """Workers, memory, kills and the report. Usage: python benchmarks/batches/run.py [PART ...]"""
 
 import multiprocessing
+import os
 import random
 import resource
 import shutil
@@ -117,13 +118,36 @@ def report(folder, count=10_000):
     print(f"Opens in {opened - start:.2f} s; the first search takes {searched - opened:.2f} s")
 
 
+def cpu_seconds(arguments, folder):
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    subprocess.run([sys.executable, *arguments], cwd=folder, check=True, capture_output=True)
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+
+
 def start(folder):
-    seconds = []
-    for _ in range(11):
-        began = time.perf_counter()
-        subprocess.run([sys.executable, "-m", "butfor", "--help"], check=True, capture_output=True)
-        seconds.append(time.perf_counter() - began)
-    print(f"butfor --help: median {statistics.median(seconds):.2f} s")
+    """Whole processes, taking turns. The first round fills the caches."""
+    import joblib
+    import skops.io
+
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its bytecode.
+    data = pd.DataFrame(rows(2000))
+    labels = data.sum(axis=1) > 330
+    model = RandomForestClassifier(100, random_state=0).fit(data, labels)
+    skops.io.dump(model, folder / "model.skops")
+    joblib.dump(model, folder / "model.joblib")
+    data.to_csv(folder / "data.csv", index=False)
+    data[~labels][:3].to_csv(folder / "three.csv", index=False)
+    tabular = "-m butfor tabular three.csv --data data.csv --target True --trust-model --model"
+    commands = {
+        "importing pandas and scikit-learn": ["-c", "import pandas, sklearn.ensemble"],
+        "butfor --help": ["-m", "butfor", "--help"],
+        "three rows, skops": [*tabular.split(), "model.skops"],
+        "three rows, joblib": [*tabular.split(), "model.joblib"],
+    }
+    rounds = [[cpu_seconds(each, folder) for each in commands.values()] for _ in range(6)]
+    medians = [statistics.median(seconds) for seconds in zip(*rounds[1:], strict=True)]
+    for name, seconds in zip(commands, medians, strict=True):
+        print(f"{name}: {seconds:.2f} CPU s, {seconds / medians[0]:.2f} times the import")
 
 
 if __name__ == "__main__":

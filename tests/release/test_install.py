@@ -80,3 +80,18 @@ def test_heavy_libraries_load_only_on_use(code, heavy):
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout
     assert "butfor" in loaded.split()
     assert set(heavy.split()) & set(loaded.split()) == set()
+
+
+def test_a_skops_model_loads_without_torch_or_dask(tmp_path):
+    import skops.io
+    from sklearn.linear_model import LogisticRegression
+
+    skops.io.dump(LogisticRegression().fit([[0], [1]], [0, 1]), tmp_path / "model.skops")
+    program = (
+        "import sys; from butfor._tabular.models.files import load_model_file; "
+        "load_model_file('model.skops'); print(*sys.modules)"
+    )
+    run = subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, text=True, cwd=tmp_path
+    )
+    assert {"skops", "torch", "dask", "clevercsv"} & set(run.stdout.split()) == {"skops"}

@@ -1,5 +1,7 @@
 """The `butfor` command: its subcommands, and errors as one line with exit status 2."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -75,6 +77,10 @@ def main(arguments: list[str] | None = None) -> None:
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    if arguments is None:  # The process is our own.
+        # Much of a short run would go on looking for garbage among the libraries that it imports.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     try:
         app(arguments, prog_name="butfor")
     except butfor.ButforError as error:

@@ -195,3 +195,20 @@ def test_an_accepted_row_has_nothing_to_explain(bank):
 def test_bad_options_are_refused(bank, options, words):
     with pytest.raises(butfor.InputError, match=words):
         bank.explainer.explain_many(bank.rejected, **options)
+
+
+def test_two_plain_ways_are_offered_in_place_of_one_slightly_cheaper_mix():
+    # Each column's first steps gain most, so a little of both is cheaper than either alone.
+    data = pd.DataFrame(np.random.default_rng(0).integers(0, 1000, (2000, 2)), columns=["a", "b"])
+
+    def model(rows):
+        chance = 1 / (1 + np.exp(-(rows.a**0.85 + rows.b**0.85 - 220) / 5))
+        return np.column_stack([1 - chance, chance])
+
+    explainer, row = butfor.TabularExplainer(model, data, 1), {"a": 0, "b": 0}
+    least = explainer.explain(row, prefer="easiest", effort="percentile").counterfactuals[0]
+    assert changed(least) == {"a", "b"}
+    assert sorted(map(sorted, map(changed, explainer.explain(row).counterfactuals))) == [
+        ["a"],
+        ["b"],
+    ]

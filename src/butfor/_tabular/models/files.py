@@ -3,7 +3,10 @@
 import codecs
 import io
 import re
+import sys
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from butfor._core.errors import ButforError, InputError, UnavailableError, first_line
@@ -77,8 +80,22 @@ def _check_trust(trust: bool, danger: str) -> None:
         raise InputError(f"{danger}. If you trust its author, add --trust-model.")
 
 
+@contextmanager
+def _without_array_backends() -> Iterator[None]:
+    """skops imports all of scikit-learn, and with it torch and Dask, which takes seconds."""
+    names = [f"sklearn.externals.array_api_compat.{name}" for name in ("torch", "dask", "cupy")]
+    hidden: dict[str, Any] = dict.fromkeys(set(names) - sys.modules.keys())
+    sys.modules.update(hidden)
+    try:
+        yield
+    finally:
+        for name in hidden:
+            del sys.modules[name]
+
+
 def _load_skops(data: bytes, spec: str, trust: bool) -> Any:
-    import skops.io
+    with _without_array_backends():
+        import skops.io
 
     types = skops.io.get_untrusted_types(data=data)
     if unknown := [name for name in types if not _MODEL_TYPES.fullmatch(name)]:

@@ -10,8 +10,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-from clevercsv.consistency import ConsistencyDetector
-from clevercsv.dialect import SimpleDialect
 
 from butfor._core.errors import InputError
 from butfor._core.paths import StrPath
@@ -61,6 +59,10 @@ def _delimiter(sample: str) -> str:
     present = [delimiter for delimiter in _DELIMITERS if delimiter in sample] or [","]
     if len(present) == 1:
         return present[0]
+    # Imported late, since it goes through all of Unicode and most files never need it.
+    from clevercsv.consistency import ConsistencyDetector
+    from clevercsv.dialect import SimpleDialect
+
     dialects = [SimpleDialect(delimiter, '"', "") for delimiter in present]
     sample = re.sub("[0-9]", "1", sample)  # CleverCSV looks at each different cell only once.
     scores = ConsistencyDetector(skip=False).compute_consistency_scores(sample, dialects)
