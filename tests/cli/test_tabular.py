@@ -254,6 +254,8 @@ def test_recheck_renews_lapsed_advice_into_a_new_file(tabular, cli):
     assert len(renewed) > 0
     assert (pd.concat(map(answers, renewed)).income > 60000).all()
     assert renewed[0].settings["constraints"] == [{"fixed": ["age"]}]
+    again = cli("recheck", "new.jsonl", *newer, "--renew", "newer.jsonl")
+    assert "No advice has lapsed" in again.err
     refused = cli("recheck", "given.jsonl", *newer, "--renew", "given.jsonl")
     assert refused.status == 2
     assert "exists" in refused.err

@@ -28,7 +28,7 @@ def words(letter):
 def test_a_letter_gives_the_decision_the_reasons_and_the_options():
     assert re.search(
         r"Reference: 7 Decision: Not accepted Your score is 31%, and more than 50% is needed"
-        r".* Amount too high \(5,951\) Code R4 A change to this alone could be enough\. Sex \(f\)"
+        r".* Too high: amount \(5,951\) Code R4 A change to this alone could be enough\. Sex \(f\)"
         r".* Lower amount from 5,951 to 4,200\. Your score would be 72%\.",
         words(declined().letter()),
     )
@@ -37,7 +37,7 @@ def test_a_letter_gives_the_decision_the_reasons_and_the_options():
 def test_a_letter_without_advice_offers_no_closest_miss():
     miss = table_result().counterfactuals[0]
     text = words(declined(status="none_found", counterfactuals=(), closest_miss=miss).letter())
-    assert "Amount too high" in text
+    assert "Too high: amount" in text
     assert "We found no change that" in text
     assert "4,200" not in text
     accepted = words(unanswered("nothing_to_explain").letter())
@@ -88,7 +88,7 @@ def test_a_template_can_extend_the_letter_and_only_html_is_escaped(tmp_path):
     result = declined(original=ROW | {"name": "<b>O'Neil\x1b"})
     header = '{% extends "letter.html" %}{% block header %}Dear {{ row.name }}{% endblock %}'
     assert r"Dear &lt;b&gt;O&#39;Neil\x1b" in result.letter(template=header)
-    assert "Amount too high" in result.letter(template=header)
+    assert "Too high: amount" in result.letter(template=header)
     (tmp_path / "mine.txt").write_text("Dear {{ row.name }}", encoding="utf-8-sig")
     (path,) = butfor.Explanations([result]).to_letters(tmp_path, template=tmp_path / "mine.txt")
     assert (path.name, path.read_text(encoding="utf-8")) == ("7.txt", r"Dear <b>O'Neil\x1b")

@@ -80,8 +80,9 @@ def _standing(result: Result, terms: Terms) -> str:
 
 def _reason(result: Result, reason: Reason, terms: Terms) -> dict[str, str]:
     label, value = terms.label(reason.feature), terms.value(reason.feature, reason.value)
-    side = {"higher": " too low", "lower": " too high", None: ""}[reason.better]
-    text = reason.text.removesuffix(".") if reason.text else capitalized(label) + side
+    # The side comes first, which reads well with any label: "your debts", "the loan amount".
+    side = {"higher": "too low: ", "lower": "too high: ", None: ""}[reason.better]
+    text = reason.text.removesuffix(".") if reason.text else capitalized(side + label)
     return {
         "code": reason.code or "",
         "text": text,

@@ -129,6 +129,8 @@ def recheck_saved(run: RecheckRun, notice: Notice) -> pd.DataFrame:
     if fresh := checked[~checked["holds"]].drop_duplicates("input")["renewed"].tolist():
         Explanations(fresh).save(run.renew)
         notice(f"Saved new results for {plural(len(fresh), 'input')} in '{run.renew}'.")
+    else:
+        notice(f"No advice has lapsed, so '{run.renew}' was not written.")
     return checked.drop(columns="renewed")
 
 
