@@ -1,9 +1,11 @@
 """Speed and reach of the exact search: `python benchmarks/proofs/run.py FOLDER [PART...]`.
 
-FOLDER holds the five tables. The parts are tables, treecf, wide and linear. Times are CPU time on
-one thread. The treecf part needs `pip install treecf`, which butfor itself does not.
+FOLDER holds the five tables. The parts are tables, treecf, wide, linear and function. Times are
+CPU time on one thread. The treecf part needs `pip install treecf`, which butfor itself does not.
 """
 
+import math
+import signal
 import sys
 import time
 import warnings
@@ -30,7 +32,9 @@ MODELS = {
 }
 TREES = list(MODELS)[:3]
 ROWS, WIDE_ROWS, PEER_ROWS = 20, 15, 4
-PEER_SECONDS = 5
+PEER_SECONDS = 3
+SEED = 7
+"""Of the splits and the wide tables. The search was tuned on seed 0."""
 EXACT = {"method": "exact", "prefer": "easiest"}
 
 
@@ -39,12 +43,12 @@ def case(folder, table, family):
     """A task, its model, a warm explainer, and rows that the model rejects."""
     if isinstance(table, int):
         values, labels = make_classification(
-            5000, table, n_informative=table // 2, n_redundant=table // 5, random_state=0
+            5000, table, n_informative=table // 2, n_redundant=table // 5, random_state=SEED
         )
         values = pd.DataFrame(values).add_prefix("x").round(3)
         task = protocol.Task(str(table), values[:4000], pd.Series(labels[:4000]), values[4000:])
     else:
-        task = protocol.load(folder, table)
+        task = protocol.load(folder, table, SEED)
     model = task.fit(MODELS[family](), scaled=family == "logistic")
     rows = task.test[model.predict(task.test) != 1]
     explainer = butfor.TabularExplainer(model, task.train, 1)
@@ -125,6 +129,23 @@ def peer_for(task, model):
     )
 
 
+def peer_answer(peer, point, target):
+    """None if it takes too long. Its own limit is by the clock, which a busy machine would bias."""
+
+    def stop(*_):
+        raise TimeoutError
+
+    signal.signal(signal.SIGPROF, stop)
+    signal.setitimer(signal.ITIMER_PROF, PEER_SECONDS)
+    try:
+        options = {"time_budget_s": math.inf, "node_budget": 10**12, "seed": 0}
+        return peer.explain(point.astype(float), target, backend="exact", **options)
+    except TimeoutError:
+        return None
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+
+
 def beside_treecf(folder):
     import treecf
 
@@ -133,24 +154,23 @@ def beside_treecf(folder):
         for family in TREES:
             task, model, explainer, rows = case(folder, table, family)
             ours, spent = timed(explainer.explain_many, rows[:ROWS], **EXACT)
-            peer, above = peer_for(task, model), (0.5 + 1e-9, 1.0)
-            target = (treecf.Target.probability if family == "LightGBM" else treecf.Target.raw)(
-                range=above
-            )
+            peer = peer_for(task, model)
+            kind = treecf.Target.probability if family == "LightGBM" else treecf.Target.raw
             for result, point in zip(ours, model[0].transform(rows[:PEER_ROWS]), strict=False):
-                options = {"backend": "exact", "time_budget_s": PEER_SECONDS, "seed": 0}
-                theirs, took = timed(peer.explain, point.astype(float), target, **options)
+                theirs, took = timed(peer_answer, peer, point, kind(range=(0.5 + 1e-9, 1.0)))
                 proved = getattr(theirs, "proof", None) == "optimal"
                 distance = theirs.distance / task.train.shape[1] if proved else np.nan
-                same = abs(distance - result.counterfactuals[0].distance) < 1e-4
-                lines.append((family, is_proved(result), proved, same, spent / len(ours), took))
-    table = pd.DataFrame(lines, columns=["model", "ours", "theirs", "same", "our_ms", "their_ms"])
+                lead = result.counterfactuals[0].distance - distance
+                outcome = is_proved(result), proved, abs(lead) <= 1e-5, lead > 1e-5
+                lines.append((family, *outcome, spent / len(ours), took))
+                print(table, *lines[-1], lead, file=sys.stderr, flush=True)
+    counted = ["ours", "theirs", "same", "theirs_nearer"]
+    table = pd.DataFrame(lines, columns=["model", *counted, "our_ms", "their_ms"])
     table["ratio"] = table.their_ms / table.our_ms
     table["ratio_where_both_proved"] = table.ratio.where(table.theirs)
-    counts = dict.fromkeys(["ours", "theirs", "same"], "sum")
     medians = dict.fromkeys(["our_ms", "their_ms", "ratio", "ratio_where_both_proved"], "median")
     both = pd.concat([table, table.assign(model="all")])
-    return both.groupby("model", sort=False).agg(counts | medians)
+    return both.groupby("model", sort=False).agg(dict.fromkeys(counted, "sum") | medians)
 
 
 def on_wide_tables(folder):
@@ -161,16 +181,8 @@ def on_wide_tables(folder):
             for place in range(WIDE_ROWS):
                 result, spent = timed(explainer.explain, rows.iloc[place], **EXACT)
                 share = result.proof.lower_bound / result.counterfactuals[0].distance
-                lines.append(
-                    (
-                        columns,
-                        family,
-                        is_proved(result),
-                        is_proved(result) and spent <= 1000,
-                        spent,
-                        share,
-                    )
-                )
+                proved = is_proved(result)
+                lines.append((columns, family, proved, proved and spent <= 1000, spent, share))
     table = pd.DataFrame(lines, columns=["columns", "model", "proved", "quickly", "ms", "share"])
     return table.groupby(["columns", "model"], sort=False).agg(
         rows=("proved", "size"),
@@ -182,11 +194,31 @@ def on_wide_tables(folder):
     )
 
 
+def as_a_function(folder):
+    """How far the heuristic search is from the optimum, where it cannot read the model."""
+    lines = []
+    for table in protocol.TABLES:
+        task, model, explainer, rows = case(folder, table, "forest, depth 6")
+        blind = butfor.TabularExplainer(model.predict_proba, task.train, 1)
+        least, found = (
+            np.array([r.counterfactuals[0].distance if r.counterfactuals else np.inf for r in each])
+            for each in (
+                explainer.explain_many(rows[:ROWS], **EXACT),
+                blind.explain_many(rows[:ROWS], prefer="easiest", reasons=0),
+            )
+        )
+        lines += [(table, ratio) for ratio in found / least]
+    table = pd.DataFrame(lines, columns=["table", "ratio"])
+    both = pd.concat([table, table.assign(table="all")]).groupby("table", sort=False).ratio
+    return both.agg(rows="size", within_5=lambda r: (r <= 1.05).sum(), least="min", most="max")
+
+
 PARTS = {
     "tables": lambda folder: on_tables(folder, TREES),
     "treecf": beside_treecf,
     "wide": on_wide_tables,
     "linear": lambda folder: on_tables(folder, ["logistic"]),
+    "function": as_a_function,
 }
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 import butfor
 from butfor._files.imports import import_object
 
-PARTS = ["quality", "speed", "optimum", "growth"]
+PARTS = ["quality", "speed", "growth"]
 
 
 def arguments():
@@ -89,19 +89,6 @@ def run_speed(options, out):
     report("CPU milliseconds a query, and set-up", table, out / "speed.csv")
 
 
-def run_optimum(options, out):
-    from exact import against_optimum
-
-    table = with_mean(
-        {
-            f"{task.name}, split {seed}": against_optimum(task, options.queries)
-            for seed in options.seeds
-            for task in tasks(options, seed)
-        }
-    )
-    report("easiest against the optimum, 20 trees of depth 5", table, out / "optimum.csv")
-
-
 def run_growth(options, out):
     from speed import growth
 
@@ -139,7 +126,7 @@ def main():
     options = arguments()
     out = options.out
     out.mkdir(parents=True, exist_ok=True)
-    runs = dict(zip(PARTS, [run_quality, run_speed, run_optimum, run_growth], strict=True))
+    runs = dict(zip(PARTS, [run_quality, run_speed, run_growth], strict=True))
     with threadpool_limits(1):
         for part in options.parts:
             runs[part](options, out)
