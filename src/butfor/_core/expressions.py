@@ -134,14 +134,14 @@ class Expression:
             return name
 
         try:
-            self._tree = ast.parse(_TEXT_OR_BACKTICKS.sub(alias, source.strip()), mode="eval").body
+            self.tree = ast.parse(_TEXT_OR_BACKTICKS.sub(alias, source.strip()), mode="eval").body
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             raise self._unreadable(_likely_slip(source)) from error
-        if _depth(self._tree) > _DEEPEST:
+        if _depth(self.tree) > _DEEPEST:
             raise self._unreadable(
                 f"It is over the limit of {_DEEPEST} levels. Group a long sum with brackets."
             )
-        nodes = list(ast.walk(self._tree))
+        nodes = list(ast.walk(self.tree))
         if not all(_is_allowed(node) or (old and _is_old(node)) for node in nodes):
             raise self._unreadable(
                 "It may use only names, numbers, quoted text, + - * / // %, comparisons, in, and, "
@@ -161,7 +161,7 @@ class Expression:
 
     def __call__(self, values: Mapping[str, Any], old: Mapping[str, Any] | None = None) -> Any:
         """The value. Over arrays, dividing by zero gives infinity or NaN in place of an error."""
-        return _evaluate(self._tree, values, old or {})
+        return _evaluate(self.tree, values, old or {})
 
     def rewritten(
         self,
@@ -173,7 +173,7 @@ class Expression:
         `spellings` gives the values to test for in its place. Where nothing changes, neither does
         the text.
         """
-        tree = copy.deepcopy(self._tree)
+        tree = copy.deepcopy(self.tree)
         nodes = list(ast.walk(tree))
         called = [node.func for node in nodes if isinstance(node, ast.Call)]
         variables = [node for node in nodes if isinstance(node, ast.Name) and node not in called]
@@ -181,7 +181,7 @@ class Expression:
             node.id = name(node.id)
         for comparison in nodes:
             _respell(comparison, spellings)
-        if ast.dump(tree) == ast.dump(self._tree):
+        if ast.dump(tree) == ast.dump(self.tree):
             return self.source
         for node in variables:
             node.id = written(node.id)

@@ -50,6 +50,8 @@ def claim(result: Result) -> str:
 
 
 def _bound(proof: Proof, result: Result) -> str:
+    if proof.fewest_changes == 1:
+        return f"Proved: any answer with a single change takes {_effort(proof, result)}."
     if proof.fewest_changes is not None:
         words = f"Proved: any answer needs at least {plural(proof.fewest_changes, 'change')}"
         if not proof.lower_bound:

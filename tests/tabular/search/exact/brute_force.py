@@ -1,5 +1,6 @@
 """Every change to a row, tried on the model itself. It shares no code with the search."""
 
+import re
 import warnings
 from collections import Counter
 
@@ -8,7 +9,7 @@ import pandas as pd
 
 import butfor
 from tests.tabular.search.exact import random_cases
-from tests.tabular.search.exact.random_cases import CODE, FORMULAS, MODELS, ROWS, UNREADABLE
+from tests.tabular.search.exact.random_cases import CODE, MODELS, ROWS, UNREADABLE
 
 NOISE, ROUNDING = 1e-5, 1e-4
 """A column in single precision has its range measured so. An answer rounds a continuous number."""
@@ -66,14 +67,19 @@ def are_answers(world, own, values, rules, options):
     passed = world.accepts(table)
     if options.get("also"):
         passed &= world.accepts(table, world.other)
+    row = world.table([np.array([value]) for value in own]).select_dtypes("number")
+    now = {name: table[name].to_numpy(float) for name in row}
+    now |= {f"old_{name}": row[name].to_numpy(float) for name in row}
     for check in rules["checks"]:
-        passed &= table.eval(check).to_numpy()
+        with np.errstate(all="ignore"):
+            passed &= eval(re.sub(r"old\((\w+)\)", r"old_\1", check), now)
     if world.has_sum:
-        now, before = table["sum"].to_numpy(), FORMULAS[world.formula](*np.array(own[:2], float))
+        now, before = now["sum"], now["old_sum"][0]
         low, high = rules["ranges"].get("sum", (-np.inf, np.inf))
-        low = max(low, before) if "sum" in rules["only_increase"] else low
-        high = min(high, before) if "sum" in rules["only_decrease"] else high
-        passed &= (now == before) | ((now >= low) & (now <= high))
+        low = np.maximum(low, before) if "sum" in rules["only_increase"] else low
+        high = np.minimum(high, before) if "sum" in rules["only_decrease"] else high
+        stays = (now == before) | (np.isnan(now) & np.isnan(before))
+        passed &= stays | ((now >= low) & (now <= high))
     return passed
 
 

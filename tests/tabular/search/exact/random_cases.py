@@ -85,7 +85,19 @@ SCALERS = [
     preprocessing.RobustScaler,
     preprocessing.MaxAbsScaler,
 ]
-FORMULAS = {"a + b": lambda a, b: (a + b).astype(int), "a / (b + 1)": lambda a, b: a / (b + 1)}
+FORMULAS = {
+    "a + b": lambda a, b: (a + b).astype(int),
+    "a / (b + 1)": lambda a, b: a / (np.where(b == CODE, np.nan, b) + 1),
+    "max(a, b) % 3 if a > b else abs(a * a - 2 * b)": lambda a, b: np.where(
+        a > b, np.maximum(a, b) % 3, abs(a * a - 2 * b)
+    ),
+}
+CHECKS = [
+    "{0} - old({0}) <= 2 * ({1} - old({1}))",
+    "abs({0} - old({0})) + abs({1} - old({1})) < 2.55",
+    "{0} * old({1}) != {1} * old({0})",
+    "{0} / {1} <= 1.1 * old({0}) / old({1})",
+]
 
 
 @dataclass
@@ -190,20 +202,21 @@ class World:
 
 
 def world(random, family):
-    has_sum = random.random() < 0.15
+    has_sum = random.random() < 0.25
     weights = np.array([3, 2, 1, 2, 1, 1.5, 2, 1, 1, 0.3])
     kinds = random.choice(
         KINDS, random.choice([3, 4, 6], p=[0.4, 0.45, 0.15]), p=weights / weights.sum()
     ).tolist()
     kinds = kinds[:3] if "many" in kinds else kinds
-    kinds = ["whole", "whole", *kinds[2:]] if has_sum else kinds
+    formula = str(random.choice(list(FORMULAS), p=[0.25, 0.6, 0.15])) if has_sum else None
+    second = random.choice(["whole", "gaps", "coded", "free"]) if "/" in str(formula) else "whole"
+    kinds = ["whole", str(second), *kinds[2:]] if has_sum else kinds
     kinds = [
         "levels" if kind == "many" and kind in kinds[:i] else kind for i, kind in enumerate(kinds)
     ]
     if family == "catboost, own categories":  # It refuses a missing level.
         kinds = ["levels" if kind == "unknown" else kind for kind in kinds]
     columns = [_column(name, kind, random) for name, kind in zip("abcdef", kinds, strict=False)]
-    formula = str(random.choice(list(FORMULAS))) if has_sum else None
     made = World(columns, family, None, None, None, None, formula, random.random() < 0.5)
     effects = []
     for column in columns:
@@ -304,6 +317,10 @@ def rules(random, world):
         names = " + ".join(column.name for column in wholes)
         middle = int(sum(column.data.mean() for column in wholes))
         made["checks"].append(f"{names} {random.choice(['<=', '>=', '!='])} {middle}")
+    numbers = [column.name for column in world.columns if column.is_number]
+    numbers += ["sum"] * world.has_sum
+    if len(numbers) > 1 and chance(0.15):
+        made["checks"].append(random.choice(CHECKS).format(*random.permutation(numbers)))
     if world.has_sum and chance(0.3):
         made[random.choice(["only_increase", "only_decrease"])].append("sum")
     if world.has_sum and chance(0.3):

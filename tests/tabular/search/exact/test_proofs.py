@@ -165,7 +165,7 @@ def test_catboost_with_a_cut_off_of_its_own_is_not_proved_about_at_one_half():
 @pytest.mark.parametrize(
     "obstacle",
     [
-        {"constraints": Constraints(checks=["x >= 50"])},
+        {"constraints": Constraints(checks=[lambda rows: rows.x >= 50])},
         {"also": [lambda rows: rows.x >= 50]},
     ],
 )

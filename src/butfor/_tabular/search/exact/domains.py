@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from butfor._core.plain import Interval
 from butfor._tabular.arrays import Bools, Floats
 from butfor._tabular.constraints.bounds import Bounds, bounds_for
 from butfor._tabular.constraints.rounding import clean
@@ -56,6 +57,10 @@ class Domain:
     @property
     def is_continuous(self) -> bool:
         return self.listed is None and not self.unit
+
+    @property
+    def is_bounded(self) -> bool:
+        return self.low > -_ANY and self.high < _ANY
 
     def holds(self, values: Floats) -> Bools:
         """Which values of the grid the column may change to."""
@@ -111,6 +116,34 @@ class Domain:
         values = np.unique(np.concatenate([values, ends]))
         return values[self.holds(values)]
 
+    def sides(self) -> list[Interval]:
+        """The ends of a number's values below its own and above; for one that is apart, of all."""
+        values = self.listed
+        if values is None:
+            own = np.nan_to_num([self.own])
+            values = self.within(
+                np.concatenate(self.around(np.append(own, np.nextafter(own, -_ANY))))
+            )
+        parts = (
+            [values] if self.is_apart else [values[values < self.own], values[values > self.own]]
+        )
+        return [Interval(float(part.min()), float(part.max())) for part in parts if len(part)]
+
+    def halves(self, ends: Interval) -> list[Interval]:
+        """Two ranges with all the values between two of them. None, where it cannot be split."""
+        middle = (ends.low + ends.high) / 2
+        if self.listed is not None:
+            below = self.listed[self.listed <= middle].max()
+            above = self.listed[self.listed > middle].min(initial=np.inf)
+        elif self.unit:
+            below, above = (each[0] for each in self.around(np.array([middle])))
+            below, above = max(below, ends.low), min(above, ends.high)
+        else:
+            below = above = self.roundings(middle)[0, 0]
+        if not (ends.low <= below < ends.high and ends.low < above <= ends.high):
+            return []
+        return [Interval(ends.low, float(below)), Interval(float(above), ends.high)]
+
     def nearest(self, most: int) -> Floats:
         """Up to `most` values on each side of the row's own, sorted. There must be a grid."""
         if self.listed is not None:
@@ -145,7 +178,7 @@ def domains_of(bounds: Bounds, row: int) -> list[Domain]:
     for column in rules.derived:
         if (column.inputs & moves).any() and column.position not in rules.fixed:
             moves[column.position] = True
-            domains.append(_derived_domain(bounds, row, column.position))
+            domains.append(derived_domain(bounds, row, column.position))
     return [domain for domain in domains if domain.listed is None or len(domain.listed)]
 
 
@@ -158,7 +191,7 @@ def lowest(origin: Floats, domains: Sequence[Domain]) -> Floats:
     return point
 
 
-def _derived_domain(bounds: Bounds, row: int, position: int) -> Domain:
+def derived_domain(bounds: Bounds, row: int, position: int) -> Domain:
     """Whatever a formula could give: the data's range does not bind it."""
     feature, own = bounds.schema.features[position], float(bounds.origins[row, position])
     if feature.kind == "category":

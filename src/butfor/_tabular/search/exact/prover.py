@@ -12,6 +12,7 @@ from butfor._tabular.search.exact.domains import Domain, domains_of, lowest
 from butfor._tabular.search.exact.enumeration import enumerated
 from butfor._tabular.search.exact.findings import Finding, are_answers, below_the_copy, leeway
 from butfor._tabular.search.exact.linear.optimum import LinearSearch
+from butfor._tabular.search.exact.linked.optimum import LinkedSearch
 from butfor._tabular.search.exact.trees.optimum import WORK_A_SECOND, TreeSearch
 
 FULL_WORK = 22_000_000
@@ -19,6 +20,9 @@ FULL_WORK = 22_000_000
 
 CHEAP_WORK = FULL_WORK // 5
 """For a row that already has answers, and did not ask for a proof."""
+
+_WORK_A_COLUMN = 3000
+"""What a linear model's search takes, in the same units."""
 
 _LONGEST = 1e9
 """Seconds whose work still fits in an integer."""
@@ -46,6 +50,8 @@ class Prover:
                 and not are_answers(problem, found.point[None], np.array([row]))[0]
             ):
                 found = replace(found, point=None)
+            if not is_answered and not self.settles(row, found) and self._is_exact(domains):
+                found = _stronger(found, self._linked(row, domains, work, deadline))
             if not is_answered and not self.settles(row, found):
                 found = self._with_enumeration(row, domains, found, deadline)
         if time.monotonic() >= deadline and not self.settles(row, found):
@@ -64,9 +70,7 @@ class Prover:
             all_or_none=not self._was_asked,
             deadline=deadline,
         )
-        if tried.point is not None:
-            return tried
-        return replace(tried, point=found.point) if tried.strength > found.strength else found
+        return tried if tried.point is not None else _stronger(found, tried)
 
     def settles(self, row: int, found: Finding) -> bool:
         """Whether it shows that there is no answer, or holds an optimal one."""
@@ -83,12 +87,35 @@ class Prover:
         if self._trees and problem.forest:
             found = self._trees.finding(row, domains, fewest=fewest, work=work, deadline=deadline)
             # A copy that is not known to be exact still finds good answers, but proves nothing.
-            is_exact = problem.forest.is_exact and all(map(self._is_familiar, domains))
-            return found if is_exact else Finding(point=found.point)
+            return found if self._is_exact(domains) else Finding(point=found.point)
         if additive := problem.reference.additive:
             search = LinearSearch(problem, additive, row, domains)
             return search.finding(fewest=fewest, deadline=deadline)
         return Finding()
+
+    def _linked(self, row: int, domains: list[Domain], work: int, deadline: float) -> Finding:
+        """The search that follows formulas and checks, with the relaxed one in each box."""
+        additive, fewest = self._problem.reference.additive, self._fewest
+
+        def relaxed(box: Problem, free: list[Domain], work: int) -> tuple[Finding, int]:
+            if self._trees is None:
+                assert additive is not None
+                found = LinearSearch(box, additive, 0, free).finding(
+                    fewest=fewest, deadline=deadline
+                )
+                return found, _WORK_A_COLUMN * len(free)
+            trees, before = self._trees.on(box), self._trees.spent
+            found = trees.finding(0, free, fewest=fewest, work=work, deadline=deadline)
+            return found, trees.spent - before
+
+        search = LinkedSearch(self._problem, row, domains, fewest=fewest)
+        return self._qualified(row, domains, search.finding(relaxed, work, deadline))
+
+    def _is_exact(self, domains: list[Domain]) -> bool:
+        """Whether there is a copy of the model that holds for all of these values."""
+        if forest := self._problem.forest:
+            return forest.is_exact and all(map(self._is_familiar, domains))
+        return self._problem.reference.additive is not None
 
     def _qualified(self, row: int, domains: list[Domain], found: Finding) -> Finding:
         """A copy shows nothing about the numbers that its Pipeline turns into NaN."""
@@ -110,3 +137,9 @@ class Prover:
         if domain.is_number or domain.listed is None:
             return True
         return bool(seen[domain.listed.astype(np.intp)].all())
+
+
+def _stronger(first: Finding, second: Finding) -> Finding:
+    """The greater bound. The second's point comes first, where it has one."""
+    point = first.point if second.point is None else second.point
+    return replace(second if second.strength > first.strength else first, point=point)

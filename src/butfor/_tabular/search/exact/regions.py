@@ -9,15 +9,14 @@ from typing import Any
 import numpy as np
 
 from butfor._core.errors import ModelError, UnavailableError
-from butfor._core.expressions import Expression
 from butfor._core.plain import Interval
 from butfor._tabular.arrays import Bools, Floats, Ints, differs
-from butfor._tabular.constraints.checks import Check
-from butfor._tabular.data.schema import Schema
 from butfor._tabular.problem import Problem
 from butfor._tabular.search.exact.domains import ROUNDING, Domain, domains_of, lowest, widest
 from butfor._tabular.search.exact.findings import are_answers, below_the_copy
 from butfor._tabular.search.exact.linear.optimum import accepts_all as terms_accept_all
+from butfor._tabular.search.exact.linked.intervals import hull
+from butfor._tabular.search.exact.linked.links import Links
 from butfor._tabular.search.exact.trees.engine import Engine
 from butfor._tabular.search.exact.trees.region import accepts_all as trees_accept_all
 
@@ -35,8 +34,9 @@ _LEAD_KEPT = 0.8
 along any column, so all of it would seldom leave a region."""
 
 NARROW = (
-    "Some regions may be narrower than they could be. Where the model cannot be read, or a check "
-    "or a formula reads a column, only categories, whole numbers and steps are widened, a little."
+    "Some regions may be narrower than they could be. Where a model cannot be read, or a check or "
+    "a formula is more than arithmetic on numbers, the model is asked about each point: only "
+    "categories, steps and whole numbers are widened, and a range holds for whole numbers alone."
 )
 
 
@@ -62,24 +62,18 @@ def regions(
 
 
 def entangled(problem: Problem, row: int) -> Bools:
-    """The features whose effect no copy of the model shows in full."""
-    rules = problem.bounds.rule_sets[problem.bounds.rule_set[row]]
-    schema = problem.reference.schema
-    is_read = problem.forest.is_exact if problem.forest else problem.reference.additive is not None
-    tied = np.full(len(schema.features), not is_read or bool(problem.also))
-    origin = problem.origins[row]
-    tied |= below_the_copy(problem, lowest(origin, domains_of(problem.bounds, row))).any()
-    for column in rules.derived:
-        tied |= column.inputs
-    for check in rules.checks:
-        tied[_read_by(check, schema)] = True
-    return tied
+    """The features whose effect neither the models' copies nor intervals show in full."""
+    return np.asarray(Links(problem, row).unfollowed | (not _has_copies(problem, row)))
 
 
-def _read_by(check: Check, schema: Schema) -> list[int] | slice:
-    if not isinstance(check, str):
-        return slice(None)
-    return [schema.position(name) for name in Expression(check, old=True).names]
+def _has_copies(problem: Problem, row: int) -> bool:
+    """Whether each model has a copy that is exact for all that the row may become."""
+    least = lowest(problem.origins[row], domains_of(problem.bounds, row))
+    return all(
+        (each.forest.is_exact if each.forest else each.reference.additive is not None)
+        and not below_the_copy(each, least).any()
+        for each in (problem, *problem.others)
+    )
 
 
 class _Widening:
@@ -90,7 +84,8 @@ class _Widening:
     ) -> None:
         self._problem, self._row, self._engine, self._kept = problem, row, engine, kept
         self._point = problem.completed(point[None], np.array([row]))[0]
-        changed, self._entangled = differs(point, problem.origins[row]), entangled(problem, row)
+        self._links, self._has_copies = Links(problem, row), _has_copies(problem, row)
+        changed = differs(point, problem.origins[row])
         self._domains = {
             domain.position: domain
             for domain in domains_of(problem.bounds, row)
@@ -147,15 +142,27 @@ class _Widening:
         """Widen a column to these values, if every point of the box is then an answer."""
         wider = self._box | {position: values}
         varied = {at: each for at, each in wider.items() if each[0] != each[-1]}
-        problem, row = self._problem, self._row
-        if self._entangled[list(varied)].any():
+        holds = self._has_copies and self._copies_accept_all(varied)
+        # Intervals overstate what a formula can give, so a small box gets a second chance.
+        is_linked = (self._links.followed | self._links.unfollowed)[list(varied)].any()
+        if not holds and (is_linked or not self._has_copies):
             holds = self._model_accepts_all(varied)
-        elif problem.forest:
-            holds = trees_accept_all(problem, row, self._point, varied, self._engine, self._kept)
-        else:
-            holds = terms_accept_all(problem, row, self._point, varied, self._kept)
         self._box = wider if holds else self._box
         return holds
+
+    def _copies_accept_all(self, box: Box) -> bool:
+        row, point, kept = self._row, self._point, self._kept
+        enclosure = self._links.enclosure(point, {at: hull(each) for at, each in box.items()})
+        derived = {at: span for at, span in enclosure.derived.items() if span}
+        if not enclosure.must_obey or len(derived) < len(enclosure.derived):
+            return False
+        box = {**box, **derived}
+        return all(
+            trees_accept_all(each, row, point, box, self._engine, kept)
+            if each.forest
+            else terms_accept_all(each, row, point, box, kept)
+            for each in (self._problem, *self._problem.others)
+        )
 
     def _model_accepts_all(self, box: Box) -> bool:
         intervals = [position for position, each in box.items() if isinstance(each, Interval)]

@@ -18,7 +18,8 @@ from butfor._tabular.notes import unfamiliar
 from butfor._tabular.problem import Problem
 from butfor._tabular.reference.sample import Reference
 from butfor._tabular.search.exact.domains import Domain, domains_of, widest
-from butfor._tabular.search.exact.findings import CLOSE_ENOUGH, Findings, leeway
+from butfor._tabular.search.exact.findings import CLOSE_ENOUGH, Findings, below_the_copy, leeway
+from butfor._tabular.search.exact.linked.links import Links
 from butfor._tabular.search.preferences import Preference
 
 Best = tuple[Bools, float] | None
@@ -85,7 +86,6 @@ class Statements:
 
     def _obstacle(self, row: int) -> str:
         problem, reference = self._problem, self._problem.reference
-        rules = problem.bounds.rule_sets[problem.bounds.rule_set[row]]
         too_many = "and there are too many changes to try them all"
         if not (reference.forest.is_exact if reference.forest else reference.additive):
             return f"the model cannot be read exactly, as trees or as a linear model, {too_many}"
@@ -93,13 +93,12 @@ class Statements:
             return f"the row holds a kind of value that the data lacks, {too_many}"
         if reference.forest and not problem.forest:
             return f"the copy of the model's trees does not hold for this row, {too_many}"
-        if rules.checks or rules.derived or problem.also:
-            unfollowed = {
-                "checks": rules.checks,
-                "derived columns": rules.derived,
-                "other models": problem.also,
-            }
-            what = " or ".join(name for name, given in unfollowed.items() if given)
+        if below_the_copy(problem, problem.origins[row]).any():
+            return f"the row holds a number too low for a logarithm or a root, {too_many}"
+        if problem.also:
+            return f"the exact search cannot follow the other models, {too_many}"
+        if Links(problem, row).unfollowed.any():
+            what = "a check or a formula that is more than arithmetic on numbers"
             return f"the exact search cannot follow {what}, {too_many}"
         return "the exact search used up its budget. Fix more columns, or give a long time_limit"
 

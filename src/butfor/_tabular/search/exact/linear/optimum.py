@@ -53,7 +53,7 @@ def extremes(origin: Floats, domains: Sequence[Domain]) -> Floats:
     """The row, and the row with every number at its least and at its greatest."""
     points = np.tile(origin, (3, 1))
     for domain in domains:
-        if domain.is_number and not domain.is_derived:
+        if domain.is_number and domain.is_bounded:
             points[1:, domain.position] = domain.low, domain.high
     return points
 
@@ -103,6 +103,7 @@ class LinearSearch:
         columns = [pieces_of(problem, row, d, term) for d, term in read if not d.is_derived]
         self._columns = [column for column in columns if len(column.knots)]
         self._derived = [_most_gain(d, term, weights) for d, term in read if d.is_derived]
+        self._is_relaxed = any(domain.is_derived for domain in domains)
         self._scores = weights @ additive.sums(origin[None])[0] + sum(self._derived)
         """Of the row itself, with each derived column at its most helpful."""
         self._best_gains = np.array(
@@ -141,7 +142,7 @@ class LinearSearch:
     def _fewest(self, floors: Floats, fewest: bool, deadline: float) -> tuple[Finding, bool]:
         """Also says whether the model rejected the optimum."""
         most = min(int(self._problem.bounds.max_changes[self._row]), len(self._columns))
-        if self._conditions.met(self._scores, floors) and self._derived:
+        if self._conditions.met(self._scores, floors) and self._is_relaxed:
             return Finding(), False
         reach = self._scores + np.sort(self._best_gains, axis=0)[::-1].cumsum(axis=0)
         for limit in range(1 if fewest else max(most, 1), most + 1):

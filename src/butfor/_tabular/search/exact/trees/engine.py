@@ -115,6 +115,8 @@ class Engine:
     def __init__(self) -> None:
         self._room = _FIRST_ROOM
         self._shape: tuple[int, ...] = ()
+        self.spent = 0
+        """The work of all its searches."""
 
     def run(
         self,
@@ -146,6 +148,7 @@ class Engine:
                     columns, self._ball, leaves, target, *limits, self._frames, self._scratch, best
                 )
             if state != NO_ROOM or self._room == _MOST_ROOM:
+                self.spent += work - left
                 return Round(state == FINISHED, cost, best if cost < np.inf else None, work - left)
             self._room *= 4
 

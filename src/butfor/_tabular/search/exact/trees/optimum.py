@@ -1,5 +1,6 @@
 """A row's cheapest accepted point under a tree ensemble, by searches of a growing radius."""
 
+import copy
 import math
 import time
 from collections.abc import Sequence
@@ -64,6 +65,17 @@ class TreeSearch:
         self._problem, self._forest = problem, forest
         self._engine, self._checker = Engine(), Engine()
         self._scores = scores_for(problem.reference, forest, int(problem.wanted[0]))
+
+    @property
+    def spent(self) -> int:
+        """The work so far."""
+        return self._engine.spent
+
+    def on(self, problem: Problem) -> "TreeSearch":
+        """The same search, in the same memory, for other rows with the same target."""
+        search = copy.copy(self)
+        search._problem = problem
+        return search
 
     def finding(
         self, row: int, domains: Sequence[Domain], *, fewest: bool, work: int, deadline: float
