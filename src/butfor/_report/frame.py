@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from butfor._core.paths import StrPath, replacing
-from butfor._core.plain import is_missing
+from butfor._core.plain import Interval, is_missing
 from butfor._core.results import Counterfactual, FeatureChange, Result, TextChange
 from butfor._report.diffs import pair_in
 from butfor._report.terms import identifier
@@ -21,7 +21,8 @@ _ANSWER = ("counterfactual", "score", "distance", "fidelity", "text")
 _CHANGE = ("feature", "before", "after", "message", "start", "end")
 _ADVICE = ("derived", "minimum", "effort", "survival")
 _PERSON = ("id", "reasons", "reason_codes")
-COLUMNS = (*_INPUT, *_ANSWER, *_CHANGE, *_ADVICE, *_PERSON, "place")
+_PROOF = ("proof", "lower_bound", "region")
+COLUMNS = (*_INPUT, *_ANSWER, *_CHANGE, *_ADVICE, *_PERSON, "place", *_PROOF)
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"-\d+(\.\d+)?")
@@ -35,7 +36,8 @@ def _rows(results: Iterable[Result]) -> Iterator[tuple[Any, ...]]:
         label = identifier(result.id) if isinstance(result.id, list) else result.id
         person = (label, names or None, "; ".join(codes) if any(codes) else None)
         if not result.counterfactuals:
-            yield head + (None,) * len(_ANSWER + _CHANGE + _ADVICE) + person + (None,)
+            blank = (None,) * len(_ANSWER + _CHANGE + _ADVICE)
+            yield (*head, *blank, *person, None, *_proof(result, 0), None)
         for rank, found in enumerate(result.counterfactuals):
             text = found.input if isinstance(found.input, str) else None
             text = "\n".join(pair_in(found.input)) or text
@@ -47,7 +49,8 @@ def _rows(results: Iterable[Result]) -> Iterator[tuple[Any, ...]]:
                     found.effort,
                     found.survival,
                 )
-                yield (*answer, *_change(change), *advice, *person, getattr(change, "place", None))
+                rest = getattr(change, "place", None), *_proof(result, rank), _region(found, change)
+                yield (*answer, *_change(change), *advice, *person, *rest)
 
 
 def _change(c: FeatureChange | TextChange) -> tuple[Any, ...]:
@@ -63,13 +66,28 @@ def _minimum(answer: Counterfactual, change: FeatureChange | TextChange) -> Any:
     return next((c.after for c in answer.minimum if c.feature == change.feature), change.before)
 
 
+def _proof(result: Result, rank: int) -> tuple[str | None, float | None]:
+    """A proof is about the first answer."""
+    if result.proof is None or rank:
+        return None, None
+    kind = result.proof.kind
+    return kind, None if kind == "impossible" else result.proof.lower_bound
+
+
+def _region(answer: Counterfactual, change: FeatureChange | TextChange) -> str | None:
+    if not (answer.region and isinstance(change, FeatureChange)):
+        return None
+    values = answer.region.get(change.feature, ())
+    return (" to " if isinstance(values, Interval) else "; ").join(map(str, values)) or None
+
+
 def to_frame(results: Iterable[Result]) -> "pd.DataFrame":
     import pandas as pd
 
     # `before` and `after` stay objects, or one float among them would turn 5 into 5.0.
     frame = pd.DataFrame(list(_rows(results)), columns=COLUMNS, dtype=object)
     whole = dict.fromkeys(("counterfactual", "message", "start", "end"), "Int64")
-    real = ("original_score", "score", "distance", "fidelity", "effort", "survival")
+    real = ("original_score", "score", "distance", "fidelity", "effort", "survival", "lower_bound")
     frame = frame.astype({"input": int, "derived": bool, **whole, **dict.fromkeys(real, float)})
     return frame.assign(id=id_column(frame["id"].tolist()))
 

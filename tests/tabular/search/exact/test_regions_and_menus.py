@@ -29,6 +29,17 @@ def test_a_region_holds_all_that_works_and_the_letter_says_so(model, rules, regi
     assert words in result.letter()
 
 
+def test_a_table_of_results_holds_their_proofs_and_regions():
+    results = [
+        explainer(steps={"y": 3}).explain(ROW, **EXACT, regions=True),
+        explainer(fixed=["x"]).explain(ROW),
+    ]
+    table = butfor.Explanations(results).to_frame()
+    assert table["proof"].tolist() == ["optimal", "optimal", "impossible"]
+    assert table["region"][:2].tolist() == ["8 to 20", "5; 8"]
+    assert table["lower_bound"][0] == pytest.approx(table["effort"][0])
+
+
 def test_no_region_is_made_unasked():
     assert explainer().explain(ROW, **EXACT).counterfactuals[0].region is None
 
