@@ -5,8 +5,16 @@ import re
 
 import pytest
 
-from butfor import DecisionExplainer, InputError, ModelError, Number, OpenAIGenerator, Template
-from tests.models.fake_server import FakeServer, error, reply, text_of
+from butfor import (
+    AnthropicGenerator,
+    DecisionExplainer,
+    InputError,
+    ModelError,
+    Number,
+    OpenAIGenerator,
+    Template,
+)
+from tests.models.fake_server import FakeServer, error, message, reply, response, text_of
 
 FORM = Template("Income: {income}.", income=Number(0, 100_000))
 TEXT = "Income: 1000."
@@ -111,3 +119,90 @@ def test_a_judge_that_answers_in_json_needs_no_after(server):
     result = explain(server)
     assert result.counterfactuals[0].input == "Income: 41250."
     assert result.score == pytest.approx(1 / (1 + math.exp(40_249.5 / 20_000)))
+
+
+def spoken(*steps, hidden=0):
+    """A chat reply of these tokens, of which the first `hidden` are reasoning kept apart."""
+    steps = [{step: 0.0} if isinstance(step, str) else step for step in steps]
+    listed = [[{"token": t, "logprob": p} for t, p in step.items()] for step in steps]
+    content = [{**top[0], "top_logprobs": top} for top in listed]
+    text = "".join(token["token"] for token in content[hidden:])
+    return reply([{"message": {"content": text}, "logprobs": {"content": content}}])
+
+
+def decided(server, answer, **more):
+    server.behave = lambda body: answer
+    explainer = DecisionExplainer(OpenAIGenerator("m", server.url), ["good", "bad"], **more)
+    return explainer.explain("Fine", "good")
+
+
+MISLEADING = {"This": -0.1, "bad": -3, "good": -4}
+VERDICT = {" good": math.log(0.9), " bad": math.log(0.1)}
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        spoken(MISLEADING, " review", " is", VERDICT, "."),
+        spoken(MISLEADING, " was", " long", ".", " Verdict", ":", VERDICT),
+        spoken("<think>", {"bad": -0.1, "good": -3}, "</think>", VERDICT),
+        spoken({"bad": -0.1, "good": -3}, "?", VERDICT, hidden=2),
+    ],
+)
+def test_the_decision_and_its_score_are_read_where_the_label_was_written(server, answer):
+    result = decided(server, answer)
+    assert (result.outcome, result.score) == ("good", pytest.approx(0.9))
+
+
+@pytest.mark.parametrize(
+    "rest", [" is great.", " is not good.", " isn't as good.", " is good. It is bad.", " is good?"]
+)
+def test_an_answer_that_states_no_one_label_is_no_decision(server, rest):
+    with pytest.raises(ModelError, match="does not begin with a label"):
+        decided(server, spoken(MISLEADING, rest))
+
+
+def thinker(body):
+    """Its hidden reasoning takes 100 tokens of the limit."""
+    if body["max_tokens"] < 100:
+        return reply([{"message": {"content": None}, "finish_reason": "length"}])
+    return lender(body)
+
+
+def test_a_reasoning_model_gets_the_tokens_that_the_options_allow(server):
+    server.behave = thinker
+    assert explain(server, max_new_tokens=900).counterfactuals[0].input == "Income: 41250."
+    assert {body["max_tokens"] for body in server.bodies} == {900}
+    assert explain(server).counterfactuals[0].input == "Income: 41250."
+    with pytest.raises(ModelError, match="cut off at 50 tokens"):
+        explain(server, max_new_tokens=50)
+
+
+def test_a_403_for_log_probabilities_only_costs_the_scores(server):
+    server.behave = lambda body: error(403, "No logprobs") if "logprobs" in body else lender(body)
+    assert explain(server).counterfactuals[0].input == "Income: 41250."
+
+
+def test_json_is_read_after_its_other_fields(server):
+    answer = spoken('{"why": "bad start", "verdict":', ' "', {"good": -0.1, "bad": -3}, '"}')
+    assert decided(server, answer).score == pytest.approx(1 / (1 + math.exp(-2.9)))
+
+
+def test_a_filtered_candidate_fails_alone(server):
+    filtered = error(400, "The prompt was filtered", "content_filter")
+    server.behave = lambda body: filtered if "100000" in text_of(body) else lender(body)
+    result = explain(server)
+    assert result.counterfactuals[0].input == "Income: 41250."
+    assert "content filter" in " ".join(result.notes)
+
+
+@pytest.mark.parametrize("api", ["responses", "anthropic"])
+def test_the_other_formats_decide(server, api):
+    make = response if api == "responses" else message
+    server.behave = lambda body: make(
+        "yes" if re.search(r"Income: (?:[5-9]\d{4}|100000)", str(body)) else "no"
+    )
+    model = AnthropicGenerator("m", server.url)
+    model = OpenAIGenerator("m", server.url, api=api) if api == "responses" else model
+    result = DecisionExplainer(model, ["yes", "no"], template=FORM).explain(TEXT)
+    assert result.counterfactuals[0].input == "Income: 50000."

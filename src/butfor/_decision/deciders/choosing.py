@@ -20,7 +20,7 @@ from butfor._decision.deciders.models import (
     is_local,
 )
 from butfor._decision.deciders.task import Task, listed_labels
-from butfor._models.hosted.generator import OpenAIGenerator
+from butfor._models.hosted.generator import HostedGenerator
 from butfor._models.local.loading import is_name, loading
 
 _CLASSIFIER = "ForSequenceClassification"
@@ -54,7 +54,7 @@ def decision_model(
     if getattr(model, "__name__", "") in ("predict", "predict_proba") and not batched:
         owner = getattr(model, "__self__", None)
         model = owner if hasattr(owner, "classes_") and hasattr(owner, "get_params") else model
-    if batched and (is_local(model) or isinstance(model, OpenAIGenerator) or not callable(model)):
+    if batched and (is_local(model) or isinstance(model, HostedGenerator) or not callable(model)):
         raise InputError("batched is for a function of a list of texts. Omit it.")
     if is_local(model) and (config := classifier_config(model, must_load=labels is None)):
         outputs = outputs_of(config, labels, zero_shot=zero_shot)
@@ -90,13 +90,13 @@ def classifier_config(model: Any, *, must_load: bool = False) -> Any:
 def _kind(model: Any, batched: bool) -> type[DecisionModel]:
     if is_local(model):
         return LocalModel
-    if isinstance(model, OpenAIGenerator):
+    if isinstance(model, HostedGenerator):
         return HostedModel
     if callable(model):
         return BatchFunctionModel if batched else FunctionModel
     raise InputError(
         "model must be a Hugging Face name, model or pipeline, a scikit-learn pipeline, an "
-        f"OpenAIGenerator or a function, not {type(model).__name__}."
+        f"OpenAIGenerator, an AnthropicGenerator or a function, not {type(model).__name__}."
     )
 
 

@@ -1,11 +1,11 @@
 """Decisions by a plain function from a text to `{label: probability}`, or to a label."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from butfor._core.awaiting import UserFunction, concurrent_up_to
 from butfor._core.errors import ButforError, ModelError, first_line, suggest
-from butfor._core.retries import retried
 from butfor._decision.budget import Budget
 from butfor._decision.deciders.base import Decider, Decision
 from butfor._decision.deciders.json_answers import label_in_json
@@ -17,19 +17,33 @@ _ROUNDING = 1e-6
 
 
 class FunctionDecider(Decider):
-    def __init__(self, function: Callable[[Any], Any], task: Task, budget: Budget) -> None:
+    """An async function gets `concurrency` texts at once."""
+
+    def __init__(
+        self, function: Callable[[Any], Any], task: Task, budget: Budget, concurrency: int = 1
+    ) -> None:
         super().__init__(task, budget)
-        self._function, self._names = function, task.names
+        self._calls, self._names, self._concurrency = (
+            UserFunction(function),
+            task.names,
+            concurrency,
+        )
 
     def verify(self, text: str) -> Decision:
-        self.budget.record_call()
+        return self.decide([text])[0]
+
+    def decide(self, texts: Sequence[str]) -> list[Decision]:
+        for _ in texts:
+            self.budget.record_call()
         try:
-            answer = retried(lambda: self._function(self.task.fill(text)))
+            with concurrent_up_to(self._concurrency):
+                answers = self._calls.map([self.task.fill(text) for text in texts])
+                self.batch_size = self._calls.concurrency
         except ButforError:
             raise
         except Exception as error:
             raise ModelError(f"The model raised {first_line(error)}") from error
-        return self.read(answer)
+        return list(map(self.read, answers))
 
     def read(self, answer: Any) -> Decision:
         if isinstance(answer, Mapping):

@@ -1,7 +1,5 @@
-"""Decisions by a model behind an OpenAI-compatible server."""
+"""Decisions by a model behind a server."""
 
-import math
-import re
 from collections.abc import Sequence
 from concurrent.futures import wait
 from dataclasses import replace
@@ -11,53 +9,65 @@ from typing import Any
 from butfor._core.deadlines import in_background
 from butfor._decision.budget import Budget
 from butfor._decision.deciders.base import Decider, Decision
-from butfor._decision.deciders.json_answers import label_in_json, opens_json
+from butfor._decision.deciders.json_answers import label_in_json
 from butfor._decision.deciders.task import Task
-from butfor._models.hosted.client import RejectedError
-from butfor._models.hosted.generator import OpenAIGenerator, hosted_backend
-from butfor._models.requests import Reply, WrittenToken
+from butfor._decision.deciders.written import WrittenLabels
+from butfor._models.hosted.backend import HostedBackend
+from butfor._models.hosted.client import FilteredError, RejectedError
+from butfor._models.requests import LIMIT_NAMES, Output, Reply
 
+_USUAL_LIMIT = 256
+"""Of `max_new_tokens`. While it stands, an answer may be stopped after the label that begins it."""
 _ALTERNATIVES = (20, 5, 0)
 """The log-probabilities to ask for, in turn: OpenAI's limits for chat and for text, then none."""
-_DECORATION = " \t\r\n\"'`*_[(:"
-"""The white space, quotes and markup that may stand before a label."""
 _UNSEEN = 1e-9
 """The probability given to a label that is not among those the server listed."""
-_SPARE_TOKENS = 8
-"""Room for that decoration, beside a label of at most one token a character."""
+_SPARE_TOKENS, _FEWEST_TOKENS = 8, 16
+"""Room for markup beside a label of one token a character, and the least that servers allow."""
+_ONE_LABEL = "Ask it to answer with one label alone"
+_WHY_MISSING = {
+    "filtered": "The server's content filter stopped the answer.",
+    "refused": "The model refused to answer.",
+}
+
+
+def output_limit(backend: HostedBackend, max_new_tokens: int) -> int:
+    """The generator's own, if it has one."""
+    return int(next(filter(None, map(backend.settings.get, LIMIT_NAMES)), max_new_tokens))
 
 
 class HostedDecider(Decider):
     """Reads the label that the model writes; log-probabilities, if any, say how near it was."""
 
     def __init__(
-        self, generator: OpenAIGenerator, task: Task, budget: Budget, max_new_tokens: int
+        self, backend: HostedBackend, task: Task, budget: Budget, max_new_tokens: int
     ) -> None:
         super().__init__(task, budget)
-        self._backend = hosted_backend(generator)
-        self.batch_size = self._backend.concurrency
-        self._names = [name.strip() for name in task.names]
-        self._limit = self._backend.settings.get("max_tokens") or (
-            max_new_tokens if task.after else max(map(len, self._names)) + _SPARE_TOKENS
-        )
-        self._longest = self._backend.settings.get("max_tokens") or max_new_tokens
+        self._backend, self.batch_size = backend, backend.concurrency
+        self._labels = WrittenLabels(task.names)
+        self._limit = self._longest = output_limit(backend, max_new_tokens)
+        is_limited = max_new_tokens != _USUAL_LIMIT or backend.settings.keys() & LIMIT_NAMES
+        self._may_be_brief = not (is_limited or task.after)
         self._by_output = task.rule != "labels"
-        self._alternatives = _ALTERNATIVES[0]
+        self._alternatives = _ALTERNATIVES[0] if backend.wire.has_logprobs else 0
         self._sampling: dict[str, Any] = {"temperature": 0}
 
     def begin(self, text: str) -> Decision:
-        reply = self._negotiate(text)
-        if opens_json(reply.outputs[0].content or "") and self._limit < self._longest:
-            self._limit = self._longest  # Other fields may come before the label.
-            reply = self._counted(self._ask(text))
+        reply = self._counted(self._negotiate(text))
         decision = self._read(reply)
-        if decision.outcome is None and self.task.rule == "auto":
+        is_continued = self._backend.request(self.task.fill(text)).messages is None
+        if decision.outcome is None and self.task.rule == "auto" and is_continued:
             self._by_output = False
             decision = self._read(reply)
             self.notes.append(
                 "The model's own answer to this input is none of the labels, so the labels were "
-                "compared with each other. Ask it to answer with one label alone."
+                f"compared with each other. {_ONE_LABEL}."
             )
+        elif decision.outcome is None and self.task.rule == "auto":
+            return self._unusable(reply.outputs[0], decision.reasoning)
+        leads = self._labels.first(reply.outputs[0].content or "") is not None
+        if leads and self._may_be_brief:
+            self._limit = max(max(map(len, self._labels.names)) + _SPARE_TOKENS, _FEWEST_TOKENS)
         if not reply.written:
             self.notes.append("The server gave no log-probabilities, so every score is 0 or 1.")
         if not self._sampling:
@@ -65,18 +75,18 @@ class HostedDecider(Decider):
         return decision
 
     def decide(self, texts: Sequence[str]) -> list[Decision]:
-        asked = [in_background(partial(self._ask, text)) for text in texts]
+        asked = [in_background(partial(self._ask_briefly, text)) for text in texts]
         wait(asked)
-        return [self._read(self._counted(reply.result())) for reply in asked]
+        return [self._read(self._counted(replies.result())) for replies in asked]
 
     def verify(self, text: str) -> Decision:
-        return self._read(self._counted(self._ask(text)))
+        return self._read(self._counted([self._ask(text, self._longest)]))
 
-    def _negotiate(self, text: str) -> Reply:
+    def _negotiate(self, text: str) -> list[Reply]:
         """The first request learns what the server rejects."""
         while True:
             try:
-                return self._counted(self._ask(text))
+                return [self._ask(text, self._longest)]
             except RejectedError as error:
                 if self._sampling and "temperature" in error.detail:
                     self._sampling = {}
@@ -85,66 +95,60 @@ class HostedDecider(Decider):
                 else:
                     raise
 
-    def _ask(self, text: str) -> Reply:
-        request = self._backend.request(self.task.fill(text))
-        asked = {"max_tokens": self._limit, "top_logprobs": self._alternatives, **self._sampling}
-        return self._backend.send(replace(request, **asked))
+    def _ask_briefly(self, text: str) -> list[Reply]:
+        """Once a short answer has lacked its label, as after hidden reasoning, none is short."""
+        if (limit := self._limit) == self._longest:
+            return [self._ask(text, limit)]
+        output = (short := self._ask(text, limit)).outputs[0]
+        if self._labels.first(output.content or "") is not None or output.missing in _WHY_MISSING:
+            return [short]
+        self._limit = self._longest
+        return [short, self._ask(text, self._longest)]
 
-    def _counted(self, reply: Reply) -> Reply:
-        self.budget.record_call(reply.tokens)
-        return reply
+    def _ask(self, text: str, limit: int) -> Reply:
+        request = self._backend.request(self.task.fill(text))
+        asked = {"max_tokens": limit, "top_logprobs": self._alternatives, **self._sampling}
+        try:
+            return self._backend.send(replace(request, **asked))
+        except FilteredError:
+            return Reply({0: Output(missing="filtered")})
+
+    def _counted(self, replies: list[Reply]) -> Reply:
+        for reply in replies:
+            self.budget.record_call(reply.tokens)
+        return replies[-1]
 
     def _read(self, reply: Reply) -> Decision:
-        written, after = reply.outputs[0].content or "", self.task.after.strip()
-        start = written.find(after) + len(after) if after in written else None
-        if not after and (field := label_in_json(written, self._names)):
-            start, after = field.start, written[: field.start].strip()
-        reasoning = written[:start] if after else None
-        said = None if start is None else self._label_in(written[start:])
-        weights = self._weights(reply.written, after)
+        output = reply.outputs[0]
+        written = "" if output.missing else output.content
+        if (start := self._label_start(written)) is None:
+            return self._unusable(output, written if self.task.after else None)
+        reasoning = written[:start] if start else None
+        said = self._labels.first(written[start:])
+        weights = self._labels.weights(reply.written, written, start)
         if said is None and not any(weights):
-            why = (
-                f"The model answered {written[:80]!r}, which "
-                + (f"lacks {after!r}." if start is None else "does not begin with a label.")
-                + " Ask it to answer with one label alone, or set after."
-            )
-            return Decision.unusable(len(self._names), why, reasoning)
+            return self._unusable(output, reasoning)
         if not any(weights):
             weights = [float(index == said) for index in range(len(weights))]
         soft = Decision.from_probabilities([max(w / sum(weights), _UNSEEN) for w in weights])
         outcome = said if self._by_output else soft.outcome
         return Decision(outcome, [w / sum(weights) for w in weights], soft.margins, reasoning)
 
-    def _label_in(self, answer: str) -> int | None:
-        """The longest label that the answer begins with, as a whole word in any case."""
-        answer = answer.lstrip(_DECORATION)
-        for flags in (re.NOFLAG, re.IGNORECASE):
-            for name in sorted(self._names, key=len, reverse=True):
-                if re.match(rf"{re.escape(name)}(?!\w)", answer, flags):
-                    return self._names.index(name)
-        return None
+    def _label_start(self, written: str) -> int | None:
+        if not written:
+            return None
+        if after := self.task.after.strip():
+            return written.find(after) + len(after) if after in written else None
+        if field := label_in_json(written, self._labels.names):
+            return field.start
+        begins_with_one = self._labels.first(written) is not None
+        return 0 if begins_with_one else self._labels.stated_at(written) or 0
 
-    def _weights(self, steps: Sequence[WrittenToken], after: str) -> list[float]:
-        """Follow the written tokens, and credit each alternative that only one label could use."""
-        weights = [0.0] * len(self._names)
-        names, written, chance = [name.casefold() for name in self._names], "", 1.0
-
-        def fitting(text: str) -> list[int] | None:
-            """The labels that a text could go on to spell, or None before the answer starts."""
-            answer = text.partition(after)[2] if after else text
-            if not (answer := answer.lstrip(_DECORATION).casefold()):
-                return None
-            begun = [i for i, name in enumerate(names) if name.startswith(answer)]
-            spelled = self._label_in(answer)
-            return begun or ([] if spelled is None else [spelled])
-
-        for step in steps:
-            for token, logprob in step.logprobs.items():
-                if len(labels := fitting(written + token) or []) == 1:
-                    weights[labels[0]] += chance * math.exp(min(logprob, 0))
-            written += step.text
-            if (open_labels := fitting(written)) is not None:
-                if len(open_labels) < 2:
-                    break
-                chance *= math.exp(min(step.logprobs.get(step.text, 0), 0))
-        return weights
+    def _unusable(self, output: Output, reasoning: str | None) -> Decision:
+        written, after = output.content or "", self.task.after.strip()
+        fault = "does not begin with a label" if after in written else f"lacks {after!r}"
+        why = f"The model answered {written[:80]!r}, which {fault}. {_ONE_LABEL}, or set after."
+        if output.is_cut:
+            why += f" It was cut off at {self._longest:,} tokens; max_new_tokens sets that."
+        why = _WHY_MISSING.get(output.missing or "", why)
+        return Decision.unusable(len(self.task.names), why, reasoning)

@@ -77,7 +77,7 @@ class FunctionModel(DecisionModel):
     takes_pairs = is_opaque = True
 
     def open(self, budget: Budget) -> AbstractContextManager[Decider]:
-        return nullcontext(FunctionDecider(self.source, self.task, budget))
+        return nullcontext(FunctionDecider(self.source, self.task, budget, self.batch_size))
 
 
 class HostedModel(DecisionModel):
@@ -91,7 +91,8 @@ class HostedModel(DecisionModel):
         return {"model's address": fingerprint(hosted_backend(self.source).identity())}
 
     def open(self, budget: Budget) -> AbstractContextManager[Decider]:
-        return nullcontext(HostedDecider(self.source, self.task, budget, self.max_new_tokens))
+        backend = hosted_backend(self.source)
+        return nullcontext(HostedDecider(backend, self.task, budget, self.max_new_tokens))
 
 
 class LocalModel(DecisionModel):

@@ -202,7 +202,7 @@ class Client:
         if status == 401 or (status == 403 and _OF_THE_KEY.search(text)):
             advice = self.connection.key_advice()
             return UnavailableError(f"{server} rejected the API key ({status}). {advice}")
-        if status == 403:
+        if status == 403 and "logprobs" not in text:
             return _ForbiddenError(f"{server} forbids the request (403): {said}.", detail)
         if status == 402 or _NO_QUOTA.search(text):
             return UnavailableError(f"{server} says that the quota is used up: {said}.")

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, softmax
 
+from butfor._core.awaiting import awaited
 from butfor._core.errors import ModelError
 from butfor._core.retries import retried
 from butfor._decision.budget import Budget
@@ -41,7 +42,7 @@ class BatchDecider(Decider):
     def decide(self, texts: Sequence[str]) -> list[Decision]:
         self.budget.record_call()
         with reported_as(ModelError, "The model"):
-            answers = retried(lambda: self._function([self.task.fill(text) for text in texts]))
+            answers = retried(lambda: awaited(self._function(list(map(self.task.fill, texts)))))
         if hasattr(answers, "columns"):  # A data frame, whose columns may be the labels.
             is_named = set(self.task.names) <= set(map(str, answers.columns))
             answers = answers.to_dict("records") if is_named else answers.to_numpy()
