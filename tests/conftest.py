@@ -1,7 +1,9 @@
 import os
 import random
+import shutil
 import subprocess
 import sys
+import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -70,3 +72,36 @@ def wheel(tmp_path_factory):
     build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder]
     subprocess.run(build, cwd=Path(__file__).parents[1], check=True, capture_output=True)
     return next(folder.glob("*.whl"))
+
+
+@pytest.fixture(scope="session")
+def unpacked_wheel(wheel, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    with zipfile.ZipFile(wheel) as archive:
+        archive.extractall(folder)
+    return folder
+
+
+def skip_outside_ci(reason):
+    assert "BUTFOR_BROWSER_TESTS" not in os.environ, reason
+    pytest.skip(reason)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Not for the session: while Playwright runs, its thread can run no other event loop."""
+    from playwright.sync_api import sync_playwright
+
+    names = ["chromium", "chromium-browser", "google-chrome"]
+    if (program := next(filter(None, map(shutil.which, names)), None)) is None:
+        skip_outside_ci("Chromium is not on the PATH.")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture(scope="session")
+def axe_source():
+    path = Path(__file__).parents[1] / "node_modules" / "axe-core" / "axe.min.js"
+    if not path.exists():
+        skip_outside_ci("axe-core is absent: `make lint` installs it, with npm.")
+    return path.read_text(encoding="utf-8")

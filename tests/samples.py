@@ -2,6 +2,7 @@
 
 from butfor import Counterfactual, Evidence, FeatureChange, Result, TextChange
 
+MARKUP = "</script></noscript><img src=x onerror=\"document.title='run'\"><!--<script>&amp;"
 ROW = {"amount": 5951, "housing": "rent", "sex": "f", "savings": float("nan")}
 
 

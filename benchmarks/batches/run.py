@@ -109,7 +109,7 @@ def report(folder, count=10_000):
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         start = time.perf_counter()
         page.goto(page_file.as_uri())
-        page.wait_for_selector("#controls")
+        page.wait_for_selector(".cases li")
         opened = time.perf_counter()
         page.fill("#search", f"Input {count} ")
         page.wait_for_selector(f"h3:has-text('Input {count}')")

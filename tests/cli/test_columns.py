@@ -126,7 +126,7 @@ def test_a_batch_shows_its_shared_notes_once_and_each_result_keeps_them(cli, boo
         shown,
         str(results),
         results._repr_html_(),
-        (tmp_path / "report.html").read_text(),
+        (tmp_path / "report.html").read_text().partition("</noscript>")[2],
     ):
         assert (text.count(note), text.count("as in no reference row")) == (1, 1)
 

@@ -2,7 +2,6 @@ import os
 import re
 import subprocess
 import sys
-import zipfile
 from pathlib import Path
 
 import pytest
@@ -27,14 +26,6 @@ def name(page):
 def has_examples(page):
     found = examples(read(page))
     return any(not e.excuse and (e.language == "python" or e.commands()) for e in found)
-
-
-@pytest.fixture(scope="module")
-def unpacked_wheel(wheel, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("wheel")
-    with zipfile.ZipFile(wheel) as archive:
-        archive.extractall(folder)
-    return folder
 
 
 @pytest.mark.llm

@@ -89,7 +89,7 @@ def test_consequences_are_not_steps_and_the_minimum_stands_beside_the_answer():
 )
 def test_an_answer_that_holds_another_says_what_its_extra_change_buys(larger, gain):
     result = advice(answer(debt=60), larger, answer(age=120))
-    for text in (str(result), result.to_html(), result.letter()):
+    for text in (str(result), result._repr_html_(), result.letter()):
         assert gain in text
         assert text.count("option 1") == 1
 

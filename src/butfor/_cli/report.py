@@ -12,7 +12,6 @@ import typer
 from butfor._cli.output import notice, say
 from butfor._core.errors import InputError
 from butfor._core.paths import replacing
-from butfor._runs.descriptions.shared import comma_list
 
 if TYPE_CHECKING:
     from butfor._core.glossary import Glossary
@@ -56,6 +55,7 @@ def report(
     from butfor._core.explanations import load
     from butfor._files.glossaries import read_glossary
     from butfor._report.summary import summarize
+    from butfor._runs.saved import group_columns
 
     if template is not None and letters is None:
         raise InputError("--template is for letters. Give --letters FOLDER too.")
@@ -64,19 +64,13 @@ def report(
         results.glossary = read_glossary(glossary).matched_to(results)
         if unused := ", ".join(map(repr, results.glossary.unmatched)):
             notice(f"'{glossary}' names columns that the results lack: {unused}.")
-    by = by and _columns(by, results)
+    by = by and group_columns(by, results)
     if out is not None:
-        _write_report(results, out, by)
+        _write_report(results, runs, out, by)
     elif letters is None or by:
         say(str(summarize(results, by=by)))
     if letters is not None:
         _write_letters(results, letters, template)
-
-
-def _columns(options: list[str], results: _Joined) -> list[str]:
-    """`--by sex,age` names two columns, unless one has that name."""
-    known = next((r.original for r in results if isinstance(r.original, dict)), {})
-    return [name for each in options for name in ([each] if each in known else comma_list(each))]
 
 
 def _write_letters(results: _Joined, folder: Path, template: Path | None) -> None:
@@ -108,15 +102,18 @@ def _write_letters(results: _Joined, folder: Path, template: Path | None) -> Non
         notice(f"The HTML report has {plural(len(notes) - _MOST_NOTES, 'more note')}.")
 
 
-def _write_report(results: _Joined, out: Path, by: list[str] | None) -> None:
+def _write_report(results: _Joined, files: list[Path], out: Path, by: list[str] | None) -> None:
     from butfor._report.frame import write_csv
-    from butfor._report.html import page_pieces
+    from butfor._report.viewer import page
+    from butfor._report.viewer.runs import Run
+    from butfor._runs.saved import day_of
 
     if out.suffix.lower() == ".csv":
         write_csv(results, out)
     elif out.suffix.lower() in (".html", ".htm"):
+        run = Run(", ".join(file.name for file in files), results, by, max(map(day_of, files)))
         with replacing(out) as stream:
-            stream.writelines(piece.encode() for piece in page_pieces(results, by=by))
+            stream.writelines(piece.encode() for piece in page.report([run]))
     else:
         raise InputError(f"Cannot tell what to write to '{out}'. Name it .html or .csv.")
     notice(f"Wrote {out}")

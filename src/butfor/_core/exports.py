@@ -121,9 +121,10 @@ class Exports:
             >>> "3 inputs" in results.to_html()
             True
         """
-        from butfor._report.html import page
+        from butfor._report.viewer.page import report
+        from butfor._report.viewer.runs import Run
 
-        return page(self._results(), by=by)
+        return "".join(report([Run("Report", self._results(), by)]))
 
     def summary(self, *, by: By = None) -> Summary:
         """What the explanations have in common.

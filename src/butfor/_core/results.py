@@ -301,7 +301,9 @@ class Proof(_Record):
 
 @dataclass(frozen=True, eq=False)
 class Result(_Record, OneResultExports):
-    """The answer for one input: plain data, and no model. Equality ignores `usage` and `id`.
+    """The answer for one input: plain data, and no model.
+
+    Equality ignores `usage`, `id` and `provenance`.
 
     Attributes:
         kind: "tabular", "prompt" or "decision".
@@ -325,6 +327,7 @@ class Result(_Record, OneResultExports):
         reasons: For a row that misses the target, each `Reason` why, the weightiest first.
         glossary: For a row, as much of the explainer's glossary as it takes to word this result.
         proof: For a row, what the exact search has shown. None where nothing was proved.
+        provenance: The `date` of the search and, for a row, the `model` and the `data` in words.
 
     Example:
         >>> import pandas as pd
@@ -356,6 +359,7 @@ class Result(_Record, OneResultExports):
     reasons: tuple[Reason, ...] = ()
     glossary: dict[str, Any] | None = field(default=None, repr=False)
     proof: Proof | None = None
+    provenance: dict[str, str] | None = field(default=None, repr=False, compare=False)
 
     def _results(self) -> Iterable["Result"]:
         return (self,)

@@ -14,6 +14,7 @@ from butfor._core.explanations import Explanations
 from butfor._core.paths import StrPath
 from butfor._core.plain import plain
 from butfor._core.progress import task
+from butfor._core.provenance import dated
 from butfor._core.results import Result
 from butfor._core.seeds import derive_seed, fingerprint
 from butfor._core.validation import NonNegativeInt, PositiveFloat, PositiveInt, validate
@@ -306,7 +307,7 @@ class DecisionExplainer:
             with self._model.open(budget) as decider, limited_to(arguments.time_limit):
                 result, misses = self._solve(arguments, form, decider)
         notes = (*decider.notes, *result.notes)
-        result = replace(result, notes=notes, usage=budget.usage())
+        result = replace(result, notes=notes, usage=budget.usage(), provenance=dated())
         if pairs.JOINT in form.text:
             return Stored(pairs.split(result, text))
         return Stored(result, misses)

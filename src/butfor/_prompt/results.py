@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from butfor._core.provenance import dated
 from butfor._core.results import Counterfactual, Evidence, Result, Status
 from butfor._prompt.sampling.sampler import Sample, scores_of
 from butfor._prompt.sampling.variants import Variants
@@ -55,6 +56,7 @@ class FinishedSearch:
             settings=settings,
             seed=seed,
             usage=self.variants.sampler.usage(),
+            provenance=dated(),
         )
 
     def _counterfactual(self, cause: Cause, *, with_interval: bool = True) -> Counterfactual:

@@ -31,3 +31,9 @@ def histogram(before: Evidence | None, after: Evidence | None) -> Histogram | No
     tallest = max(*shares[0], *shares[1])
     first, second = ([share / tallest for share in bins] for bins in shares)
     return Histogram(first, second, figure(low), figure(high))
+
+
+def ranked_outputs(evidence: Evidence) -> list[tuple[float | None, str]]:
+    """All the kept outputs, highest score first. They span the scores, so none may be left out."""
+    scored = sorted(zip(evidence.scores, evidence.outputs, strict=False), key=lambda pair: -pair[0])
+    return [*scored, *((None, output) for output in evidence.outputs[len(scored) :])]

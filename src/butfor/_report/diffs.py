@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 from butfor._core.errors import InputError
 from butfor._core.logs.fields import Field, fields_of
 from butfor._core.logs.reading import conversation_of
-from butfor._core.results import TextChange
+from butfor._core.results import Counterfactual, TextChange
 
 Piece = tuple[str, str]
-"""Some text, marked "", "name", "before" or "after"."""
+"""Some text, marked "", "name", "before", "after" or "cause"."""
 
 
 class _Passage(NamedTuple):
@@ -74,7 +74,7 @@ def marked(original: Any, changes: Iterable[object], context: int) -> list[Piece
     spans = [change for change in changes if isinstance(change, TextChange)]
     pieces: list[Piece] = []
     for passage in _passages(original):
-        role, text, _ = passage
+        role, text = passage.label, passage.text
         own = sorted(filter(passage.holds, spans), key=lambda s: s.start)
         if not own:
             continue
@@ -88,6 +88,26 @@ def marked(original: Any, changes: Iterable[object], context: int) -> list[Piece
             position = span.end
         pieces.append((_trimmed(text[position:], context, 0), ""))
     return [piece for piece in pieces if piece[0]]
+
+
+def highlighted(original: Any, answers: Iterable[Counterfactual]) -> list[tuple[str, list[Piece]]]:
+    """Each whole piece with its role, and with what any answer changes marked "cause"."""
+    spans = [c for answer in answers for c in answer.changes if isinstance(c, TextChange)]
+    texts = []
+    for passage in _passages(original):
+        pieces, position = list[Piece](), 0
+        for span in sorted(filter(passage.holds, spans), key=lambda s: s.start):
+            start, end = max(position, span.start), max(position, span.end)
+            pieces += [(passage.text[position:start], ""), (passage.text[start:end], "cause")]
+            position = end
+        pieces.append((passage.text[position:], ""))
+        texts.append((passage.label or "", [piece for piece in pieces if piece[0]]))
+    return texts
+
+
+def without(pieces: Iterable[Piece], mark: str) -> list[Piece]:
+    """Less "after", marked pieces are the text as it was; less "before", the edited text."""
+    return [piece for piece in pieces if piece[1] != mark]
 
 
 def _trimmed(text: str, head: int, tail: int) -> str:

@@ -15,6 +15,7 @@ from butfor._core.results import FeatureChange, Result
 from butfor._core.summaries import GroupSummary
 from butfor._report.figures import is_number
 from butfor._report.grouping import columns_of, crossed, levels_of, usual_change
+from butfor._report.members import Members
 from butfor._report.terms import Terms
 
 _MOST_RANKED = 5_000
@@ -27,6 +28,7 @@ _SWITCH = 0.5
 class _Row(NamedTuple):
     """A row that needed advice. One that got none has no distance."""
 
+    position: int
     values: tuple[Any, ...]
     distance: float | None = None
     effort: float | None = None
@@ -40,7 +42,7 @@ class GroupSummaries:
         self._rows: list[_Row] = []
         self._numbers: defaultdict[Any, list[float]] = defaultdict(list)
 
-    def add(self, result: Result) -> None:
+    def add(self, result: Result, position: int) -> None:
         self.seen_a_row = True
         if not self.columns:
             return
@@ -56,11 +58,11 @@ class GroupSummaries:
             best = result.counterfactuals[0]
             own = (c for c in best.changes if isinstance(c, FeatureChange) and not c.derived)
             effort = best.effort if _is_in_percentiles(result) else None
-            self._rows.append(_Row(values, best.distance, effort, tuple(own)))
+            self._rows.append(_Row(position, values, best.distance, effort, tuple(own)))
         elif result.status != "nothing_to_explain":
-            self._rows.append(_Row(values))
+            self._rows.append(_Row(position, values))
 
-    def done(self, terms: Terms) -> tuple[GroupSummary, ...]:
+    def done(self, terms: Terms, members: Members) -> tuple[GroupSummary, ...]:
         if not self._rows:
             return ()
         cells = zip(
@@ -69,9 +71,11 @@ class GroupSummaries:
         levels = crossed([levels_of(column, values, terms) for column, values in cells])
         efforts = self._efforts(terms)
         ceiling = ceiling_of(efforts)
-        members: list[list[int]] = [[] for _ in levels.names]
-        for position, place in enumerate(levels.places):
-            members[place].append(position)
+        rows: list[list[int]] = [[] for _ in levels.names]
+        for at, (row, place) in enumerate(zip(self._rows, levels.places, strict=True)):
+            rows[place].append(at)
+            members.add("group", [place], row.position)
+            members.add("lacking", [place] * (row.distance is None), row.position)
         return tuple(
             _group(
                 name,
@@ -79,7 +83,7 @@ class GroupSummaries:
                 [] if ceiling is None else [min(efforts[at], ceiling) for at in own],
                 terms,
             )
-            for name, own in zip(levels.names, members, strict=True)
+            for name, own in zip(levels.names, rows, strict=True)
         )
 
     def _efforts(self, terms: Terms) -> list[float]:

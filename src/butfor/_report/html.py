@@ -1,29 +1,23 @@
-"""Results as HTML: a whole page, or a notebook cell. Jinja escapes all of the users' text."""
+"""Results as HTML without scripts, for a notebook. Jinja escapes all of the users' text."""
 
-import base64
-import hashlib
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from markupsafe import Markup
 
 from butfor._core.results import Counterfactual, FeatureChange, Result
-from butfor._core.summaries import By, Summary
+from butfor._core.summaries import Summary
 from butfor._report import advice, charts, diffs, proofs, summary_tables, wording
 from butfor._report.summary import summarize
 from butfor._report.terms import Terms, heading
 
 TEMPLATES = Path(__file__).with_name("templates")
 
-_PAGE_SIZE = 50
-"""Cards past this many are kept as text until asked for, so that a long report opens at once."""
 _MOST_IN_A_CELL = 10
-_MOST_SETTINGS = 20
 
 
 @cache
@@ -48,32 +42,8 @@ def visible(value: Any) -> Any:
     return wording.printable(value, keep_lines=True) if type(value) is str else value
 
 
-def page(results: Iterable[Result], *, by: By = None) -> str:
-    return "".join(page_pieces(results, by=by))
-
-
-def page_pieces(results: Iterable[Result], *, by: By = None) -> Iterator[str]:
-    """The page, a little at a time. It reads `results` twice."""
-    summary = summarize(results, by=by)
-    script = (TEMPLATES / "search.js").read_text(encoding="utf-8")
-    runs: dict[str, dict[str, str]] = {}
-
-    def noting_settings() -> Iterator[Result]:
-        for result in results:
-            if len(runs) < _MOST_SETTINGS:
-                runs.setdefault(repr((result.settings, result.seed)), _settings(result))
-            yield result
-
-    template = environment().get_template("report.html")
-    return template.generate(
-        summary=summary,
-        total=sum(summary.statuses.values()),
-        results=noting_settings(),
-        runs=runs,
-        page_size=_PAGE_SIZE,
-        script=Markup(script),
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-    )
+def style() -> str:
+    return (TEMPLATES / "style.css").read_text(encoding="utf-8")
 
 
 def notebook_cell(results: Iterable[Result]) -> str:
@@ -86,10 +56,6 @@ def notebook_cell(results: Iterable[Result]) -> str:
 
 def summary_cell(summary: Summary) -> str:
     return environment().get_template("cell.html").render(summary=summary, results=[], total=0)
-
-
-def _settings(result: Result) -> dict[str, str]:
-    return shown_settings({"explainer": result.kind, **result.settings, "seed": result.seed})
 
 
 def shown_settings(settings: dict[str, Any]) -> dict[str, str]:

@@ -19,35 +19,41 @@ from butfor._report import wording
 from butfor._report.diffs import texts_of
 from butfor._report.figures import is_number
 from butfor._report.group_summaries import GroupSummaries
+from butfor._report.members import Members
 from butfor._report.shared_notes import SharedNotes
 from butfor._report.terms import Terms
 
 _WORD = re.compile(r"\w+(?:['’.-]\w+)*")
 
 
-def summarize(results: Iterable[Result], *, by: By = None) -> Summary:
-    """One pass over the results, which need not fit in memory."""
+def summarize(
+    results: Iterable[Result], *, by: By = None, members: Members | None = None
+) -> Summary:
+    """One pass over the results, which need not fit in memory. It fills `members`."""
+    members = members or Members()
     statuses: Counter[str] = Counter()
     features, slots, words, groups = _Changes(), _Changes(), _Words(), GroupSummaries(by)
     reasons, glossary, shared = _Reasons(), Glossary(), SharedNotes()
-    for result in results:
+    for position, result in enumerate(results):
         statuses[result.status] += 1
+        members.add("status", [result.status], position)
         shared.add(result)
         if result.status == "failed":
             continue
         best = result.counterfactuals[0] if result.counterfactuals else None
         if result.kind == "tabular":
-            groups.add(result)
-            reasons.add(result)
+            groups.add(result, position)
+            members.add("reason", reasons.add(result), position)
             glossary = Glossary.of(result).over(glossary) if result.glossary else glossary
         else:
-            words.add(result)
+            members.add("word", words.add(result), position)
         if best and result.kind != "prompt":
-            (features if result.kind == "tabular" else slots).add(best, Terms.of(result))
+            kind, changes = ("feature", features) if result.kind == "tabular" else ("slot", slots)
+            members.add(kind, changes.add(best, Terms.of(result)), position)
     if groups.columns and not groups.seen_a_row:
         raise InputError(f"Cannot group by {by!r}: these results are not about a table.")
     ordered = {status: statuses[status] for status in wording.STATUS if statuses[status]}
-    tables = features.done(), slots.done(), words.done(), groups.done(Terms(glossary))
+    tables = features.done(), slots.done(), words.done(), groups.done(Terms(glossary), members)
     kept = {"columns": glossary.columns} if glossary.columns else None
     by = tuple(groups.columns) if groups.columns[1:] else next(iter(groups.columns), None)
     return Summary(ordered, *tables, by, reasons.done(), kept, shared.done())
@@ -65,17 +71,18 @@ class _Changes:
         self._counts: Counter[Any] = Counter()
         self._moves: defaultdict[Any, _Moves] = defaultdict(_Moves)
 
-    def add(self, best: Counterfactual, terms: Terms) -> None:
+    def add(self, best: Counterfactual, terms: Terms) -> Iterable[Any]:
         self._answers += 1
         changes = [found for change in best.changes if (found := _named(change))]
-        self._counts.update(dict.fromkeys((name for name, _, _ in changes), 1))
+        self._counts.update(names := dict.fromkeys((name for name, _, _ in changes), 1))
         for name, before, after in changes:
             if terms.are_quantities(name, before, after):
                 self._moves[name].steps.append(after - before)
-            else:
+            elif not terms.are_quantities(name, after):  # Else it fills in a missing number.
                 self._moves[name].values[
                     key_of(after) if is_number(after) else wording.value(after)
                 ] += 1
+        return names
 
     def done(self) -> tuple[ChangeSummary, ...]:
         return tuple(self._summary(name, count) for name, count in self._counts.most_common())
@@ -90,7 +97,7 @@ class _Changes:
             lowered=sum(step < 0 for step in steps),
             median_change=median(steps) if steps else None,
             change_range=(min(steps), max(steps)) if steps else None,
-            commonest=values.most_common(1)[0][0] if values else None,
+            commonest=values.most_common(1)[0][0] if values.total() > len(steps) else None,
         )
 
 
@@ -118,10 +125,11 @@ class _Reasons:
         self._given: Counter[Any] = Counter()
         self._first: Counter[Any] = Counter()
 
-    def add(self, result: Result) -> None:
+    def add(self, result: Result) -> Iterable[Any]:
         names = [_hashable(reason.feature) for reason in result.reasons]
         self._given.update(names)
         self._first.update(names[:1])
+        return names
 
     def done(self) -> tuple[ReasonSummary, ...]:
         total, given = self._first.total(), self._given.most_common()
@@ -138,7 +146,7 @@ class _Words:
         self._occurs: Counter[str] = Counter()
         self._explains: Counter[str] = Counter()
 
-    def add(self, result: Result) -> None:
+    def add(self, result: Result) -> Iterable[str]:
         present = {word for _, text in texts_of(result.original) for word in words_in(text)}
         changed = {
             word
@@ -149,6 +157,7 @@ class _Words:
         }
         self._occurs.update(present)
         self._explains.update(changed & present)
+        return changed & present
 
     def done(self) -> tuple[WordSummary, ...]:
         found = [WordSummary(n, self._occurs[word], word) for word, n in self._explains.items()]

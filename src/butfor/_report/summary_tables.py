@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from rich.cells import cell_len
 
@@ -23,6 +24,8 @@ class Bar:
     detail: str
     length: float
     interval: tuple[float, float] | None
+    key: Any = None
+    """With its table's `kind`, what `Members` knows it by."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,7 @@ class Table:
     title: str
     caption: str
     bars: list[Bar]
+    kind: str = ""
 
 
 def counts(summary: Summary) -> str:
@@ -41,26 +45,30 @@ def counts(summary: Summary) -> str:
 def tables(summary: Summary) -> Iterator[Table]:
     caption, terms = "Share of the best answers that change it", Terms(Glossary.of(summary))
     if summary.features:
-        yield Table("Features changed", caption, [_change_bar(c, terms) for c in summary.features])
+        bars = [_change_bar(feature, terms) for feature in summary.features]
+        yield Table("Features changed", caption, bars, "feature")
     if summary.reasons:
         bars = [
-            _share_bar(terms.label(r.name), r, f"first for {r.first:,}") for r in summary.reasons
+            _share_bar(terms.label(r.name), r, f"first for {r.first:,}", r.name)
+            for r in summary.reasons
         ]
-        yield Table("Main reasons", "Share of the rows with reasons that have it among them", bars)
+        among = "Share of the rows with reasons that have it among them"
+        yield Table("Main reasons", among, bars, "reason")
     if summary.groups:
         yield from _group_tables(summary, terms)
     if summary.slots:
-        yield Table("Slots changed", caption, [_change_bar(slot, terms) for slot in summary.slots])
+        bars = [_change_bar(slot, terms) for slot in summary.slots]
+        yield Table("Slots changed", caption, bars, "slot")
     if summary.words:
-        bars = [_share_bar(w.word, w, f"{w.count:,} of {w.total:,}") for w in summary.words]
+        bars = [_share_bar(w.word, w, f"{w.count:,} of {w.total:,}", w.word) for w in summary.words]
         caption = "Share of the inputs holding the word that have it in an explanation"
-        yield Table("Words in explanations", caption, bars)
+        yield Table("Words in explanations", caption, bars, "word")
 
 
-def _share_bar(name: str, share: Share, detail: str) -> Bar:
+def _share_bar(name: str, share: Share, detail: str, key: Any) -> Bar:
     low, high = share.interval
     figure = f"{share.rate:.0%} ({low:.0%} to {high:.0%})"
-    return Bar(name, figure, detail, share.rate, share.interval)
+    return Bar(name, figure, detail, share.rate, share.interval, key)
 
 
 def _change_bar(change: ChangeSummary, terms: Terms) -> Bar:
@@ -71,7 +79,7 @@ def _change_bar(change: ChangeSummary, terms: Terms) -> Bar:
     if change.commonest is not None:
         commonest = terms.value(change.name, change.commonest)
         parts.append(f"most often to {wording.shortened(commonest, 40)}")
-    return _share_bar(terms.label(change.name), change, ", ".join(parts))
+    return _share_bar(terms.label(change.name), change, ", ".join(parts), change.name)
 
 
 def _group_tables(summary: Summary, terms: Terms) -> Iterator[Table]:
@@ -83,17 +91,18 @@ def _group_tables(summary: Summary, terms: Terms) -> Iterator[Table]:
     if any(group.count < group.total for group in groups):
         lacking = [Share(group.total - group.count, group.total) for group in groups]
         bars = [
-            _share_bar(name, share, f"{share.count:,} of {share.total:,}")
-            for name, share in zip(names, lacking, strict=True)
+            _share_bar(names[at], share, f"{share.count:,} of {share.total:,}", at)
+            for at, share in enumerate(lacking)
         ]
-        yield Table(f"No recourse by {by}", "Share of the rejected that got no advice", bars)
+        unadvised = "Share of the rejected that got no advice"
+        yield Table(f"No recourse by {by}", unadvised, bars, "lacking")
         caption += ", with no advice counted as the hardest"
     if longest := max((g.effort_interval or (0, g.effort or 0))[1] for g in groups):
-        bars = [_group_bar(name, g, longest) for name, g in zip(names, groups, strict=True)]
-        yield Table(f"Cost of recourse by {by}", caption, bars)
+        bars = [_group_bar(names[at], group, longest, at) for at, group in enumerate(groups)]
+        yield Table(f"Cost of recourse by {by}", caption, bars, "group")
 
 
-def _group_bar(name: str, group: GroupSummary, longest: float) -> Bar:
+def _group_bar(name: str, group: GroupSummary, longest: float, key: int) -> Bar:
     detail = f"advice for {group.count:,} of {group.total:,}"
     if group.usual_change:
         detail += f", most often to {group.usual_change}"
@@ -102,7 +111,7 @@ def _group_bar(name: str, group: GroupSummary, longest: float) -> Bar:
         low, high = group.effort_interval
         figure += f" ({low:.2g} to {high:.2g})"
         interval = (low / longest, high / longest)
-    return Bar(name, figure, detail, (group.effort or 0) / longest, interval)
+    return Bar(name, figure, detail, (group.effort or 0) / longest, interval, key)
 
 
 def as_text(summary: Summary) -> str:

@@ -10,6 +10,7 @@ from pandas.api import types
 from butfor._core.errors import InputError, suggest
 from butfor._core.explanations import Explanations, load
 from butfor._core.plain import plain
+from butfor._core.provenance import read_from
 from butfor._files.decoding import Notice
 from butfor._files.glossaries import read_glossary
 from butfor._files.tables import Like, Naming, Table, find_column, folded
@@ -82,17 +83,19 @@ def prepare_tabular(run: TabularRun, notice: Notice) -> PreparedRun[TabularExpla
                 f"The forest leaves out what looks like an identifier or a date: {some(left_out)}. "
                 "To keep one, list it in --categorical."
             )
-    explainer = TabularExplainer(
-        model,
-        data,
-        target,
-        labels=_usable_labels(labels, model, notice),
-        constraints=constraints,
-        threshold=outcome.threshold,
-        categorical=categorical,
-        id=identifier,
-        glossary=run.naming.glossary,
-    )
+    files = {"data": run.reference.data, "model": outcome.model}
+    with read_from(**{role: Path(file).name for role, file in files.items() if file}):
+        explainer = TabularExplainer(
+            model,
+            data,
+            target,
+            labels=_usable_labels(labels, model, notice),
+            constraints=constraints,
+            threshold=outcome.threshold,
+            categorical=categorical,
+            id=identifier,
+            glossary=run.naming.glossary,
+        )
     return PreparedRun(explainer, rows, asdict(run.search) | {"also": also}, kept.told)
 
 

@@ -5,14 +5,16 @@ from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
+from sklearn.pipeline import Pipeline
 
 from butfor._core.errors import InputError, suggest
 from butfor._core.glossary import Glossary, key_of
-from butfor._core.plain import is_missing, plain
+from butfor._core.plain import is_missing, name_of, plain
+from butfor._core.provenance import dated, with_files
 from butfor._core.results import Result
 from butfor._core.seeds import fingerprint
 from butfor._files.tables import Table
-from butfor._report.wording import listed
+from butfor._report.wording import listed, plural
 from butfor._tabular.data.columns import Feature
 from butfor._tabular.data.inputs import Row, each_row
 from butfor._tabular.reference.sample import Reference
@@ -53,6 +55,8 @@ class Naming:
         schema = reference.schema
         self._column, self._index_names = column, tuple(reference.sample.index.names)
         self._is_known = column in schema.columns or column in self._index_names
+        size = f"{plural(reference.size, 'row')} of {plural(len(schema.columns), 'column')}"
+        self._sources = with_files(model=_kind_of(reference.model.estimator), data=size)
         self.fingerprints = {"glossary": fingerprint(glossary.classes, glossary.columns)}
         outcome = getattr(labels, "name", None)
         levels = {name: () for name in (*schema.columns, column, outcome) if name is not None}
@@ -92,7 +96,12 @@ class Naming:
             return None
 
     def named(self, result: Result, identifier: Any) -> Result:
-        return self.glossary.applied(result, id=identifier)
+        return self.glossary.applied(result, id=identifier, provenance=dated(**self._sources))
+
+
+def _kind_of(model: Any) -> str:
+    """A pipeline goes by its last step."""
+    return name_of(model.steps[-1][1] if isinstance(model, Pipeline) else model)
 
 
 def _tidy(label: Any) -> Any:
