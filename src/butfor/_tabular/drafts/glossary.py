@@ -25,7 +25,8 @@ def glossary_text(found: Findings, classes: Sequence[Any], source: str) -> str:
         '#   unit         such as "$", "%" or ["month", "months"]',
         '#   format       such as ",.0f", or ".0%" to show 0.35 as 35%',
         "#   reason_code  your code for this column as a reason for a refusal",
-        "#   reason       that reason, as a letter states it",
+        "#   reason       that reason, as a letter states it. For a number, say when it is true:",
+        '#                { too_low = "Your income is too low" }, and likewise too_high and other',
         '#   verbs        such as { lower = "pay down", raise = "build up" }',
     ]
     named = [entry(key_of(label), "") for label in classes] * (len(classes) <= _MOST_LEVELS)
