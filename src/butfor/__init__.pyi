@@ -2,6 +2,7 @@
 from ._core.actions import Action as Action
 from ._core.actions import Actions as Actions
 from ._core.audits import Audit as Audit
+from ._core.costs import Cost as Cost
 from ._core.errors import ButforError as ButforError
 from ._core.errors import InputError as InputError
 from ._core.errors import ModelError as ModelError
@@ -38,7 +39,6 @@ from ._models.scorers.classifiers import ZeroShotScorer as ZeroShotScorer
 from ._models.scorers.judge import JudgeScorer as JudgeScorer
 from ._models.scorers.lexical import RegexScorer as RegexScorer
 from ._models.scorers.lexical import VaderScorer as VaderScorer
-from ._prompt import Cost as Cost
 from ._prompt import Effect as Effect
 from ._prompt import PromptExperiment as PromptExperiment
 from ._prompt import PromptExplainer as PromptExplainer

@@ -1,5 +1,6 @@
 """`DecisionExplainer`: the smallest edit that flips a language model's decision."""
 
+import copy
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -8,6 +9,7 @@ from os import PathLike
 from typing import Any
 
 from butfor._batch import Job, Stored, object_fingerprint, run_many
+from butfor._core.costs import Cost
 from butfor._core.deadlines import TimeLimitError, limited_to
 from butfor._core.errors import InputError, ModelError, check_choice
 from butfor._core.explanations import Explanations
@@ -24,6 +26,7 @@ from butfor._decision.deciders.base import Decider, NoGradients
 from butfor._decision.deciders.choosing import decision_model
 from butfor._decision.methods import ranked, search
 from butfor._decision.options import MethodOptions, read_options
+from butfor._decision.rehearsal import stand_in
 from butfor._decision.search.evaluator import Evaluator
 from butfor._decision.search.verification import Verifier
 from butfor._decision.stored import change_since, near_misses
@@ -61,7 +64,8 @@ class DecisionExplainer:
 
     Args:
         model: A Hugging Face classifier or causal model, by name, folder, object or pipeline; a
-            fitted scikit-learn pipeline that takes texts; an `OpenAIGenerator`; or a function
+            fitted scikit-learn pipeline that takes texts; an `OpenAIGenerator` or an
+            `AnthropicGenerator`; or a function, which may be async,
             from the filled prompt to `{label: probability}` or to a label.
         labels: The two or more decisions that the model chooses among. A classifier's are its own
             by default. An NLI model that is given other labels classifies zero-shot.
@@ -82,7 +86,7 @@ class DecisionExplainer:
         device: Where a model that is given by name runs. By default, on a GPU if there is one.
         dtype: The precision of a model that is given by name, such as "bfloat16". By default it is
             float32 on a CPU, and the stored one on a GPU.
-        batch_size: The most texts that a local model or a batched function reads at once.
+        batch_size: The most texts that a local model, or a batched or async function, gets at once.
         max_new_tokens: The longest reasoning. A candidate that does not reach `after` within it
             decides nothing.
         batched: Whether the function takes a list of texts, and returns an answer or a row of
@@ -263,6 +267,48 @@ class DecisionExplainer:
             explain_to_store=lambda chunk: [self._explain(arguments, text) for text in chunk],
         )
         return run_many(job, inputs, out=out, workers=workers, cluster=cluster)
+
+    def most_cost(
+        self,
+        text: Any,
+        max_samples: int | None = None,
+        *,
+        count: int = 1,
+        editable: Iterable[EditableSpan] | None = None,
+    ) -> Cost:
+        """Find a ceiling on what `explain` asks of the model, and an estimate, with no call.
+
+        Args:
+            text: The input, as for `explain`.
+            max_samples: As for `explain`.
+            count: As for `explain`.
+            editable: As for `explain`.
+
+        Returns:
+            The most texts decided and, for a hosted model, tokens. The estimate is its `likely`.
+
+        Raises:
+            InputError: If an argument cannot be used, or the text does not fit the template.
+            ModelError: If a local model, whose size sets the budget, cannot be loaded.
+
+        Example:
+            >>> from butfor import DecisionExplainer, OpenAIGenerator
+            >>> model = OpenAIGenerator("my-model", "http://127.0.0.1:8000/v1", max_tokens=5)
+            >>> cost = DecisionExplainer(model, ["good", "bad"]).most_cost("A dull film.")
+            >>> cost.samples, cost.output_tokens
+            (600, 3000)
+        """
+        usual = _SAMPLES_IF_COSTLY if self._model.is_costly else _SAMPLES_IF_CHEAP
+        most = usual if max_samples is None else max_samples
+        arguments = self._checked("opposite", count, "slots", 0, editable, most, None, None, "both")
+        form, likely = self._form(arguments, text), None
+        ceiling, typical = self._model.tokens(form.text)
+        if not self._model.has_gradients:
+            twin = copy.copy(self)
+            twin._model = stand_in(form, self._task)
+            samples = twin._explain(arguments, text).result.usage.samples
+            likely = Cost(samples, samples * typical[0], samples * typical[1])
+        return Cost(most, most * ceiling[0], most * ceiling[1], likely)
 
     def _checked(
         self,

@@ -51,6 +51,9 @@ class GeneratorBackend(ABC):
     def likely_input_tokens(self, prompt: Any) -> int:
         return self.most_tokens(prompt)[0]
 
+    def is_greedy(self, prompt: Any) -> bool:
+        return self.settings.get("temperature") == 0
+
     def may_repeat_itself(self, prompt: Any) -> bool:
         """Whether identical samples could be a fault of a server that was asked to vary them."""
         return False

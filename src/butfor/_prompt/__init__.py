@@ -2,7 +2,7 @@
 
 from butfor._prompt.experiments.effects import Effect
 from butfor._prompt.experiments.experiment import PromptExperiment
-from butfor._prompt.explainer import Cost, PromptExplainer
+from butfor._prompt.explainer import PromptExplainer
 from butfor._prompt.trait import Trait
 
-__all__ = ["Cost", "Effect", "PromptExperiment", "PromptExplainer", "Trait"]
+__all__ = ["Effect", "PromptExperiment", "PromptExplainer", "Trait"]

@@ -8,6 +8,7 @@ from typing import Any
 
 from butfor._batch import Job, Stored, run_many
 from butfor._core.awaiting import CONCURRENCY, concurrent_up_to
+from butfor._core.costs import Cost
 from butfor._core.deadlines import limited_to
 from butfor._core.errors import InputError, check_choice
 from butfor._core.explanations import Explanations
@@ -19,6 +20,7 @@ from butfor._core.seeds import derive_seed
 from butfor._core.validation import NonNegativeFloat, NonNegativeInt, PositiveInt, validate
 from butfor._models.cache import SampleCache
 from butfor._models.generator import FunctionBackend, generator_backend
+from butfor._prompt.rehearsal import likely_cost
 from butfor._prompt.results import FinishedSearch
 from butfor._prompt.sampling.kept import hash_of, hashes, mark_outdated
 from butfor._prompt.sampling.sampler import Sampler, cache_path, checked_key, open_sampler
@@ -60,29 +62,6 @@ class _RunOptions:
         validate("seed", self.seed, NonNegativeInt)
         validate("time_limit", self.time_limit, NonNegativeFloat | None)
         validate("confidence", self.confidence, Confidence)
-
-
-@dataclass(frozen=True)
-class Cost:
-    """The most that one run can ask of the generator, from `PromptExplainer.most_cost`.
-
-    Attributes:
-        samples: The most outputs drawn.
-        input_tokens: The most tokens read, were each sample a request of its own. For a hosted
-            model every byte of a request counts as a token. It is 0 for a function.
-        output_tokens: The most tokens written. It is 0 for a function.
-
-    Example:
-        >>> from butfor import OpenAIGenerator, PromptExplainer, Trait, VaderScorer
-        >>> generator = OpenAIGenerator("my-model", "http://127.0.0.1:8000/v1", max_tokens=20)
-        >>> cost = PromptExplainer(generator, Trait(VaderScorer())).most_cost("Be blunt")
-        >>> cost.samples, cost.output_tokens
-        (5000, 100000)
-    """
-
-    samples: int
-    input_tokens: int
-    output_tokens: int
 
 
 class PromptExplainer:
@@ -253,18 +232,19 @@ class PromptExplainer:
         )
         return run_many(job, inputs, out=out, workers=workers, cluster=cluster)
 
-    def most_cost(self, prompt: Any, max_samples: int = 5000) -> Cost:
-        """Find a ceiling on what `explain` asks of the generator, without drawing a sample.
+    def most_cost(self, prompt: Any, max_samples: int = 5000, **options: Any) -> Cost:
+        """Find a ceiling on what `explain` asks of the generator, and an estimate, with no call.
 
         Args:
             prompt: The prompt, as for `explain`.
             max_samples: The budget that `explain` will be given.
+            **options: The `count`, `method`, `confidence` and `num_samples` that it will be given.
 
         Returns:
-            The most samples and tokens. A run with a clear cause takes a small part of them.
+            The most samples and tokens, with the estimate as `likely`.
 
         Raises:
-            InputError: The prompt cannot be explained, or `max_samples` is below 1.
+            InputError: The prompt cannot be explained, or an option is out of range.
             ModelError: A local model, whose tokenizer does the counting, cannot be loaded.
 
         Example:
@@ -273,12 +253,16 @@ class PromptExplainer:
             >>> PromptExplainer(generator, Trait(VaderScorer())).most_cost("Be blunt", 100)
             Cost(samples=100, input_tokens=9400, output_tokens=2000)
         """
-        validate("max_samples", max_samples, PositiveInt)
+        for name in options:
+            check_choice("option", name, ("count", "method", "confidence", "num_samples"))
+        self._checked(_RunOptions(max_samples=max_samples, **options))
         parts, masker = self._prepare(prompt)
         # A mask can be longer than the part that it hides. Calling a user's function would cost.
         masks = [NOTHING, frozenset(parts.top)] if isinstance(self._mask, str) else [NOTHING]
         read, written = max(self._generator.most_tokens(masker.render(mask)) for mask in masks)
-        return Cost(max_samples, max_samples * read, max_samples * written)
+        asked = (("max_samples", max_samples), *sorted(options.items()))
+        likely = likely_cost(PromptExplainer, self._generator, parts, masker.prompt.original, asked)
+        return Cost(max_samples, max_samples * read, max_samples * written, likely)
 
     def _checked(self, options: _RunOptions) -> _RunOptions:
         scale = Scale(self._criterion, options.num_samples)

@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict, replace
 from typing import Any
 
-import butfor
+from butfor._core.costs import Cost
 from butfor._core.errors import InputError
 from butfor._decision import DecisionExplainer
 from butfor._decision.deciders.choosing import classifier_config
@@ -12,6 +12,7 @@ from butfor._files.decoding import Notice, quiet
 from butfor._files.imports import import_object, names_an_object
 from butfor._runs.descriptions.decision import DeciderOptions, DecisionRun, DecisionSearchOptions
 from butfor._runs.descriptions.shared import comma_list
+from butfor._runs.hosted import costs_of, hosted_generator
 from butfor._runs.prepared import KeptNotices, PreparedRun
 from butfor._runs.texts import given_texts, whole_text
 
@@ -35,10 +36,17 @@ def prepare_decision(run: DecisionRun, notice: Notice) -> PreparedRun[DecisionEx
     return PreparedRun(explainer, inputs, _search_arguments(run.search), kept.told)
 
 
+def decision_costs(prepared: PreparedRun[DecisionExplainer]) -> list[Cost]:
+    names = ("max_samples", "count", "editable")
+    return costs_of(prepared.explainer, prepared.inputs, **{n: prepared.options[n] for n in names})
+
+
 def _model(decider: DeciderOptions) -> Any:
     """A hosted model, the user's function, or the name of a local model."""
-    if decider.base_url is not None:
-        return butfor.OpenAIGenerator(decider.model, decider.base_url)
+    if decider.base_url is not None or decider.api is not None:
+        return hosted_generator(decider.model, decider.base_url, decider.api, decider.header)
+    if decider.header:
+        raise InputError("--header is for a model on a server. Give --base-url, or omit it.")
     return import_object(decider.model) if names_an_object(decider.model) else decider.model
 
 

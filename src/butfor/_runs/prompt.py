@@ -8,18 +8,20 @@ from dataclasses import asdict
 from typing import Any
 
 import butfor
+from butfor._core.costs import Cost
 from butfor._core.errors import InputError
 from butfor._files.decoding import Notice
 from butfor._files.imports import import_object, names_an_object
-from butfor._prompt import Cost, PromptExplainer
+from butfor._prompt import PromptExplainer
 from butfor._runs.descriptions.prompt import SCORER_FORMS, GeneratorOptions, PartOptions, PromptRun
 from butfor._runs.descriptions.shared import HardwareOptions, comma_list
+from butfor._runs.hosted import costs_of, hosted_generator
 from butfor._runs.prepared import KeptNotices, PreparedRun
 from butfor._runs.texts import given_texts
 
 
 def prepare_prompt(run: PromptRun, notice: Notice) -> PreparedRun[PromptExplainer]:
-    """Nothing is sampled yet, so a front end can show `cost_ceilings` first."""
+    """Nothing is sampled yet, so a front end can show `prompt_costs` first."""
     notice = kept = KeptNotices(notice)
     prompts = given_texts("prompt", run.prompts, notice)
     explainer = PromptExplainer(
@@ -35,33 +37,26 @@ def prepare_prompt(run: PromptRun, notice: Notice) -> PreparedRun[PromptExplaine
     return PreparedRun(explainer, prompts, asdict(run.search), kept.told)
 
 
-def cost_ceilings(prepared: PreparedRun[PromptExplainer]) -> list[Cost]:
-    """The most that each usable prompt can cost."""
-    costs, faults = [], []
-    for prompt in prepared.inputs:
-        try:
-            costs.append(prepared.explainer.most_cost(prompt, prepared.options["max_samples"]))
-        except InputError as error:  # It will fail alone, and cost nothing.
-            faults.append(error)
-    if not costs:
-        raise faults[0]
-    return costs
+def prompt_costs(prepared: PreparedRun[PromptExplainer]) -> list[Cost]:
+    names = ("max_samples", "count", "method", "confidence", "num_samples")
+    return costs_of(prepared.explainer, prepared.inputs, **{n: prepared.options[n] for n in names})
 
 
 def _generator(options: GeneratorOptions, hardware: HardwareOptions) -> Any:
     settings = asdict(options) | asdict(hardware)
     model, base_url = settings.pop("model"), settings.pop("base_url")
-    given = {name: value for name, value in settings.items() if value is not None}
-    if base_url is not None:
+    given = {name: value for name, value in settings.items() if value not in (None, [])}
+    if base_url is not None or options.api is not None:
+        api, header = given.pop("api", None), given.pop("header", None)
         _refuse(given, ("device", "dtype"), "a model on a server")
         body = _json_object(given.pop("extra_body", "{}"))
         body.update({"top_k": given.pop("top_k")} if "top_k" in given else {})
         given.update({"concurrency": given.pop("batch_size")} if "batch_size" in given else {})
-        return butfor.OpenAIGenerator(model, base_url, extra_body=body, **given)
+        return hosted_generator(model, base_url, api, header, extra_body=body, **given)
     if names_an_object(model):
         _refuse(given, given, "a function")
         return import_object(model)
-    _refuse(given, ("extra_body",), "a local model")
+    _refuse(given, ("extra_body", "header"), "a local model")
     given["max_new_tokens"] = given.pop("max_tokens", None)
     return butfor.HuggingFaceGenerator(model, **given)
 
@@ -97,6 +92,8 @@ def _judge(run: PromptRun) -> Any:
     options = GeneratorOptions(
         model=run.trait.scorer_model or run.generator.model,
         base_url=run.generator.base_url,
+        api=run.generator.api,
+        header=run.generator.header,
         extra_body=run.generator.extra_body,
     )
     rubric = run.trait.scorer.removeprefix("judge:")

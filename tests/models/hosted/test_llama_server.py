@@ -31,7 +31,10 @@ def model(request, url):
 
 def test_a_cause_is_found_in_another_formats_log(model):
     logged = {"instructions": "Be brief.", "input": QUESTION, "temperature": 0}
-    trait, locked = butfor.Trait(butfor.RegexScorer("Paris")), ["Be brief.", "What is the capital of"]
+    trait, locked = (
+        butfor.Trait(butfor.RegexScorer("Paris")),
+        ["Be brief.", "What is the capital of"],
+    )
     explainer = butfor.PromptExplainer(model(max_tokens=8), trait, mask="Italy", locked=locked)
     result = explainer.explain(logged, count=1, confidence=0.5)
     assert [change.before for change in result.counterfactuals[0].changes] == ["France?"]

@@ -18,7 +18,7 @@ from butfor._core.seeds import fingerprint
 from butfor._decision.budget import Budget
 from butfor._decision.deciders.base import Decider
 from butfor._decision.deciders.function import FunctionDecider
-from butfor._decision.deciders.hosted import HostedDecider
+from butfor._decision.deciders.hosted import HostedDecider, output_limit
 from butfor._decision.deciders.task import Task
 from butfor._models.hosted.generator import hosted_backend
 from butfor._models.local.loading import is_name, weights_fingerprint
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from butfor._decision.deciders.causal.model import CausalModel
 
 _WEIGHTS = ("model", "adapter", "fluency_model", "fluency_adapter")
+_TOKENS_A_LABEL = 3
 _FILE_PARTS, _BYTES_A_PART = 8, 4096
 """How a weights file is sampled. Stored runs hold the hash of these samples, so they must stay."""
 
@@ -67,6 +68,10 @@ class DecisionModel(ABC):
         """Hashes by which a stopped run recognises the model. Nothing can stand for a function."""
         return {}
 
+    def tokens(self, text: str) -> tuple[tuple[int, int], tuple[int, int]]:
+        """The most and the likely tokens that one paid decision reads and writes."""
+        return (0, 0), (0, 0)
+
     @abstractmethod
     def open(self, budget: Budget) -> AbstractContextManager[Decider]:
         """The decider of one explanation."""
@@ -89,6 +94,13 @@ class HostedModel(DecisionModel):
 
     def fingerprints(self) -> dict[str, str]:
         return {"model's address": fingerprint(hosted_backend(self.source).identity())}
+
+    def tokens(self, text: str) -> tuple[tuple[int, int], tuple[int, int]]:
+        backend, prompt = hosted_backend(self.source), self.task.fill(text)
+        limit = output_limit(backend, self.max_new_tokens)
+        written = limit // 2 if self.task.after else min(limit, _TOKENS_A_LABEL)
+        most, likely = backend.most_tokens(prompt)[0], backend.likely_input_tokens(prompt)
+        return (most, limit), (likely, written)
 
     def open(self, budget: Budget) -> AbstractContextManager[Decider]:
         backend = hosted_backend(self.source)

@@ -58,8 +58,11 @@ class HostedBackend(GeneratorBackend):
     def likely_input_tokens(self, prompt: Any) -> int:
         return likely_tokens(self.wire.body(self.request(prompt)))
 
+    def is_greedy(self, prompt: Any) -> bool:
+        return self.request(prompt).temperature == 0
+
     def may_repeat_itself(self, prompt: Any) -> bool:
-        return self.request(prompt).temperature != 0
+        return not self.is_greedy(prompt)
 
     def sample(self, draws: Sequence[Draw]) -> Iterator[Reply]:
         """After a failure no new request starts, and those under way are still handed over."""

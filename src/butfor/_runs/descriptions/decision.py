@@ -4,7 +4,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from butfor._runs.descriptions.shared import Count, HardwareOptions, Help, Seed, TextOptions
+from butfor._runs.descriptions.shared import (
+    Api,
+    BaseUrl,
+    Count,
+    HardwareOptions,
+    Headers,
+    Help,
+    Seed,
+    TextOptions,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +51,9 @@ class DeciderOptions:
         str | None, Help("The decisions it can make. A classifier knows its own.", metavar="A,B")
     ] = None
     batched: Annotated[bool, Help("The function takes a list of texts.", "Model")] = False
-    base_url: Annotated[str | None, Help("An OpenAI-compatible server.", "Model")] = None
+    base_url: BaseUrl = None
+    api: Api = None
+    header: Headers = None
     local: LocalModelOptions = LocalModelOptions()
 
 

@@ -4,7 +4,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from butfor._runs.descriptions.shared import Count, HardwareOptions, Help, Seed, TextOptions
+from butfor._runs.descriptions.shared import (
+    Api,
+    BaseUrl,
+    Count,
+    HardwareOptions,
+    Headers,
+    Help,
+    Seed,
+    TextOptions,
+)
 
 SCORER_FORMS = (
     "A Hugging Face classifier (with --label), vader, regex:PATTERN, zero-shot:LABEL[,RIVAL...], "
@@ -27,9 +36,9 @@ class GeneratorOptions:
     model: Annotated[
         str, Help("Hugging Face name or folder, a server's model, or module:name.", "Model")
     ]
-    base_url: Annotated[
-        str | None, Help("An OpenAI-compatible server. Key: OPENAI_API_KEY.", "Model")
-    ] = None
+    base_url: BaseUrl = None
+    api: Api = None
+    header: Headers = None
     system: Annotated[str | None, Help("A fixed system message.", "Model")] = None
     chat: Annotated[
         bool | None, Help("Send text as a chat message, or have it continued.", "Model")

@@ -20,6 +20,18 @@ Workers = Annotated[int, Help("Processes to use.", "Run")]
 Cluster = Annotated[str | None, Help("A Dask scheduler to run on.", "Run", "ADDRESS")]
 
 
+BaseUrl = Annotated[
+    str | None, Help("A model's server. Key: OPENAI_API_KEY or ANTHROPIC_API_KEY.", "Model")
+]
+Api = Annotated[
+    str | None,
+    Help("chat (default), responses or anthropic. Without --base-url: the maker's.", "Model"),
+]
+Headers = Annotated[
+    list[str] | None, Help("An HTTP header for the server. Repeatable.", "Model", "NAME:VALUE")
+]
+
+
 @dataclass(frozen=True, kw_only=True)
 class BatchOptions:
     """Where a run works and writes. None of these changes an answer."""
