@@ -83,7 +83,8 @@ def test_the_draft_suggests_each_numbers_way_with_the_others_held_equal(cli, tmp
     rows.assign(risk=np.where(repaid, "good", "bad")).to_csv(tmp_path / "rows.csv", index=False)
     out = tmp_path / "rules.toml"
     cli("rules", "--data", tmp_path / "rows.csv", "--label", "risk", "--out", out)
-    assert '"good".\n# only_increase = ["pay"]\n# only_decrease = ["debt"]' in out.read_text()
+    assert '"good".' in out.read_text()
+    assert '# only_increase = ["pay"]\n# only_decrease = ["debt"]' in out.read_text()
 
 
 def test_odd_names_and_levels_stay_text_in_the_drafts(cli, tmp_path):

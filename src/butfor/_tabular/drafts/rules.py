@@ -97,7 +97,7 @@ def _directions(found: Findings) -> list[str]:
     if trends := found.trends:
         higher, lower = ([n for n in others if n in way] for way in (trends.higher, trends.lower))
         aim = f" In the data, these ways lead to the commoner outcome, {value(trends.outcome)}."
-        about += aim * bool(higher or lower)
+        about += f"{aim} If people want the other one, reverse them." * bool(higher or lower)
     return [
         *comment(about),
         f"# {entry('only_increase', rising + higher)}",
