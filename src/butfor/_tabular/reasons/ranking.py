@@ -105,7 +105,7 @@ def _backfiring(
     row, feature, others = row[lines], feature[lines], others[lines]
     is_better = np.sign(others - problem.origins[row, feature, None]) == way[lines, None]
     gains = gains_with_consequences(problem, row, feature, np.where(is_better, others, np.nan))
-    return lines[np.nansum(gains * weights[lines], axis=1) < 0]
+    return np.asarray(lines[np.nansum(gains * weights[lines], axis=1) < 0])
 
 
 def _prospects(problem: Problem, row: Ints, feature: Ints, alone: Bools) -> list[Prospect]:
