@@ -23,6 +23,7 @@ import butfor
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tables"))
 import protocol
+from peers import treecf_explainer
 
 MODELS = {
     "LightGBM": lambda: LGBMClassifier(n_jobs=1, random_state=0, verbose=-1),
@@ -105,30 +106,6 @@ def on_tables(folder, families):
     )
 
 
-def peer_for(task, model):
-    """treecf on the same trees and the same distance, times the number of columns."""
-    import treecf
-
-    encoder, peer_names = (
-        model[0].transformers_[0][1],
-        treecf.ir.parsers.parse_model(model[-1]).feature_names,
-    )
-    sizes = [len(levels) for levels in getattr(encoder, "categories_", [])]
-    groups = np.split(np.array(peer_names[: sum(sizes)]), np.cumsum(sizes)[:-1]) if sizes else []
-    numbers = task.train[task.numbers]
-    steps = {}
-    for name, (_, column) in zip(peer_names[sum(sizes) :], numbers.items(), strict=True):
-        if exact := [d for d in range(7) if np.allclose(column.round(d), column, 0, 1e-12)]:
-            steps[name] = treecf.Grid(10.0 ** -exact[0])
-    return treecf.Explainer(
-        model[-1],
-        # A change of category flips two columns.
-        normalizers=np.array([2.0] * sum(sizes) + list(numbers.max() - numbers.min())),
-        constraints=[treecf.OneHot(tuple(group.tolist())) for group in groups],
-        value_policy=steps,
-    )
-
-
 def peer_answer(peer, point, target):
     """None if it takes too long. Its own limit is by the clock, which a busy machine would bias."""
 
@@ -154,7 +131,7 @@ def beside_treecf(folder):
         for family in TREES:
             task, model, explainer, rows = case(folder, table, family)
             ours, spent = timed(explainer.explain_many, rows[:ROWS], **EXACT)
-            peer = peer_for(task, model)
+            peer = treecf_explainer(task, model)
             kind = treecf.Target.probability if family == "LightGBM" else treecf.Target.raw
             for result, point in zip(ours, model[0].transform(rows[:PEER_ROWS]), strict=False):
                 theirs, took = timed(peer_answer, peer, point, kind(range=(0.5 + 1e-9, 1.0)))

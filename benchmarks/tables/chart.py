@@ -5,17 +5,17 @@ import matplotlib.pyplot as plt
 FAMILIES = {
     "butfor": ("#1f6feb", "o"),
     "T-COL": ("#bf8700", "s"),
-    "DiCE and NICE": ("#6e7781", "^"),
+    "Other libraries": ("#6e7781", "^"),
 }
 PANELS = {
     "retrained": "Forests retrained on bootstrap samples",
-    "other_models": "Five other kinds of model",
+    "other_models": "Four kinds of model that no search consults",
 }
 
 
 def family(method):
-    if method.startswith(("DiCE", "NICE", "LLM")):
-        return "DiCE and NICE"
+    if method.startswith(("DiCE", "NICE", "treecf", "LLM")):
+        return "Other libraries"
     return "T-COL" if method.startswith("T-COL") else "butfor"
 
 

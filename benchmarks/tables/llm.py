@@ -4,7 +4,6 @@ import json
 import re
 
 import pandas as pd
-from peers import COUNT
 
 PROMPT = """# Role: counterfactual generator
 
@@ -33,8 +32,8 @@ Refused: {query}
 Accepted:"""
 
 
-def llm(task, generate):
-    """`generate` is any function from a prompt to one sampled reply; it is asked five times."""
+def llm(task, replies):
+    """`replies` is a function from a prompt, and each column's values in JSON, to five replies."""
     train = task.train
     columns = [f"- {n}: from {train[n].min():.4g} to {train[n].max():.4g}" for n in task.numbers]
     columns += [f"- {n}: one of {', '.join(sorted(set(train[n])))}" for n in task.categories]
@@ -48,7 +47,9 @@ def llm(task, generate):
 
     def explain(query):
         prompt = PROMPT.format(query=_as_json(query), **fixed)
-        rows = [parse(generate(prompt), query.iloc[0].to_dict(), task) for _ in range(COUNT)]
+        known = json.loads(pd.concat([train, query]).to_json(orient="records", double_precision=3))
+        values = {name: sorted({json.dumps(row[name]) for row in known}) for name in train}
+        rows = [parse(reply, query.iloc[0].to_dict(), task) for reply in replies(prompt, values)]
         return pd.DataFrame(rows, columns=query.columns)
 
     return explain

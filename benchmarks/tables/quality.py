@@ -6,6 +6,7 @@ import time
 import numpy as np
 import pandas as pd
 from peers import COUNT, PEERS, OutOfTime, capped
+from protocol import UNCONSULTED
 
 import butfor
 from butfor._tabular.evaluation.metrics import centrality
@@ -69,6 +70,8 @@ def measures(task, explainer, queries, answers, seconds):
     )  # Neither of its two measures needs the query.
     reference = explainer._reference
     points = reference.schema.encode(rows.to_dict("records"))
+    verdicts = pd.Series({name: judge.predict(rows).mean() for name, judge in task.judges.items()})
+    fidelity = np.average(verdicts[task.weights.index], weights=task.weights)
     return line | {
         "coverage": (query.value_counts() >= COUNT).sum() / len(queries),
         "different_sets": (sets >= COUNT).sum() / len(queries),
@@ -77,7 +80,10 @@ def measures(task, explainer, queries, answers, seconds):
         "distance": distance.mean(),
         "distance_best": distance.groupby(query).min().mean(),
         "retrained": np.mean([model.predict(rows) for model in task.retrained]),
-        "other_models": np.mean([model.predict(rows) for model in task.others]),
+        "other_models": verdicts[UNCONSULTED].mean(),
+        "logistic_and_boosting": verdicts[["logistic", "boosting"]].mean(),
+        "fidelity": fidelity,
+        "reliability": 0.75 * fidelity + 0.25 * line["valid"],
         "case_distance": pooled.case_distance,
         "centrality": pooled.centrality,
         # Eq. 4 divides by a distance, so one answer beside a central row can swamp the mean.

@@ -4,12 +4,13 @@ import argparse
 import itertools
 import sys
 import time
+from functools import cache
 from pathlib import Path
 
 import pandas as pd
 import quality
-from peers import PEERS
-from protocol import TABLES, load
+from peers import COUNT, PEERS
+from protocol import TABLES, UNSEEN, load
 from threadpoolctl import threadpool_limits
 
 import butfor
@@ -22,15 +23,12 @@ def arguments():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="Holds adult.csv, german.csv and the others.")
     parser.add_argument("--parts", nargs="*", choices=PARTS, default=PARTS)
-    parser.add_argument("--tables", nargs="+", choices=list(TABLES), default=list(TABLES))
+    tables = [*TABLES, *UNSEEN]
+    parser.add_argument("--tables", nargs="+", choices=tables, default=tables)
     parser.add_argument("--peers", nargs="*", choices=list(PEERS), default=list(PEERS))
     parser.add_argument("--queries", type=int, default=40, help="A table.")
     parser.add_argument(
-        "--seeds",
-        type=int,
-        nargs="+",
-        default=[7, 8, 9],
-        help="Splits. 0 to 3 were for tuning.",
+        "--seeds", type=int, nargs="+", default=[20], help="Splits. 0 to 9 were seen in tuning."
     )
     parser.add_argument("--cap", type=float, default=3, help="A peer's CPU seconds a query.")
     parser.add_argument("--sizes", type=int, nargs="+", default=[1000, 10_000, 100_000])
@@ -40,11 +38,16 @@ def arguments():
     return parser.parse_args()
 
 
+@cache
+def task_of(folder, name, seed):
+    return load(folder, name, seed)
+
+
 def tasks(options, seed=None):
     """The tables under one split, by default the first."""
     for name in options.tables:
         print(f"{name}...", file=sys.stderr, flush=True)
-        yield load(options.folder, name, options.seeds[0] if seed is None else seed)
+        yield task_of(options.folder, name, options.seeds[0] if seed is None else seed)
 
 
 def report(title, table, path):
@@ -70,13 +73,17 @@ def run_quality(options, out):
         )
     ).set_index(["seed", "table", "method"])
     table.to_csv(out / "quality-by-table.csv")
-    means = table.groupby("method", sort=False).mean()
-    report("Means over the tables", means, out / "quality.csv")
-    splits = table.groupby(["method", "seed"]).mean().loc[quality.PREFERENCES]
-    report("butfor on each split", splits, out / "splits.csv")
-    best = table.distance_best.groupby(["method", "table"]).mean().unstack().loc[means.index]
-    report("Distance of the best answer", best, out / "distance.csv")
-    draw(means, out / "tables.png")
+    by_table = table.groupby(["table", "method"], sort=False).mean()
+    is_unseen = by_table.index.get_level_values("table").isin(UNSEEN)
+    for name, part in {"unseen": by_table[is_unseen], "paper": by_table[~is_unseen]}.items():
+        if len(part):
+            means = part.groupby("method", sort=False).mean()
+            report(f"Means over the {name} tables", means, out / f"quality-{name}.csv")
+            draw(means, out / f"tables-{name}.png")
+    weights = pd.DataFrame({task.name: task.weights for task in tasks(options)})
+    report("The judges' weights (Table 3)", weights, out / "weights.csv")
+    for measure in ("distance_best", "reliability", "cpu_ms"):
+        report(measure, by_table[measure].unstack("table", sort=False), out / f"{measure}.csv")
 
 
 def run_speed(options, out):
@@ -97,15 +104,17 @@ def run_growth(options, out):
 
 
 def generator(options):
-    """A function from a prompt to a fresh sample."""
+    """A function from a prompt to five fresh samples. Only a local model's are constrained."""
     if options.base_url:
         model = butfor.OpenAIGenerator(options.llm, base_url=options.base_url)
-    elif ":" in options.llm:
-        return import_object(options.llm)
-    else:
-        model = butfor.HuggingFaceGenerator(options.llm, max_new_tokens=200, temperature=0.7)
-    seeds = itertools.count()
-    return lambda prompt: model(prompt, seed=next(seeds))
+        seeds = itertools.count()
+        return lambda prompt, _: [model(prompt, seed=next(seeds)) for _ in range(COUNT)]
+    if ":" in options.llm:
+        function = import_object(options.llm)
+        return lambda prompt, _: [function(prompt) for _ in range(COUNT)]
+    from constrained import RowSampler
+
+    return RowSampler(options.llm, COUNT)
 
 
 def run_llm(options, out):
