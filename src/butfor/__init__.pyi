@@ -16,6 +16,7 @@ from ._core.progress import on_progress as on_progress
 from ._core.results import Counterfactual as Counterfactual
 from ._core.results import Evidence as Evidence
 from ._core.results import FeatureChange as FeatureChange
+from ._core.results import PartEffect as PartEffect
 from ._core.results import Proof as Proof
 from ._core.results import Reason as Reason
 from ._core.results import Result as Result
@@ -34,6 +35,9 @@ from ._decision import Text as Text
 from ._models.hosted.generator import AnthropicGenerator as AnthropicGenerator
 from ._models.hosted.generator import OpenAIGenerator as OpenAIGenerator
 from ._models.local.generator import HuggingFaceGenerator as HuggingFaceGenerator
+from ._models.scorers.behaviour import AnswerScorer as AnswerScorer
+from ._models.scorers.behaviour import RefusalScorer as RefusalScorer
+from ._models.scorers.behaviour import ToolCallScorer as ToolCallScorer
 from ._models.scorers.classifiers import ClassifierScorer as ClassifierScorer
 from ._models.scorers.classifiers import ZeroShotScorer as ZeroShotScorer
 from ._models.scorers.judge import JudgeScorer as JudgeScorer

@@ -101,6 +101,30 @@ class TextChange(_Record):
 
 
 @dataclass(frozen=True, eq=False)
+class PartEffect(_Record):
+    """What one part of a prompt does: an estimate, which no guarantee covers.
+
+    Attributes:
+        change: The edit that masks the part, or that undoes one difference from a baseline.
+        effect: The measure with that edit made, less the original's.
+        measure: "trait" for its aggregate, or "log_likelihood" for that of a logged answer.
+        samples: For the trait, how many outputs of the edited prompt were scored.
+
+    Example:
+        >>> trait = butfor.Trait(butfor.RegexScorer("rude"))
+        >>> echo = butfor.PromptExplainer(lambda prompt: prompt, trait)
+        >>> effects = echo.explain("Be rude", effects=True).effects
+        >>> [(one.change.before, one.effect) for one in effects]
+        [('rude', -1.0), ('Be', 0.0)]
+    """
+
+    change: TextChange
+    effect: float
+    measure: Literal["trait", "log_likelihood"] = "trait"
+    samples: int = 0
+
+
+@dataclass(frozen=True, eq=False)
 class Evidence(_Record):
     """The samples behind a claim about one prompt.
 
@@ -328,6 +352,7 @@ class Result(_Record, OneResultExports):
         glossary: For a row, as much of the explainer's glossary as it takes to word this result.
         proof: For a row, what the exact search has shown. None where nothing was proved.
         provenance: The `date` of the search and, for a row, the `model` and the `data` in words.
+        effects: For a prompt, a `PartEffect` for each part that was measured, the weightiest first.
 
     Example:
         >>> import pandas as pd
@@ -360,6 +385,7 @@ class Result(_Record, OneResultExports):
     glossary: dict[str, Any] | None = field(default=None, repr=False)
     proof: Proof | None = None
     provenance: dict[str, str] | None = field(default=None, repr=False, compare=False)
+    effects: tuple[PartEffect, ...] = field(default=(), repr=False)
 
     def _results(self) -> Iterable["Result"]:
         return (self,)

@@ -10,6 +10,7 @@ import numpy as np
 
 from butfor._core.provenance import dated
 from butfor._core.results import Counterfactual, Evidence, Result, Status
+from butfor._models.requests import Output
 from butfor._prompt.sampling.sampler import Sample, scores_of
 from butfor._prompt.sampling.variants import Variants
 from butfor._prompt.search.causes import Cause, Ending
@@ -84,7 +85,7 @@ class FinishedSearch:
             low=low,
             high=high,
             scores=tuple(scores_of(kept)),
-            outputs=tuple(str(sample.output.content) for sample in kept[: len(shown)]),
+            outputs=tuple(_shown(sample.output) for sample in kept[: len(shown)]),
             unscored=len(samples) - len(scores),
         )
 
@@ -144,6 +145,13 @@ class FinishedSearch:
         drawn = [sample for samples in self.variants.history.values() for sample in samples]
         if self.ending != "no_output" and len(scores_of(drawn)) < len(drawn):
             yield f"Outputs with nothing to score count against an explanation: {_missing(drawn)}."
+        if cut := sum(sample.output.is_cut for sample in drawn):
+            yield (
+                f"The token limit cut off {cut:,} of {len(drawn):,} outputs, so the result is "
+                "about how outputs begin. To read them whole, allow the model more tokens."
+            )
+        if reasoned := self.variants.sampler.reasoned:
+            yield f"The reasoning within <think> tags of {reasoned:,} outputs was not scored."
 
     def has_repeats(self) -> bool:
         """Whether a claim rests on outputs that are all the same."""
@@ -152,6 +160,10 @@ class FinishedSearch:
         return any(len(t) >= _ENOUGH_TO_NOTICE_REPEATS and len(set(t)) == 1 for t in texts)
 
 
+def _shown(output: Output) -> str:
+    return f"({output.missing})" if output.content is None else str(output.content)
+
+
 def _missing(samples: Sequence[Sample]) -> str:
-    counts = Counter(sample.output.missing for sample in samples if sample.output.missing)
+    counts = Counter(s.output.missing or "cut off" for s in samples if s.score is None)
     return ", ".join(f"{n:,} {why}" for why, n in counts.most_common()) + f" of {len(samples):,}"

@@ -7,6 +7,7 @@ import numpy as np
 
 from butfor._core.results import Evidence, Result
 from butfor._prompt.sampling.change import differ
+from butfor._prompt.sampling.cures import without_false_cures
 from butfor._prompt.sampling.sampler import Sample, Sampler
 from butfor._prompt.statistics.betting import shows_mean_below
 from butfor._prompt.statistics.scale import Scale, at_worst, scored
@@ -39,7 +40,8 @@ def change_since(result: Result, sampler: Sampler, scale: Scale) -> str | None:
         met_goal = is_answer or result.ending == "trait_absent"
         if not (met_goal or result.counterfactuals):
             met_goal = is_above == criterion.raises
-        if samples := _refutation(prompt, evidence, met_goal, level, sampler, scale):
+        samples = _refutation(prompt, evidence, level, sampler, scale, met_goal=met_goal, is_edited=is_answer)
+        if samples:
             now = scale.estimate(samples)
             shown = "gives nothing to score" if math.isnan(now) else f"scores {now:.2f}"
             return f"model or scorer: {what} scored {evidence.estimate:.2f}, and now {shown}"
@@ -57,14 +59,15 @@ def _level(result: Result, scale: Scale) -> float:
 
 
 def _refutation(
-    prompt: Any, stored: Evidence, met_goal: bool, level: float, sampler: Sampler, scale: Scale
+    prompt: Any, stored: Evidence, level: float, sampler: Sampler, scale: Scale, *, met_goal: bool, is_edited: bool
 ) -> list[Sample]:
     """New samples that show the prompt on the other side of the level than it was, if any do."""
     unscored = round(stored.unscored * len(stored.scores) / stored.samples)
     before: list[float | None] = [*stored.scores, *[None] * unscored]
     samples: list[Sample] = []
     for size in _ROUNDS:
-        samples += sampler.draw([(prompt, size * scale.block)])[0]
+        (drawn,) = sampler.draw([(prompt, size * scale.block)])
+        samples += without_false_cures(drawn, scale.criterion) if is_edited else drawn
         values = scale.values(samples)
         # Turned so that the stored result says that their mean is above `bound`.
         if met_goal:

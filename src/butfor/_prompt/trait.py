@@ -27,7 +27,8 @@ class Trait:
     nearer a prompt lies to the threshold, the more samples that takes to show.
 
     Args:
-        scorer: A built-in scorer, or a function from one output to a number within `bounds`.
+        scorer: A built-in scorer, or a function from one output to a number within `bounds`. A
+            function of two parameters, `(output, prompt)`, also gets the prompt as the model did.
         threshold: The trait is present from here up.
         aggregate: How scores combine: "mean"; "rate", the share of scores that reach `cutoff`;
             "median", or any quantile as a number such as 0.9; "max", "min", or a function of a

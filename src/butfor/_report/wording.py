@@ -134,7 +134,7 @@ def support(evidence: Evidence) -> str:
     words = plural(evidence.samples, "sample")
     if evidence.low is not None and evidence.high is not None:
         words += f", interval {_trait(evidence.low)} to {_trait(evidence.high)}"
-    return words + (f", {evidence.unscored:,} refused or empty" if evidence.unscored else "")
+    return words + (f", {evidence.unscored:,} refused, empty or cut off" if evidence.unscored else "")
 
 
 def effect(result: Result, counterfactual: Counterfactual) -> str:

@@ -108,10 +108,16 @@ def _scorer(run: PromptRun) -> Any:
         return butfor.VaderScorer(detail or label or "negative")
     if kind == "regex" and detail:
         return butfor.RegexScorer(detail)
+    if kind == "tool":
+        return butfor.ToolCallScorer(detail or None)
+    if spec == "refusal":
+        return butfor.RefusalScorer()
+    if kind == "answer" and detail:
+        return butfor.AnswerScorer(detail)
     if kind == "zero-shot" and (labels := comma_list(detail or label)):
         chosen: dict[str, Any] = {} if model is None else {"model": model}
         return butfor.ZeroShotScorer(labels[0], against=labels[1:], device=device, **chosen)
-    if kind not in ("regex", "zero-shot", "judge"):
+    if kind not in ("regex", "zero-shot", "judge", "answer"):
         if label is not None:
             return butfor.ClassifierScorer(spec, label, device=device)
         if names_an_object(spec):

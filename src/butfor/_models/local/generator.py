@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from butfor._core.deadlines import check_time
 from butfor._core.errors import InputError, ModelError
 from butfor._core.validation import PositiveInt, validate
 from butfor._models.errors import reported_as
@@ -116,26 +117,49 @@ class LocalBackend(GeneratorBackend):
             with reported_as(ModelError, f"Model '{self._pretrained.name}'"), frozen(model):
                 generated = batcher.generate(batch)
             outputs = {
-                draw.position: _output(tokenizer, tokens, draw.stops)
+                draw.position: _output(tokenizer, tokens, draw)
                 for draw, tokens in zip(batch, generated, strict=True)
             }
             read = sum(map(len, {draw.tokens for draw in batch}))
             yield Reply(outputs, read + sum(map(len, generated)))
 
-    def _encode(self, draws: Sequence[Draw]) -> Iterator[EncodedDraw]:
+    def log_likelihoods(self, prompts: Sequence[Any], answer: str) -> Iterator[tuple[float, int]]:
+        """The answer's after each prompt, at temperature 1, and the tokens that this took."""
         model, tokenizer = self._pretrained.loaded
+        from butfor._models.local.likelihood import log_likelihoods
+
+        encoded = [self._encoded(prompt)[1] for prompt in prompts]
+        written = tuple(tokenizer.encode(answer, add_special_tokens=False, verbose=False))
+        if not written:
+            raise InputError(f"The answer {answer!r} has no token to measure.")
+        self._check_room(max(map(len, encoded), default=0), len(written))
+        values = log_likelihoods(model, encoded, written)
+        for tokens in encoded:
+            check_time()
+            with reported_as(ModelError, f"Model '{self._pretrained.name}'"), frozen(model):
+                value = next(values)
+            yield value, len(tokens) + len(written)
+
+    def _encoded(self, prompt: Any) -> tuple[Request, TokenIds]:
+        _, tokenizer = self._pretrained.loaded
         chat = self.settings.get("chat", bool(getattr(tokenizer, "chat_template", None)))
-        system, limit = self.settings.get("system"), context_length(model)
+        request = Request.of(prompt, {}, chat=chat, system=self.settings.get("system"))
+        return request, chat_tokens.encode(tokenizer, request)
+
+    def _check_room(self, length: int, new: int) -> None:
+        model, _ = self._pretrained.loaded
+        limit = context_length(model)
+        if limit and length + (0 if model.config.is_encoder_decoder else new) > limit:
+            raise InputError(
+                f"The prompt has {length:,} tokens and up to {new:,} follow, but the context "
+                f"of '{self._pretrained.name}' holds {limit:,}. Shorten the prompt or the output."
+            )
+
+    def _encode(self, draws: Sequence[Draw]) -> Iterator[EncodedDraw]:
         for positions in by_prompt(draws):
-            request = Request.of(draws[positions[0]].prompt, {}, chat=chat, system=system)
-            tokens, decoding = chat_tokens.encode(tokenizer, request), self._decoding(request)
-            length, new = len(tokens), decoding.max_new_tokens
-            if limit and length + (0 if model.config.is_encoder_decoder else new) > limit:
-                raise InputError(
-                    f"The prompt has {length:,} tokens and up to {new:,} follow, but the context "
-                    f"of '{self._pretrained.name}' holds {limit:,}. "
-                    "Shorten the prompt or the output."
-                )
+            request, tokens = self._encoded(draws[positions[0]].prompt)
+            decoding = self._decoding(request)
+            self._check_room(len(tokens), decoding.max_new_tokens)
             stop = request.options.get("stop") or ()
             stops = (stop,) if isinstance(stop, str) else tuple(stop)
             yield from (EncodedDraw(i, draws[i].seed, tokens, decoding, stops) for i in positions)
@@ -155,9 +179,10 @@ class LocalBackend(GeneratorBackend):
         return Decoding(**chosen, end_tokens=tuple(ends))
 
 
-def _output(tokenizer: Any, tokens: TokenIds, stops: tuple[str, ...]) -> Output:
+def _output(tokenizer: Any, tokens: TokenIds, draw: EncodedDraw) -> Output:
     text = str(tokenizer.decode(list(tokens), skip_special_tokens=True))
-    return Output.of(text[: min((text.index(s) for s in stops if s in text), default=None)])
+    stop = min((text.index(s) for s in draw.stops if s in text), default=None)
+    return Output.of(text[:stop], stop is None and len(tokens) >= draw.decoding.max_new_tokens)
 
 
 def _checked(options: dict[str, Any]) -> dict[str, Any]:

@@ -44,9 +44,11 @@ def load_model(
     if not is_name(model):
         _check_placed(model, device, dtype)
         return model
-    place = _device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
+    place = _device(device or _best_device(torch))
     precision = dtype or ("float32" if place.type == "cpu" else "auto")
     with loading(f"model '{model}'", model):
+        if _is_quantised(model):  # It cannot be moved once it is loaded.
+            options = {"device_map": {"": place}, **options}
         loaded, report = getattr(transformers, auto_class).from_pretrained(
             model, dtype=precision, trust_remote_code=False, output_loading_info=True, **options
         )
@@ -58,6 +60,11 @@ def load_model(
             f"'{missing[0]}', so its answers would be random."
         )
     return loaded.eval().requires_grad_(False)
+
+
+def _is_quantised(source: Any) -> bool:
+    config, _ = require("transformers", "llm").PretrainedConfig.get_config_dict(source)
+    return bool(config.get("quantization_config"))
 
 
 def load_tokenizer(model: Any, tokenizer: Any = None) -> Any:
@@ -85,6 +92,12 @@ def loading(what: str, source: Any) -> Iterator[None]:
         raise
     except Exception as error:
         raise UnavailableError(f"Cannot load {what}: {first_line(error)}") from error
+
+
+def _best_device(torch: Any) -> str:
+    if torch.cuda.is_available():
+        return "cuda"
+    return "mps" if torch.backends.mps.is_available() else "cpu"
 
 
 def _device(name: Any) -> Any:
@@ -122,11 +135,20 @@ def weights_fingerprint(model: Any) -> str:
     """A hash of a spread of values from every weight: quick, and it differs after any training."""
     digest = hashlib.blake2b(digest_size=12)
     for name, weight in model.named_parameters():
-        values = weight.detach().flatten()
+        values = (_offloaded(model, name) if weight.is_meta else weight).detach().flatten()
         spread = values[:: max(1, len(values) // _VALUES_HASHED)].float().cpu()
         digest.update(f"{name}{tuple(weight.shape)}{weight.dtype}".encode())
         digest.update(spread.numpy().tobytes())
     return digest.hexdigest()
+
+
+def _offloaded(model: Any, name: str) -> Any:
+    """A weight that a `device_map` keeps on disk or in main memory until its layer runs."""
+    *path, _ = name.split(".")
+    owners = (model.get_submodule(".".join(path[:size])) for size in range(len(path), -1, -1))
+    owner = next(one for one in owners if require("accelerate.utils", "llm").has_offloaded_params(one))
+    with require("accelerate.utils", "llm").align_module_device(owner, "cpu"):
+        return model.get_parameter(name).detach()
 
 
 def context_length(model: Any) -> int | None:

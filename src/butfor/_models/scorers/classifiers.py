@@ -76,12 +76,16 @@ class _Classifier(Scorer):
         size = self._batch_size if can_pad else 1
         order = np.argsort([len(text) for text in texts], kind="stable")
         logits = np.empty((len(texts), model.config.num_labels))
+        side = "left" if model.config.model_type == "xlnet" else "right"  # It reads the last token.
         source = f"Classifier '{self._pretrained.name}'"
         with reported_as(ModelError, source), frozen(model), torch.no_grad():
             for rows in np.split(order, range(size, len(texts), size)):
                 pairs = None if pair is None else [pair] * len(rows)
                 batch = [texts[row] for row in rows]
-                encoded = tokenizer(batch, pairs, padding=can_pad, return_tensors="pt")
+                # Padding on the left would move a text's positions with the rest of its batch.
+                encoded = tokenizer(
+                    batch, pairs, padding=can_pad, padding_side=side, return_tensors="pt"
+                )
                 logits[rows] = model(**encoded.to(model.device)).logits.float().cpu().numpy()
         return logits
 

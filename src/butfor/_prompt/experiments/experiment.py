@@ -15,6 +15,7 @@ from butfor._core.validation import NonNegativeInt, PositiveInt, validate
 from butfor._models.generator import Generator, GeneratorBackend, generator_backend
 from butfor._prompt.experiments import edits
 from butfor._prompt.experiments.effects import Effect, Group, difference
+from butfor._prompt.sampling.cures import without_false_cures
 from butfor._prompt.sampling.sampler import cache_path, checked_key, open_sampler, scores_of
 from butfor._prompt.statistics.betting import Confidence
 from butfor._prompt.text.prompt import Prompt
@@ -305,7 +306,8 @@ class PromptExperiment:
                 orders, scores = [(prompt, self._num_samples) for prompt in prompts], []
                 for start in range(0, len(orders), _PROMPTS_AT_ONCE):
                     drawn = sampler.draw(orders[start : start + _PROMPTS_AT_ONCE])
-                    scores += [self._criterion.measure(scores_of(samples)) for samples in drawn]
+                    counted = (without_false_cures(one, self._criterion) for one in drawn)
+                    scores += [self._criterion.measure(scores_of(one)) for one in counted]
                 measured.append(Group(name, tuple(prompts), tuple(scores)))
         return measured, sampler.usage()
 

@@ -60,8 +60,9 @@ def _owner(backend: GeneratorBackend | ScorerBackend, key: str | None) -> tuple[
         return hash_of(backend.settings, identity), not callable(identity)
     if not callable(identity):
         return hash_of(backend.settings, identity, key), True
+    sees_prompt = backend.settings.keys() & {"with_prompt"}
     # The key stands for the function, so renaming or editing that keeps its samples.
-    return hash_of(backend.settings.get("rubric"), key), True
+    return hash_of(backend.settings.get("rubric"), key, *sees_prompt), True
 
 
 def hashes(generator: GeneratorBackend, scorer: ScorerBackend) -> dict[str, str]:

@@ -56,12 +56,14 @@ class Sampler:
         advance: Callable[[int], None],
         key: str | None = None,
     ) -> None:
-        self._criterion, self._seed, self._advance = criterion, seed, advance
+        self.criterion, self._seed, self._advance = criterion, seed, advance
         self._kept_outputs, self._kept_scores = sections(cache, generator, criterion.scorer, key)
         self._generator, self.faults = generator, FaultyPrompts(generator)
         self.budget = self.left = budget
         self.maybe_old = 0
         """How many of the samples handed out may be those of an earlier model."""
+        self.reasoned = 0
+        """How many held reasoning within `<think>` tags, which was not scored."""
         self._takes_old = True
         self._seeds: dict[str, set[int]] = defaultdict(set)
         self._calls = self._tokens = self._cached = 0
@@ -103,9 +105,17 @@ class Sampler:
         old = set() if self._kept_scores.is_sure else set(ratings)
         old |= set() if self._kept_outputs.is_sure else set(kept)
         self.maybe_old += len(old)
-        outputs = self._outputs(draws, keys, kept)
+        written = self._outputs(draws, keys, kept)
+        outputs = [output.without_reasoning() for output in written]
+        reasoned = {at for at in range(total) if outputs[at] is not written[at]}
+        self.reasoned += len(reasoned)
+        # An earlier release had a judge rate the reasoning too.
+        ratings = {at: x for at, x in ratings.items() if at not in reasoned}
+        keys = [f"{key}:answer" if at in reasoned else key for at, key in enumerate(keys)]
+        again = self._kept_scores.read(keys, sure=True) if reasoned else {}
+        ratings |= {at: x for at, x in again.items() if at in kept}
         is_old = (at in old for at in range(total))
-        samples = map(Sample, outputs, self._scores(outputs, keys, ratings), is_old)
+        samples = map(Sample, outputs, self._scores(outputs, draws, keys, ratings), is_old)
         return [[next(samples) for _ in range(count)] for _, count in orders]
 
     def _next_seed(self, name: str, key: str) -> int:
@@ -138,19 +148,25 @@ class Sampler:
         self._advance(samples)
 
     def _scores(
-        self, outputs: list[Output], keys: list[str], scores: dict[int, float]
+        self, outputs: list[Output], draws: list[Draw], keys: list[str], scores: dict[int, float]
     ) -> list[float | None]:
-        scorer = self._criterion.scorer
-        wanted = [at for at, one in enumerate(outputs) if not one.missing and at not in scores]
+        scorer = self.criterion.scorer
+        wanted = [at for at, one in enumerate(outputs) if self._reads(one) and at not in scores]
         size = _PAID_SCORES_AT_ONCE if scorer.is_paid else max(1, len(wanted))
         for batch in (wanted[start : start + size] for start in range(0, len(wanted), size)):
             check_time()
             contents = [outputs[at].content for at in batch]
-            checked = map(self._criterion.checked_score, scorer.score(contents), contents)
+            given = scorer.score([outputs[at] for at in batch], [draws[at].prompt for at in batch])
+            checked = map(self.criterion.checked_score, given, contents)
             arrived = dict(zip(batch, checked, strict=True))
             self._kept_scores.write(keys, arrived)
             scores.update(arrived)
         return [scores.get(at) for at in range(len(outputs))]
+
+    def _reads(self, output: Output) -> bool:
+        if output.missing == "refused":
+            return bool(output.content) or self.criterion.scorer.finds_refusals
+        return not output.missing
 
 
 @contextmanager

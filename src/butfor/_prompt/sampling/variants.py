@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from butfor._prompt.sampling.change import differ
+from butfor._prompt.sampling.cures import cuts_may_hide, without_false_cures
 from butfor._prompt.sampling.sampler import Sample, Sampler
 from butfor._prompt.text.masking import NOTHING, Mask, Masker
 
@@ -33,8 +34,12 @@ class Variants:
         orders = [(self.masker.render(mask), count) for mask, count in counts.items()]
         drawn = self.sampler.draw(orders, sure=sure or NOTHING in counts)
         fresh = dict(zip(counts, drawn, strict=True))
+        criterion = self.sampler.criterion
         for mask, samples in fresh.items():
-            self.history[mask] += samples
+            if mask:
+                hide = cuts_may_hide(self.history[NOTHING], self.history[mask] + samples, criterion)
+                fresh[mask] = without_false_cures(samples, criterion, hide)
+            self.history[mask] += fresh[mask]
             if sure and self.sampler.maybe_old and _has_changed(self.history[mask]):
                 raise OldSamplesError
         return fresh

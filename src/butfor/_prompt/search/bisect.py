@@ -78,7 +78,11 @@ def _shortest_start(trials: Trials, base: Mask, parts: list[Part]) -> int:
 
 def _groups(parts: Sequence[Part]) -> list[Mask]:
     """Passages of about equal length, or each part alone where there are few."""
-    count = len(parts) if len(parts) <= FEW_PARTS else _GROUPS
+    return passages(parts, FEW_PARTS if len(parts) <= FEW_PARTS else _GROUPS)
+
+
+def passages(parts: Sequence[Part], most: int) -> list[Mask]:
+    count = min(len(parts), most)
     edges = [len(parts) * index // count for index in range(count + 1)]
     return [frozenset(parts[start:end]) for start, end in pairwise(edges)]
 

@@ -17,7 +17,7 @@ from butfor._runs.descriptions.shared import (
 
 SCORER_FORMS = (
     "A Hugging Face classifier (with --label), vader, regex:PATTERN, zero-shot:LABEL[,RIVAL...], "
-    "judge:RUBRIC, or a function as module:name."
+    "judge:RUBRIC, tool[:NAME], refusal, answer:TEXT, or a function as module:name."
 )
 
 

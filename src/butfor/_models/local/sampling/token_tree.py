@@ -111,6 +111,24 @@ class TokenTree:
             logits = self._forward([(b, len(b.tokens) - 1) for b in branches])
         return outputs
 
+    def last_logits(self, tokens: TokenIds, count: int) -> NDArray[np.float32]:
+        """The logits after each of the last `count` tokens of one sequence, which stays cached."""
+        cached = min(shared_length(tokens, self._trunk), len(tokens) - count)
+        for layer in self._layers:
+            layer.length, layer.capacity = cached, len(tokens)
+        nodes, first = np.arange(len(tokens)), len(tokens) - count
+        whole = _TreePath(tokens, nodes, [])
+        pending = [(whole, at) for at in range(cached, first)]
+        pending += [(_TreePath(tokens[: at + 1], nodes, []), at) for at in range(first, len(tokens))]
+        return self._read(pending, tokens)
+
+    def _read(self, pending: list[tuple[_TreePath, int]], trunk: TokenIds) -> NDArray[np.float32]:
+        starts = range(0, len(pending), _PREFILL_CHUNK)
+        self._trunk = ()  # An error below must not leave a trunk that was half overwritten.
+        logits = np.concatenate([self._forward(pending[i : i + _PREFILL_CHUNK]) for i in starts])
+        self._trunk = trunk
+        return logits
+
     def _prefill(
         self, prompts: Sequence[TokenIds], room: int
     ) -> tuple[list[_TreePath], NDArray[np.float32]]:
@@ -133,11 +151,7 @@ class TokenTree:
             pending += [(known[-1], position) for position in range(shared, len(prompt))]
         for layer in self._layers:
             layer.length, layer.capacity = cached, cached + len(pending) + room
-        starts = range(0, len(pending), _PREFILL_CHUNK)
-        self._trunk = ()  # An error below must not leave a trunk that was half overwritten.
-        logits = np.concatenate([self._forward(pending[i : i + _PREFILL_CHUNK]) for i in starts])
-        self._trunk = ordered[0]
-        return known[1:], logits
+        return known[1:], self._read(pending, ordered[0])
 
     def _forward(self, nodes: Sequence[tuple[_TreePath, int]]) -> NDArray[np.float32]:
         """Append these positions of their branches to the cache. Returns the logits of the tips."""
