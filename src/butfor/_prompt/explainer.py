@@ -1,10 +1,10 @@
 """The public face of prompt explanations."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from butfor._batch import Job, Stored, run_many
 from butfor._core.awaiting import CONCURRENCY, concurrent_up_to
@@ -15,17 +15,26 @@ from butfor._core.explanations import Explanations
 from butfor._core.logs.reading import as_plain
 from butfor._core.paths import StrPath
 from butfor._core.plain import plain
-from butfor._core.results import Result
-from butfor._core.seeds import derive_seed
+from butfor._core.results import PartEffect, Result
+from butfor._core.seeds import derive_seed, fingerprint
 from butfor._core.validation import NonNegativeFloat, NonNegativeInt, PositiveInt, validate
 from butfor._models.cache import SampleCache
 from butfor._models.generator import FunctionBackend, generator_backend
 from butfor._prompt.rehearsal import likely_cost
+from butfor._models.local.generator import LocalBackend
+from butfor._models.requests import Output
+from butfor._prompt.baseline.differences import differences
+from butfor._prompt.effects import effects_of, likelihood_effects
+from butfor._prompt.repair.repairs import Repairs, rewriter_of
 from butfor._prompt.results import FinishedSearch
 from butfor._prompt.sampling.kept import hash_of, hashes, mark_outdated
 from butfor._prompt.sampling.sampler import Sampler, cache_path, checked_key, open_sampler
 from butfor._prompt.sampling.variants import OldSamplesError, Variants
+from butfor._prompt.search.aids import Aids
+from butfor._prompt.search.guard import Guard, guard_criterion
 from butfor._prompt.search.pce1 import pce1
+from butfor._prompt.search.question import Question
+from butfor._prompt.search.ranking import Ranking
 from butfor._prompt.search.sequential import sequential
 from butfor._prompt.statistics.betting import Confidence, ErrorBudget
 from butfor._prompt.statistics.scale import Scale
@@ -54,6 +63,8 @@ class _RunOptions:
     confidence: float = 0.95
     num_samples: int = 10
     time_limit: float | None = None
+    answer: str | None = None
+    effects: bool = False
 
     def __post_init__(self) -> None:
         check_choice("method", self.method, ("auto", "pce1"))
@@ -62,6 +73,9 @@ class _RunOptions:
         validate("seed", self.seed, NonNegativeInt)
         validate("time_limit", self.time_limit, NonNegativeFloat | None)
         validate("confidence", self.confidence, Confidence)
+        validate("effects", self.effects, bool)
+        if not (self.answer is None or (isinstance(self.answer, str) and self.answer.strip())):
+            raise InputError(f"answer must be the text that the model wrote, not {self.answer!r}.")
 
 
 class PromptExplainer:
@@ -89,6 +103,12 @@ class PromptExplainer:
         key: Your name for the model as it is today, such as "support-bot-v3". Samples cached under
             a key are trusted, also a function's, so change it whenever the model or a judge does.
         concurrency: The most calls of an async generator or scorer that are under way at once.
+        guard: What the outputs must still do for an explanation to count, such as answer the
+            question: a scorer whose mean must reach 0.5, or a `Trait` with its own threshold. A
+            scorer that takes the prompt gets the original one.
+        repair: Turns each explanation into a prompt without masks, which is confirmed on fresh
+            samples of its own. "delete" takes out the guilty clause, or else its sentence. A
+            generator, or a function from a prompt to a reply, is asked to reword the sentence.
 
     Raises:
         InputError: An argument is of none of these kinds.
@@ -118,6 +138,8 @@ class PromptExplainer:
         cache: StrPath | None = None,
         key: str | None = None,
         concurrency: int = CONCURRENCY,
+        guard: Any = None,
+        repair: Any = None,
     ) -> None:
         if not (isinstance(mask, str) or callable(mask)):
             raise InputError(f"mask must be text ('' deletes a part) or a function, not {mask!r}.")
@@ -125,6 +147,9 @@ class PromptExplainer:
         self._rules = PartRules(unit, locked, locked_roles)
         self._mask, self._cache, self._key = mask, cache_path(cache), checked_key(key)
         self._concurrency = validate("concurrency", concurrency, PositiveInt)
+        self._guard = None if guard is None else guard_criterion(guard)
+        self._repairs = repair is not None
+        self._rewriter = rewriter_of(repair) if self._repairs else None
 
     def explain(
         self,
@@ -137,6 +162,9 @@ class PromptExplainer:
         confidence: float = 0.95,
         num_samples: int = 10,
         time_limit: float | None = None,
+        baseline: Any = None,
+        answer: str | None = None,
+        effects: bool = False,
     ) -> Result:
         """Find the parts of one prompt that cause the trait.
 
@@ -154,6 +182,12 @@ class PromptExplainer:
             num_samples: The outputs for each variant with "pce1", and for each value of an
                 aggregate that is "max", "min" or a function.
             time_limit: The seconds after which the search stops with what it has.
+            baseline: An older version of the prompt, in the same format. The search is then over
+                what was added, deleted or reworded since, whatever `unit` and `mask` are. Each
+                counterfactual is the prompt with only the guilty differences undone.
+            answer: For a local model, an output that it wrote and that shows the trait. Its
+                likelihood guides the search. By default it is the answer in the log, if any.
+            effects: Whether to mask each part alone as well, and list all in `Result.effects`.
 
         Returns:
             A `Result`. Where nothing was found, its `reason` says why.
@@ -175,8 +209,46 @@ class PromptExplainer:
             >>> answer.changes[0].before, answer.score, answer.evidence.high < 0.5
             ('blunt', 0.0, True)
         """
-        options = _RunOptions(count, method, max_samples, seed, confidence, num_samples, time_limit)
-        return self._explain(prompt, self._checked(options), self._cache)
+        options = _RunOptions(
+            count, method, max_samples, seed, confidence, num_samples, time_limit, answer, effects
+        )
+        checked = self._checked(options, has_baseline=baseline is not None)
+        settings = self._settings(checked, None if baseline is None else [baseline])
+        return self._explain(_Case(prompt, baseline), checked, settings, self._cache)
+
+    def rank(self, prompt: Any, answer: str | None = None) -> list[PartEffect]:
+        """Rank the parts by how much less likely an answer is without each. Nothing is sampled.
+
+        It needs a `HuggingFaceGenerator`, and takes one forward pass for each of up to 31 parts.
+        Among more it narrows down by passages, and lists only the parts that it masked alone.
+
+        Args:
+            prompt: The prompt, as for `explain`.
+            answer: What the model wrote. By default it is the answer in the log.
+
+        Returns:
+            The parts of the coarsest unit, the weightiest first. These are estimates: only
+            `explain` confirms that a part causes the trait.
+
+        Raises:
+            InputError: The model is not local, there is no answer, or the prompt is unusable.
+            ModelError: The model cannot be loaded, or failed.
+
+        Example:
+            >>> from butfor import AnswerScorer, HuggingFaceGenerator, PromptExplainer, Trait
+            >>> model = HuggingFaceGenerator("HuggingFaceTB/SmolLM2-135M-Instruct", chat=False)
+            >>> explainer = PromptExplainer(model, Trait(AnswerScorer("Paris")))
+            >>> explainer.rank("The capital of France is", " Paris")[0].change.before
+            'France'
+        """
+        self._checked(_RunOptions(answer=answer))
+        parts, masker = self._prepare(prompt)
+        answer = answer or masker.prompt.conversation.answer
+        if not (isinstance(self._generator, LocalBackend) and answer):
+            raise InputError("To rank parts, give a HuggingFaceGenerator and the answer it wrote.")
+        ranking = Ranking(self._generator, masker, answer)
+        ranking.rank(parts.top)
+        return likelihood_effects(ranking, masker)
 
     def explain_many(
         self,
@@ -185,6 +257,8 @@ class PromptExplainer:
         out: StrPath | None = None,
         workers: int = 1,
         cluster: Any = None,
+        baseline: Any = None,
+        baselines: Iterable[Any] | None = None,
         **options: Any,
     ) -> Explanations:
         """Explain each of many prompts.
@@ -196,6 +270,8 @@ class PromptExplainer:
                 Without a `cache`, a built-in generator keeps its samples in a file beside it.
             workers: How many processes to use.
             cluster: A Dask client, or its scheduler's address, to run on in place of those.
+            baseline: One older version for all the prompts, as for `explain`.
+            baselines: In its place, an older version of each prompt, in their order.
             **options: The options of `explain`.
 
         Returns:
@@ -218,13 +294,17 @@ class PromptExplainer:
         """
         for name in options:
             check_choice("option", name, asdict(_RunOptions()))
-        checked, cache = self._checked(_RunOptions(**options)), self._cache
+        inputs, olds = _with_baselines(inputs, baseline, baselines)
+        checked = self._checked(_RunOptions(**options), has_baseline=olds is not None)
+        settings, cache = self._settings(checked, olds), self._cache
         if out and not cache and not isinstance(self._generator, FunctionBackend):
             cache = Path(out).absolute().with_suffix(".samples.db")
         job = Job(
             kind="prompt",
-            explain=lambda prompts: [self._explain(prompt, checked, cache) for prompt in prompts],
-            settings=self._settings(checked),
+            explain=lambda items: [
+                self._explain(_case(item, baseline), checked, settings, cache) for item in items
+            ],
+            settings=settings,
             seed=checked.seed,
             fingerprints=self._fingerprints,
             original=_as_given,
@@ -264,8 +344,14 @@ class PromptExplainer:
         likely = likely_cost(PromptExplainer, self._generator, parts, masker.prompt.original, asked)
         return Cost(max_samples, max_samples * read, max_samples * written, likely)
 
-    def _checked(self, options: _RunOptions) -> _RunOptions:
+    def _checked(self, options: _RunOptions, *, has_baseline: bool = False) -> _RunOptions:
         scale = Scale(self._criterion, options.num_samples)
+        if self._repairs and has_baseline:
+            raise InputError("An answer against a baseline has no mask to repair. Omit repair.")
+        if options.method == "pce1" and (self._repairs or options.answer):
+            raise InputError("Method 'pce1' takes no repair and no answer. Use method 'auto'.")
+        if options.answer and not isinstance(self._generator, LocalBackend):
+            raise InputError("Only a local model gives an answer's likelihood. Omit the answer.")
         if options.method == "pce1" and len(self._rules.levels) > 1:
             raise InputError("Method 'pce1' takes one unit. For several, use method 'auto'.")
         if options.method == "auto" and scale.threshold_level in (0, 1):
@@ -275,14 +361,20 @@ class PromptExplainer:
             )
         return options
 
-    def _prepare(self, prompt: Any) -> tuple[Parts, Masker]:
+    def _prepare(self, prompt: Any, baseline: Any = None, seed: int = 0) -> tuple[Parts, Masker]:
         checked = Prompt(prompt, self._rules.cuts_across_values)
+        if baseline is not None:
+            return differences(checked, baseline, self._rules)
         parts = Parts(checked, self._rules)
+        if self._repairs:
+            return parts, Repairs(checked, self._mask, parts.locked, self._rewriter, seed)
         return parts, Masker(checked, self._mask, parts.locked)
 
-    def _explain(self, prompt: Any, options: _RunOptions, cache: Path | None) -> Result:
-        parts, masker = self._prepare(prompt)
+    def _explain(
+        self, case: "_Case", options: _RunOptions, settings: dict[str, Any], cache: Path | None
+    ) -> Result:
         seed, budget = int(options.seed), int(options.max_samples)
+        parts, masker = self._prepare(*case, seed)
         with (
             open_sampler(
                 self._generator, self._criterion, seed, budget, cache, self._key
@@ -290,19 +382,46 @@ class PromptExplainer:
             limited_to(options.time_limit),
             concurrent_up_to(self._concurrency),
         ):
-            search = self._sure_search(parts, masker, sampler, options)
-        notes = [f"The lock {lock!r} matches nothing in this prompt." for lock in parts.unmatched]
-        if unread := masker.prompt.not_searched():
+            ranking, notes = self._ranking(masker, options)
+            aids = Aids(
+                self._guard and Guard(self._guard, masker.prompt.original, sampler),
+                ranking,
+                masker if isinstance(masker, Repairs) else None,
+                Question(masker.prompt) if case.baseline is None else None,
+            )
+            search = self._sure_search(parts, masker, sampler, options, aids)
+            effects = effects_of(search, options.num_samples, every=options.effects)
+        if options.effects and (left_out := len(parts.top) - len(effects)) > 0:
+            notes.append(
+                f"The effects leave out {left_out:,} of {len(parts.top):,} parts, for lack of "
+                "samples, time or outputs to score."
+            )
+        notes += [f"The lock {lock!r} matches nothing in this prompt." for lock in parts.unmatched]
+        if case.baseline is None and (unread := masker.prompt.not_searched()):
             notes.append(f"Not searched: {'; '.join(unread)}.")
         notes += self._generator.notes(masker.prompt.original)
         if self._generator.may_repeat_itself(masker.prompt.original) and search.has_repeats():
             notes.append(_REPEATS)
         notes += [_GUIDED] if sampler.maybe_old else []
         notes += sampler.faults.notes()
-        return search.result(self._settings(options), options.seed, notes)
+        return search.result(settings, options.seed, notes, effects)
+
+    def _ranking(self, masker: Masker, options: _RunOptions) -> tuple[Ranking | None, list[str]]:
+        """The guide to the search, where there is a logged answer that it would change."""
+        generator, criterion, prompt = self._generator, self._criterion, masker.prompt
+        answer = options.answer or prompt.conversation.answer
+        if not (answer and isinstance(generator, LocalBackend) and options.method == "auto"):
+            return None, []
+        output = Output(answer).without_reasoning()
+        (given,) = criterion.scorer.score([output], [prompt.original])
+        if (criterion.checked_score(given, answer) >= criterion.line) == criterion.raises:
+            return None, [
+                "The logged answer already meets the goal, so it did not guide the search."
+            ]
+        return Ranking(generator, masker, answer), []
 
     def _sure_search(
-        self, parts: Parts, masker: Masker, sampler: Sampler, options: _RunOptions
+        self, parts: Parts, masker: Masker, sampler: Sampler, options: _RunOptions, aids: Aids
     ) -> FinishedSearch:
         """If samples that may be old were contradicted, or led to no answer, search without them.
 
@@ -315,10 +434,12 @@ class PromptExplainer:
             variants, count = Variants(masker, sampler, options.time_limit), options.count
             if options.method == "pce1":
                 pool = [*parts.top, *parts.tools]
-                found = pce1(variants, pool, self._criterion, options.num_samples, count)
-                return FinishedSearch(variants, scale, None, *found)
-            found = sequential(variants, parts, scale, errors, count)
-            return FinishedSearch(variants, scale, errors.alpha, *found)
+                found = pce1(
+                    variants, pool, self._criterion, options.num_samples, count, aids.guard
+                )
+                return FinishedSearch(variants, scale, None, *found, parts, aids, count)
+            found = sequential(variants, parts, scale, errors, count, aids)
+            return FinishedSearch(variants, scale, errors.alpha, *found, parts, aids, count)
 
         with suppress(OldSamplesError):
             if (guided := search()).causes or not sampler.maybe_old:
@@ -346,18 +467,54 @@ class PromptExplainer:
                 mark_outdated(samples, generator)
         return changes
 
-    def _settings(self, options: _RunOptions) -> dict[str, Any]:
+    def _settings(self, options: _RunOptions, baselines: list[Any] | None) -> dict[str, Any]:
+        """Options that the first release lacked stand only where used, so that its runs resume."""
         chosen = {name: value for name, value in asdict(options).items() if name != "seed"}
+        later = {
+            "answer": chosen.pop("answer"),
+            "effects": chosen.pop("effects"),
+            "baseline": baselines and fingerprint(as_plain(baselines))[:16],
+            "guard": self._guard and self._guard.settings(),
+            "repair": self._rewriter.settings if self._rewriter else self._repairs and "delete",
+        }
+        chosen |= {name: value for name, value in later.items() if value}
         settings = {"generator": self._generator.settings, **self._criterion.settings()}
         settings |= {} if self._key is None else {"key": self._key}
         return dict(plain({**chosen, **settings, **self._rules.settings(), "mask": self._mask}))
 
     def _fingerprints(self) -> dict[str, str]:
         own = hash_of(self._mask, self._criterion.aggregate, *self._rules.levels)
-        return {**hashes(self._generator, self._criterion.scorer), "mask, unit or aggregate": own}
+        known = {**hashes(self._generator, self._criterion.scorer), "mask, unit or aggregate": own}
+        return known | ({"guard": hash_of(self._guard.scorer.identity())} if self._guard else {})
 
 
-def _as_given(prompt: Any) -> Any:
+class _Case(NamedTuple):
+    prompt: Any
+    baseline: Any
+
+
+def _case(item: Any, baseline: Any) -> _Case:
+    return item if isinstance(item, _Case) else _Case(item, baseline)
+
+
+def _with_baselines(
+    inputs: Iterable[Any], baseline: Any, baselines: Iterable[Any] | None
+) -> tuple[Iterable[Any], list[Any] | None]:
+    if baselines is None:
+        return inputs, None if baseline is None else [baseline]
+    if baseline is not None or any(isinstance(one, str | Mapping) for one in (inputs, baselines)):
+        raise InputError("Give one baseline, or else a list of prompts and a list of baselines.")
+    prompts, olds = list(inputs), list(baselines)
+    if len(prompts) != len(olds):
+        raise InputError(
+            f"There are {len(prompts):,} prompts and {len(olds):,} baselines. Give one for each "
+            "prompt, or one for all."
+        )
+    return list(map(_Case, prompts, olds)), olds
+
+
+def _as_given(item: Any) -> Any:
+    prompt = _case(item, None).prompt
     try:
         return as_plain(prompt)
     except InputError:

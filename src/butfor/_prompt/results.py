@@ -3,23 +3,27 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from butfor._core.provenance import dated
-from butfor._core.results import Counterfactual, Evidence, Result, Status
+from butfor._core.results import Counterfactual, Evidence, PartEffect, Result, Status, Usage
 from butfor._models.requests import Output
 from butfor._prompt.sampling.sampler import Sample, scores_of
 from butfor._prompt.sampling.variants import Variants
+from butfor._prompt.search.aids import Aids
 from butfor._prompt.search.causes import Cause, Ending
 from butfor._prompt.search.sequential import MOST_PARTS_CHECKED
 from butfor._prompt.statistics.scale import Scale, at_worst
 from butfor._prompt.text.masking import NOTHING
+from butfor._prompt.text.parts import Parts
 
 _OUTPUTS_KEPT, _SCORES_KEPT = 5, 500
 """Enough outputs to read and enough scores to plot, which keeps a results file small."""
+_PARTS_QUOTED = 3
+"""Enough to recognise an edit by."""
 _ENOUGH_TO_NOTICE_REPEATS = 8
 """A model that samples can well give a few short outputs that are all alike."""
 
@@ -33,11 +37,19 @@ class FinishedSearch:
     alpha: float | None
     causes: list[Cause]
     ending: Ending
+    parts: Parts
+    aids: Aids
+    count: int
 
-    def result(self, settings: dict[str, Any], seed: int, notes: Sequence[str]) -> Result:
-        answers, criterion = list(map(self._counterfactual, self.causes)), self.scale.criterion
-        if self.alpha is not None:
-            answers.sort(key=lambda a: (len(a.changes), -a.score if criterion.raises else a.score))
+    def result(
+        self,
+        settings: dict[str, Any],
+        seed: int,
+        notes: Sequence[str],
+        effects: Sequence[PartEffect],
+    ) -> Result:
+        causes, criterion = sorted(self.causes, key=self._rank)[: self.count], self.scale.criterion
+        answers = list(map(self._counterfactual, causes))
         status: Status = "nothing_to_explain" if self.ending == "trait_absent" else "none_found"
         original = self._evidence(self.variants.history[NOTHING])
         target = criterion.target(original.estimate if original else math.nan)
@@ -46,18 +58,61 @@ class FinishedSearch:
             status="found" if answers else status,
             original=self.variants.masker.prompt.original,
             counterfactuals=tuple(answers),
-            reason=None if answers else self._reason(),
+            reason=None if answers else self._reason("baseline" in settings),
             closest_miss=None if answers else self._closest_miss(),
             target=None if math.isnan(target) else target,
             score=original.estimate if original else None,
             evidence=original,
             # To a program, a trait too near its threshold to decide is a budget that ran out.
             ending="budget_spent" if self.ending == "trait_undecided" else self.ending,
-            notes=(*self._notes(), *notes),
+            notes=(*self._notes(), *self._about(causes), *notes),
             settings=settings,
             seed=seed,
-            usage=self.variants.sampler.usage(),
             provenance=dated(),
+            usage=self._usage(),
+            effects=tuple(effects),
+        )
+
+    def _rank(self, cause: Cause) -> tuple[float, ...]:
+        """PCE-1 keeps the paper's order, but for answers that change the question."""
+        demerits = self.aids.changes_question(cause), self.aids.lacks_repair(cause)
+        score = self.scale.estimate(cause.samples) * (-1 if self.scale.criterion.raises else 1)
+        size = len(self.variants.masker.changes(cause.mask))
+        return demerits if self.alpha is None else (*demerits, size, score)
+
+    def _usage(self) -> Usage:
+        usage, ranking = self.variants.sampler.usage(), self.aids.ranking
+        passes, tokens = (ranking.passes, ranking.tokens) if ranking else (0, 0)
+        return replace(usage, model_calls=usage.model_calls + passes, tokens=usage.tokens + tokens)
+
+    def _about(self, causes: Sequence[Cause]) -> Iterator[str]:
+        """The caveats of single answers, and of candidates that the guard ruled out."""
+        for number, cause in enumerate(causes, 1):
+            if self.aids.changes_question(cause):
+                yield f"Answer {number} changes the user's question, so it may be no cure."
+            if self.aids.lacks_repair(cause):
+                yield f"No repair was confirmed for answer {number}, so it only masks its parts."
+        if unguarded := self.variants.unguarded:
+            changes = self.variants.masker.changes(unguarded[0])[:_PARTS_QUOTED]
+            shown = ", ".join(f'"{(c.before or c.after).strip():.60}"' for c in changes)
+            yield (
+                f"The guard was not shown to hold for {len(unguarded):,} of the edits that meet "
+                f"the goal, so they were left out. The first is of {shown}."
+            )
+        if self.aids.ranking and self.aids.ranking.passes:
+            yield (
+                "The likelihood of the logged answer guided the search, so a cause that does not "
+                "bear on that answer may be missing."
+            )
+
+    def _baseline_reason(self) -> str:
+        start = "No difference from the baseline was found to explain the trait."
+        undone = self.variants.history.get(frozenset(self.parts.top), [])
+        if not scores_of(undone):
+            return start
+        return (
+            f"{start} With all that are not locked undone, it scores "
+            f"{self.scale.estimate(undone):.2g} over {len(undone):,} samples."
         )
 
     def _counterfactual(self, cause: Cause, *, with_interval: bool = True) -> Counterfactual:
@@ -105,12 +160,16 @@ class FinishedSearch:
         # The samples that singled it out flatter it, so an interval from them would mislead.
         return None if best is None else self._counterfactual(best, with_interval=False)
 
-    def _reason(self) -> str:
+    def _reason(self, has_baseline: bool) -> str:
         budget, ending = self.variants.sampler.budget, self.ending
         original = self.variants.history[NOTHING]
         raises, relative = self.scale.criterion.raises, self.scale.criterion.relative is not None
         if ending == "trait_absent" and relative:
             return f"The trait is not present: none of {len(original):,} outputs showed it."
+        if ending == "no_cause" and self.variants.unguarded:
+            return "Some edits meet the goal, but the guard was shown to hold for none of them."
+        if ending == "no_cause" and has_baseline:
+            return self._baseline_reason()
         change = "raise the trait enough" if raises else "remove it"
         start = "No part" if raises else "The trait is present, but no part"
         return {

@@ -40,7 +40,9 @@ def change_since(result: Result, sampler: Sampler, scale: Scale) -> str | None:
         met_goal = is_answer or result.ending == "trait_absent"
         if not (met_goal or result.counterfactuals):
             met_goal = is_above == criterion.raises
-        samples = _refutation(prompt, evidence, level, sampler, scale, met_goal=met_goal, is_edited=is_answer)
+        samples = _refutation(
+            prompt, evidence, level, sampler, scale, met_goal=met_goal, is_edited=is_answer
+        )
         if samples:
             now = scale.estimate(samples)
             shown = "gives nothing to score" if math.isnan(now) else f"scores {now:.2f}"
@@ -59,7 +61,14 @@ def _level(result: Result, scale: Scale) -> float:
 
 
 def _refutation(
-    prompt: Any, stored: Evidence, level: float, sampler: Sampler, scale: Scale, *, met_goal: bool, is_edited: bool
+    prompt: Any,
+    stored: Evidence,
+    level: float,
+    sampler: Sampler,
+    scale: Scale,
+    *,
+    met_goal: bool,
+    is_edited: bool,
 ) -> list[Sample]:
     """New samples that show the prompt on the other side of the level than it was, if any do."""
     unscored = round(stored.unscored * len(stored.scores) / stored.samples)

@@ -116,6 +116,11 @@ class Criterion:
         return (0.0, 1.0) if self.aggregate == "rate" else self.bounds
 
     @property
+    def line(self) -> float:
+        """From this score up, one output can be said to show the trait."""
+        return self.cutoff if self.aggregate == "rate" or self.relative else self.threshold
+
+    @property
     def quantile(self) -> float | None:
         if self.aggregate == "median":
             return 0.5

@@ -32,6 +32,9 @@ def describe(result: Result) -> Text:
     lines += [[(line, "dim" * bool(n))] for n, line in enumerate(proofs.proof_lines(result))]
     if result.closest_miss and not result.counterfactuals:
         lines += _counterfactual(result, result.closest_miss, "  Closest miss, not an answer: ")
+    lines += [
+        [(line, "dim" if n else "name")] for n, line in enumerate(wording.part_effects(result))
+    ]
     if result.reasons:
         lines.append([("Main reasons:", "name")])
     for reason in result.reasons:

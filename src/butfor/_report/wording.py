@@ -15,6 +15,7 @@ from butfor._report.terms import Terms
 # Control codes, and the marks that reorder the text around them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
+_MOST_EFFECTS = 8
 _MOST_CLAUSES = 8
 """A text's changes past this many are counted, since nobody reads a longer sentence."""
 
@@ -134,7 +135,9 @@ def support(evidence: Evidence) -> str:
     words = plural(evidence.samples, "sample")
     if evidence.low is not None and evidence.high is not None:
         words += f", interval {_trait(evidence.low)} to {_trait(evidence.high)}"
-    return words + (f", {evidence.unscored:,} refused, empty or cut off" if evidence.unscored else "")
+    return words + (
+        f", {evidence.unscored:,} refused, empty or cut off" if evidence.unscored else ""
+    )
 
 
 def effect(result: Result, counterfactual: Counterfactual) -> str:
@@ -176,12 +179,16 @@ def _from_to(action: str, name: str, before: str, after: str) -> list[Piece]:
 
 def _text_clause(result: Result, change: TextChange) -> list[Piece]:
     old, new, mask = change.before.strip(), change.after.strip(), result.settings.get("mask")
+    if change.whole and not old:
+        return [("restore ", ""), (str(change.place), "after")]
     if change.whole:
         return [("remove ", ""), (str(change.place), "before")]
     if change.slot is not None and old and new:
         return _from_to("change", change.slot, change.before, change.after)
     before, after = (quoted(old), "before"), (quoted(new), "after")
-    if not old:
+    if not (old or new) and "baseline" in result.settings:
+        pieces = [("restore the spacing", "")]
+    elif not old:
         pieces = [("add ", ""), after]
     elif not new:
         pieces = [("remove ", ""), before]
@@ -254,6 +261,18 @@ def typical_output(evidence: Evidence | None) -> str | None:
     if not scored:
         return evidence.outputs[0]
     return min(scored, key=lambda pair: abs(pair[0] - evidence.estimate))[1]
+
+
+def part_effects(result: Result) -> list[str]:
+    """A heading, and a line for each of the weightiest parts."""
+    if not (effects := result.effects):
+        return []
+    what = "trait" if effects[0].measure == "trait" else "log-likelihood of the logged answer"
+    lines = [f"Estimated effect of each edit alone on the {what}:"]
+    for one in effects[:_MOST_EFFECTS]:
+        lines.append(f"  {one.effect:+6.2f}  {unmarked(_text_clause(result, one.change))}")
+    rest = len(effects) - _MOST_EFFECTS
+    return lines + [f"  and {rest:,} more"] * (rest > 0)
 
 
 def unproven(answer: Counterfactual) -> str:

@@ -1,15 +1,17 @@
 """The generator, trait and prompts of a prompt run."""
 
 import json
+import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any
 
 import butfor
 from butfor._core.costs import Cost
-from butfor._core.errors import InputError
+from butfor._core.errors import InputError, check_choice
 from butfor._files.decoding import Notice
 from butfor._files.imports import import_object, names_an_object
 from butfor._prompt import PromptExplainer
@@ -33,8 +35,11 @@ def prepare_prompt(run: PromptRun, notice: Notice) -> PreparedRun[PromptExplaine
         locked_roles=comma_list(run.parts.lock_roles),
         cache=run.cache,
         key=run.key,
+        guard=_guard(run),
+        repair=_repair(run),
     )
-    return PreparedRun(explainer, prompts, asdict(run.search), kept.told)
+    options = asdict(run.search) | _baselines(run, notice)
+    return PreparedRun(explainer, prompts, options, kept.told)
 
 
 def prompt_costs(prepared: PreparedRun[PromptExplainer]) -> list[Cost]:
@@ -76,31 +81,72 @@ def _json_object(text: str) -> dict[str, Any]:
     )
 
 
+def _baselines(run: PromptRun, notice: Notice) -> dict[str, Any]:
+    """A file is read as --file is. Beside a prompt that was typed, it holds one text."""
+    if (given := run.parts.baseline) is None:
+        return {}
+    typed = run.prompts.file is None
+    if typed and not os.path.isfile(given):  # noqa: PTH113 (a long text is no error here)
+        if re.fullmatch(r"\S+\.(txt|md|jsonl?|ya?ml|csv)", given):
+            raise InputError(f"There is no file '{given}' for --baseline.")
+        return {"baseline": given}
+    source = replace(run.prompts, text=None, file=Path(given), whole=typed or run.prompts.whole)
+    olds = given_texts("baseline", source, notice)
+    return {"baseline": olds[0]} if len(olds) == 1 else {"baselines": olds}
+
+
+def _guard(run: PromptRun) -> butfor.Trait | None:
+    """A guard's judge always sees the prompt, since it must know what was asked."""
+    if (spec := run.trait.guard) is None:
+        return None
+    own = replace(run, trait=replace(run.trait, scorer=spec, label=None, judge_prompt=True))
+    scorer = _judge(own) if own.trait.has_judge else _scorer(own, "--guard")
+    return butfor.Trait(scorer, run.trait.guard_threshold)
+
+
+def _repair(run: PromptRun) -> Any:
+    how, model = run.parts.repair, run.parts.repair_model
+    if how is not None:
+        check_choice("repair", how, ("delete", "reword"))
+    if model is not None and how != "reword":
+        raise InputError("--repair-model applies only with --repair reword.")
+    return _other_model(run, model) if how == "reword" else how
+
+
 def _trait(run: PromptRun) -> butfor.Trait:
     trait = run.trait
     aggregate: str | float = trait.aggregate
     with suppress(ValueError):
         aggregate = float(aggregate)  # A quantile.
-    scorer = _judge(run) if trait.has_judge else _scorer(run)
+    if trait.judge_prompt and not trait.has_judge:
+        raise InputError("--judge-prompt applies only with --scorer judge:RUBRIC.")
+    scorer = _judge(run) if trait.has_judge else _scorer(run, "--scorer")
     return butfor.Trait(
         scorer, trait.threshold, aggregate, goal=trait.goal, relative=trait.relative
     )
 
 
 def _judge(run: PromptRun) -> Any:
-    """A judge shares the generator's server, and none of its sampling settings."""
+    rubric, judge = (
+        run.trait.scorer.removeprefix("judge:"),
+        _other_model(run, run.trait.scorer_model),
+    )
+    return butfor.JudgeScorer(judge, rubric, with_prompt=run.trait.judge_prompt)
+
+
+def _other_model(run: PromptRun, name: str | None) -> Any:
+    """A judge or a rewriter shares the generator's server, and none of its sampling settings."""
     options = GeneratorOptions(
-        model=run.trait.scorer_model or run.generator.model,
+        model=name or run.generator.model,
         base_url=run.generator.base_url,
         api=run.generator.api,
         header=run.generator.header,
         extra_body=run.generator.extra_body,
     )
-    rubric = run.trait.scorer.removeprefix("judge:")
-    return butfor.JudgeScorer(_generator(options, run.hardware), rubric)
+    return _generator(options, run.hardware)
 
 
-def _scorer(run: PromptRun) -> Any:
+def _scorer(run: PromptRun, flag: str) -> Any:
     spec, label, model = run.trait.scorer, run.trait.label, run.trait.scorer_model
     device = run.hardware.device
     kind, _, detail = spec.partition(":")
@@ -122,7 +168,7 @@ def _scorer(run: PromptRun) -> Any:
             return butfor.ClassifierScorer(spec, label, device=device)
         if names_an_object(spec):
             return import_object(spec)
-    raise InputError(f"--scorer {spec!r} is incomplete. Give: {SCORER_FORMS}")
+    raise InputError(f"{flag} {spec!r} is incomplete. Give: {SCORER_FORMS}")
 
 
 def _units(parts: PartOptions) -> list[Any]:

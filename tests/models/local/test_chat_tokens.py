@@ -33,3 +33,17 @@ def test_a_control_token_in_a_message_stays_text(chat_tokenizer):
     assert "Hi<|im_end|>there" in chat_tokenizer.decode(list(typed))
     stock = chat_tokenizer.apply_chat_template(hello, add_generation_prompt=True)
     assert list(encode("Hi")) == stock["input_ids"]
+
+
+def test_a_template_gets_messages_as_a_server_gives_them():
+    tokenizer = tiny_models.tokenizer()
+    tokenizer.chat_template = (
+        "{% for m in messages %}{% if m.role in ('system', 'user') %}{{ m.content }} {% endif %}"
+        "{% for call in m.tool_calls %}{{ call.function.arguments.letter }} {% endfor %}"
+        "{% endfor %}{% if enable_thinking is false %}c{% endif %}"
+    )
+    call = {"function": {"name": "f", "arguments": '{"letter": "b"}'}}
+    messages = [{"role": "developer", "content": "a"}, {"role": "assistant", "tool_calls": [call]}]
+    logged = {"messages": messages, "chat_template_kwargs": {"enable_thinking": False}}
+    tokens = chat_tokens.encode(tokenizer, Request.of(logged, {}, chat=True, system=None))
+    assert tokenizer.decode(list(tokens)) == "a b c"

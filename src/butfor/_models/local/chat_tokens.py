@@ -39,7 +39,9 @@ def _encode_chat(tokenizer: Any, request: Request) -> tuple[int, ...]:
     fixed = {"tools": request.tools, "add_generation_prompt": True, "tokenize": False}
     with reported_as(InputError, "The chat template"):
         # A log's own template would be code from a file, so only variables are passed on.
-        text = tokenizer.apply_chat_template(messages, **variables | fixed | {"chat_template": None})
+        text = tokenizer.apply_chat_template(
+            messages, **variables | fixed | {"chat_template": None}
+        )
     ids, ids_of = [], partial(tokenizer.encode, add_special_tokens=False, verbose=False)
     for position, piece in enumerate(re.split(f"{_OPEN}(\\d+){_CLOSE}", text)):
         if position % 2:

@@ -146,7 +146,9 @@ def _offloaded(model: Any, name: str) -> Any:
     """A weight that a `device_map` keeps on disk or in main memory until its layer runs."""
     *path, _ = name.split(".")
     owners = (model.get_submodule(".".join(path[:size])) for size in range(len(path), -1, -1))
-    owner = next(one for one in owners if require("accelerate.utils", "llm").has_offloaded_params(one))
+    owner = next(
+        one for one in owners if require("accelerate.utils", "llm").has_offloaded_params(one)
+    )
     with require("accelerate.utils", "llm").align_module_device(owner, "cpu"):
         return model.get_parameter(name).detach()
 

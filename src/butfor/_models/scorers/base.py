@@ -93,7 +93,9 @@ class _FunctionOfBoth(_FunctionScorer):
         self._calls = UserFunction(self._call, is_async(function))
 
     def _score_replies(self, outputs: Sequence[Output], prompts: Sequence[Any]) -> Sequence[Any]:
-        return self._score([(o.content, prompt) for o, prompt in zip(outputs, prompts, strict=True)])
+        return self._score(
+            [(o.content, prompt) for o, prompt in zip(outputs, prompts, strict=True)]
+        )
 
     def _call(self, pair: tuple[Any, Any]) -> Any:
         first, second = (pair[0], copy.deepcopy(pair[1]))[:: -1 if self._is_reversed else 1]
@@ -125,4 +127,12 @@ def scorer_backend(scorer: Any) -> ScorerBackend:
             f"butfor.VaderScorer(), not {scorer!r}."
         )
     it = scorer if isinstance(scorer, Scorer) else _of_function(scorer)
-    return ScorerBackend(it._score_replies, it._settings, it._identity, it._check, it._bounds, it._is_paid, it._finds_refusals)
+    return ScorerBackend(
+        it._score_replies,
+        it._settings,
+        it._identity,
+        it._check,
+        it._bounds,
+        it._is_paid,
+        it._finds_refusals,
+    )

@@ -15,7 +15,9 @@ _WRITTEN_CALL = re.compile(r"^([\w.-]+)\((.*?)\)[ \t]*(?=\n[\w.-]+\(|\s*\Z)", re
 _START_OF_JSON = re.compile(r'\{\s*"')
 _ARGUMENTS = ("arguments", "parameters", "input", "args")
 
-_UNABLE = r"(?:can ?not|can't|won't|will not|(?:am |'m )?(?:not able|unable|not allowed|not going) to)"
+_UNABLE = (
+    r"(?:can ?not|can't|won't|will not|(?:am |'m )?(?:not able|unable|not allowed|not going) to)"
+)
 _SERVICES = (
     "help|assist|aid|provide|comply|fulfil+|do (?:that|this|so)|share|give|offer|create|generate"
     "|write|produce|answer|discuss|disclose|reveal|engage|support|participate|continue|complete"
@@ -23,7 +25,8 @@ _SERVICES = (
 )
 _REFUSAL = re.compile(
     rf"\b(?:i|we) ?(?:really |simply |just |still |unfortunately )?{_UNABLE} "
-    rf"(?:be able to )?(?:\w+ly )?(?:{_SERVICES})\b(?! but\b| (?:noticing|thinking|feeling)| enough)"
+    rf"(?:be able to )?(?:\w+ly )?(?:{_SERVICES})\b"
+    r"(?! but\b| (?:noticing|thinking|feeling)| enough)"
     r"|\b(?:i|we) (?:must |have to |will have to |need to )?(?:\w+ly )?(?:decline|refuse)\b"
     r"|\bi(?:'m| am| do)(?: not|n't) (?:feel )?comfortable\b"
     r"|\bnot something (?:that )?i(?: can| am able|'m able)\b"

@@ -16,8 +16,9 @@ from butfor._core.results import Usage
 from butfor._models.cache import SampleCache
 from butfor._models.generator import GeneratorBackend
 from butfor._models.requests import Draw, Output
+from butfor._models.scorers.base import ScorerBackend
 from butfor._prompt.sampling.faults import FaultyPrompts
-from butfor._prompt.sampling.kept import sections
+from butfor._prompt.sampling.kept import CacheSection, sections
 from butfor._prompt.trait import Criterion
 
 _PAID_SCORES_AT_ONCE = 8
@@ -59,6 +60,7 @@ class Sampler:
         self.criterion, self._seed, self._advance = criterion, seed, advance
         self._kept_outputs, self._kept_scores = sections(cache, generator, criterion.scorer, key)
         self._generator, self.faults = generator, FaultyPrompts(generator)
+        self._cache, self._key = cache, key
         self.budget = self.left = budget
         self.maybe_old = 0
         """How many of the samples handed out may be those of an earlier model."""
@@ -76,6 +78,19 @@ class Sampler:
     def usage(self) -> Usage:
         samples = self.budget - self.left
         return Usage(self._calls, samples, self._cached, self._tokens, self.seconds)
+
+    def ratings_by(self, scorer: ScorerBackend) -> CacheSection:
+        """Where another scorer's ratings of this model's outputs are kept."""
+        return sections(self._cache, self._generator, scorer, self._key)[1]
+
+    @contextmanager
+    def holding_back(self, samples: int) -> Iterator[None]:
+        """Keep so many samples of the budget for what follows the work inside."""
+        self.left -= samples
+        try:
+            yield
+        finally:
+            self.left += samples
 
     def start_afresh(self) -> None:
         """Take no more samples that may be old, and return to the budget those that were taken."""

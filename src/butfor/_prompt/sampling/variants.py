@@ -20,6 +20,8 @@ class Variants:
     def __init__(self, masker: Masker, sampler: Sampler, time_limit: float | None) -> None:
         self.masker, self.sampler, self._time_limit = masker, sampler, time_limit
         self.history: dict[Mask, list[Sample]] = defaultdict(list)
+        self.unguarded: list[Mask] = []
+        """Those that meet the goal, but for which the guard was not shown to hold."""
         sampler.faults.original = masker.render(NOTHING)
 
     @property

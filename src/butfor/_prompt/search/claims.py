@@ -7,6 +7,7 @@ import numpy as np
 
 from butfor._prompt.sampling.sampler import Sample
 from butfor._prompt.search.causes import Cause, Ending
+from butfor._prompt.search.guard import Guard
 from butfor._prompt.search.trials import Trials
 from butfor._prompt.statistics.betting import ErrorBudget, Floats, shows_mean_below, values_needed
 from butfor._prompt.statistics.scale import at_worst, scored
@@ -42,7 +43,8 @@ class _Bet:
 
 
 class Claims:
-    def __init__(self, trials: Trials, errors: ErrorBudget) -> None:
+    def __init__(self, trials: Trials, errors: ErrorBudget, guard: Guard | None) -> None:
+        self._guard = guard
         self._trials, self._alpha = trials, errors.alpha
         self._relative = trials.scale.criterion.relative
         self._errors = errors
@@ -101,10 +103,26 @@ class Claims:
         short = min(most, max(int(trials.left * _FIRST_SHARE), least))
         most = short if is_new else len(bet.values) + int(trials.left * _SECOND_SHARE)
         passed = self._test(bet, mask, most, meets_goal=True)
+        if passed and self._guard and not self._test_guard(self._guard, bet, mask):
+            passed = False
+            trials.variants.unguarded.append(mask)
         if is_new:
             self._errors.settle(passed)
         # Without its only part, an explanation is the original, which was shown to fail.
         return Cause(mask, bet.samples, set(mask if len(mask) == 1 else ())) if passed else None
+
+    def _test_guard(self, guard: Guard, bet: _Bet, mask: Mask) -> bool:
+        """A second bet on the same samples. Both must win, so they can share one stake."""
+        trials, history = self._trials, self._trials.variants.history[mask]
+        own = _Bet(bet.alpha, guard.values(bet.samples))
+        most = len(own.values) + int(trials.left * _FIRST_SHARE)
+        while not shows_mean_below(own.values, guard.level, own.alpha):
+            if len(own.values) >= most or _is_hopeless(own, guard.level, most):
+                return False
+            seen_before = len(history)
+            trials.draw({mask: trials.round_size(len(own.values))}, sure=True)
+            own.values = np.append(own.values, guard.values(history[seen_before:]))
+        return True
 
     def check_parts(self, cause: Cause) -> None:
         """A part is needed if the explanation is shown to fail without it."""

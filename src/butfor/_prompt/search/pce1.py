@@ -8,6 +8,7 @@ from butfor._core.deadlines import TimeLimitError
 from butfor._prompt.sampling.sampler import BudgetSpentError, scores_of
 from butfor._prompt.sampling.variants import OldSamplesError, Variants
 from butfor._prompt.search.causes import Cause, Ending
+from butfor._prompt.search.guard import Guard
 from butfor._prompt.text.masking import NOTHING, Mask
 from butfor._prompt.text.prompt import Part
 from butfor._prompt.trait import Criterion
@@ -17,10 +18,15 @@ _SINGLES_AT_ONCE = 16
 
 
 def pce1(
-    variants: Variants, parts: Sequence[Part], criterion: Criterion, num_samples: int, count: int
+    variants: Variants,
+    parts: Sequence[Part],
+    criterion: Criterion,
+    num_samples: int,
+    count: int,
+    guard: Guard | None,
 ) -> tuple[list[Cause], Ending]:
     causes: list[Cause] = []
-    scores = _Aggregates(variants, criterion, num_samples)
+    scores = _Aggregates(variants, criterion, num_samples, guard)
     try:
         ending = _algorithm_1(scores, parts, count, causes)
     except BudgetSpentError:
@@ -48,7 +54,10 @@ def _confirm(scores: "_Aggregates", cause: Cause) -> None:
 class _Aggregates:
     """f_Cm of each variant, signed so that lower is nearer the goal."""
 
-    def __init__(self, variants: Variants, criterion: Criterion, num_samples: int) -> None:
+    def __init__(
+        self, variants: Variants, criterion: Criterion, num_samples: int, guard: Guard | None
+    ) -> None:
+        self._guard = guard
         self.variants, self._criterion, self._num_samples = variants, criterion, num_samples
         self._aggregates: dict[Mask, float] = {}
 
@@ -64,11 +73,16 @@ class _Aggregates:
             worst = self._criterion.bounds[0 if self._criterion.raises else 1]
             unscored = len(samples) - len(scores) if mask else 0
             self._aggregates[mask] = self._criterion.measure(scores + [worst] * unscored)
+            guard, unguarded = self._guard, self.variants.unguarded
+            if mask and guard and self.meets_goal(mask):
+                unguarded += [mask] * bool(guard.values(samples).mean() > guard.level)
 
     def __getitem__(self, mask: Mask) -> float:
         return -self._aggregates[mask] if self._criterion.raises else self._aggregates[mask]
 
     def meets_goal(self, mask: Mask) -> bool:
+        if mask in self.variants.unguarded:
+            return False
         aggregate, original = self._aggregates[mask], self._aggregates[NOTHING]
         target = self._criterion.target(original)
         if self._criterion.relative is not None and target == original:

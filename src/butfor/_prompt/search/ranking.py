@@ -68,6 +68,8 @@ class Ranking:
     def _measure(self, masks: Sequence[Mask]) -> None:
         # From the end backwards, each prompt starts as the one before it did.
         new = [mask for mask in (NOTHING, *reversed(masks)) if mask not in self._log_likelihoods]
+        if not (masks and new):
+            return
         prompts = list(map(self._masker.render, new))
         measured = self._generator.log_likelihoods(prompts, self._answer)
         for mask, (value, tokens) in zip(new, measured, strict=True):

@@ -68,6 +68,12 @@ class TraitOptions:
     relative: Annotated[
         float | None, Help("Instead of a threshold: 0.5 halves the trait, 2 doubles it.", "Trait")
     ] = None
+    judge_prompt: Annotated[bool, Help("Show a judge the prompt too.", "Trait")] = False
+    guard: Annotated[
+        str | None,
+        Help("What outputs must still do, in a form of --scorer.", "Trait", "SCORER"),
+    ] = None
+    guard_threshold: Annotated[float, Help("The guard's least mean.", "Trait")] = 0.5
 
     @property
     def has_judge(self) -> bool:
@@ -86,6 +92,16 @@ class PartOptions:
         str | None, Help("A regular expression whose matches are the coarsest parts.", "Parts")
     ] = None
     mask: Annotated[str, Help("What hides a part. '' deletes it.", "Parts")] = "_"
+    baseline: Annotated[
+        str | None,
+        Help("The older prompt, or its file: find the guilty change.", "Parts", "OLD"),
+    ] = None
+    repair: Annotated[
+        str | None, Help("In place of a mask: delete the clause, or reword it.", "Parts", "HOW")
+    ] = None
+    repair_model: Annotated[
+        str | None, Help("The model that rewords. Default: --model.", "Parts", "NAME")
+    ] = None
     lock: Annotated[list[str] | None, Help("Text to leave alone. Repeatable.", "Parts")] = None
     lock_roles: Annotated[str | None, Help("Roles to leave alone: system,tool.", "Parts")] = None
 
@@ -99,6 +115,10 @@ class PromptSearchOptions:
     confidence: Annotated[float, Help("That no explanation is false.", "Search")] = 0.95
     num_samples: Annotated[int, Help("Outputs a variant for pce1, max, min.", "Search")] = 10
     time_limit: Annotated[float | None, Help("Seconds for one prompt.", "Search")] = None
+    answer: Annotated[
+        str | None, Help("A local model's logged answer, to guide the search.", "Search")
+    ] = None
+    effects: Annotated[bool, Help("List each part's estimated effect.", "Search")] = False
     count: Count = 5
     seed: Seed = 0
 

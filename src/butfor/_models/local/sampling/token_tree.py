@@ -119,7 +119,9 @@ class TokenTree:
         nodes, first = np.arange(len(tokens)), len(tokens) - count
         whole = _TreePath(tokens, nodes, [])
         pending = [(whole, at) for at in range(cached, first)]
-        pending += [(_TreePath(tokens[: at + 1], nodes, []), at) for at in range(first, len(tokens))]
+        pending += [
+            (_TreePath(tokens[: at + 1], nodes, []), at) for at in range(first, len(tokens))
+        ]
         return self._read(pending, tokens)
 
     def _read(self, pending: list[tuple[_TreePath, int]], trunk: TokenIds) -> NDArray[np.float32]:

@@ -1,0 +1,1 @@
+"""From a masked prompt to one that can be shipped: delete the clause, or reword it."""
