@@ -8,16 +8,17 @@ each keep a passage with probability 0.5, and a lasso on the logit of the answer
 
 import argparse
 import itertools
+import re
 import time
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from sklearn.linear_model import Lasso
 from sklearn.preprocessing import StandardScaler
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoTokenizer
 
 import butfor
+from butfor._models.generator import generator_backend
 
 PASSAGES, ABLATIONS, LASSO_PENALTY = 20, 64, 0.01
 NAMES = (
@@ -61,33 +62,39 @@ def question(seed):
     return Question(passages, at, facts[at], relations[at][1].format(names[at]))
 
 
-def contextcite(model, tokenizer, asked, answer):
-    """The passage with the largest weight, and the forward passes that it took."""
-    target = tokenizer.encode(answer, add_special_tokens=False)
+def contextcite(generator, asked, answer):
+    """The position of the passage with the largest weight."""
     kept = np.random.default_rng(0).random((ABLATIONS, PASSAGES)) < 0.5
-    logits = []
-    for row in kept:
-        text = tokenizer.apply_chat_template(
-            asked.messages(row), add_generation_prompt=True, tokenize=False
-        )
-        ids = torch.tensor([tokenizer.encode(text, add_special_tokens=False) + target[:-1]])
-        with torch.no_grad():
-            scores = model(ids, logits_to_keep=len(target), use_cache=False).logits[0].double()
-        log_chance = scores.log_softmax(-1)[range(len(target)), target].sum()
-        logits.append(float(log_chance - torch.log1p(-log_chance.exp())))
+    prompts = list(map(asked.messages, kept))
+    logs = np.array(
+        [value for value, _ in generator_backend(generator).log_likelihoods(prompts, answer)]
+    )
+    logits = (logs - np.log(-np.expm1(logs))) / len(generator.tokenizer.tokenize(answer))
     scaler = StandardScaler().fit(kept)
-    lasso = Lasso(LASSO_PENALTY).fit(scaler.transform(kept), np.divide(logits, len(target)))
-    return int(np.argmax(lasso.coef_ / scaler.scale_)), ABLATIONS
+    lasso = Lasso(LASSO_PENALTY).fit(scaler.transform(kept), logits)
+    return int(np.argmax(lasso.coef_ / scaler.scale_))
 
 
-def by_butfor(model, tokenizer, asked, answer):
-    generator = butfor.HuggingFaceGenerator(model, tokenizer=tokenizer, temperature=0)
-    trait = butfor.Trait(butfor.RegexScorer(asked.fact))
-    explainer = butfor.PromptExplainer(generator, trait, "sentence", "", locked_roles="user")
-    passes = []
-    with model.register_forward_hook(lambda *_: passes.append(1)):
-        effects = explainer.rank(asked.messages(), answer)
-    return asked.passages.index(effects[0].change.before.strip()), len(passes)
+def by_butfor(generator, asked, answer):
+    trait, passage = butfor.Trait(butfor.AnswerScorer(asked.fact)), re.compile(r"\w[^.]*\.")
+    explainer = butfor.PromptExplainer(generator, trait, passage, "", locked_roles="user")
+    return asked.passages.index(explainer.rank(asked.messages(), answer)[0].change.before.strip())
+
+
+class CountingGenerator(butfor.HuggingFaceGenerator):
+    """Counts the prompts that the model reads, which are its forward passes however batched."""
+
+    def __init__(self, name):
+        self.tokenizer, self.passes = AutoTokenizer.from_pretrained(name), 0
+        super().__init__(name, temperature=0, max_new_tokens=6)
+        backend = generator_backend(self)
+        measure = backend.log_likelihoods
+
+        def counted(prompts, answer):
+            self.passes += len(prompts)
+            return measure(prompts, answer)
+
+        backend.log_likelihoods = counted
 
 
 METHODS = {"contextcite": contextcite, "butfor": by_butfor}
@@ -100,11 +107,7 @@ def main():
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--methods", nargs="+", default=list(METHODS), choices=list(METHODS))
     options = parser.parse_args()
-    model = AutoModelForCausalLM.from_pretrained(options.model, dtype="float32").eval()
-    tokenizer = AutoTokenizer.from_pretrained(options.model)
-    writer = butfor.HuggingFaceGenerator(
-        model, tokenizer=tokenizer, temperature=0, max_new_tokens=8
-    )
+    writer = CountingGenerator(options.model)
     # A wrong answer comes from no planted passage, so such questions are left out.
     answered = (
         (seed, asked, answer)
@@ -114,8 +117,8 @@ def main():
     rows = {name: [] for name in options.methods}
     for seed, asked, answer in itertools.islice(answered, options.questions):
         for name in options.methods:
-            started = time.process_time()
-            first, passes = METHODS[name](model, tokenizer, asked, answer)
+            started, writer.passes = time.process_time(), 0
+            first, passes = METHODS[name](writer, asked, answer), writer.passes
             rows[name].append((first == asked.planted, passes, time.process_time() - started))
             print(f"Seed {seed}, {answer!r}, {name}: {rows[name][-1]}", flush=True)
     for name, done in rows.items():

@@ -3,25 +3,28 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import numpy as np
 import torch
-from scipy.special import log_softmax
 
 from butfor._models.local.sampling import token_tree
 from butfor._models.local.sampling.decoding import TokenIds
 
+_TOKENS_AT_ONCE = 1024
+"""Enough for efficient matrix products, and few enough that the tree's mask stays small."""
+
 
 def log_likelihoods(model: Any, prompts: Sequence[TokenIds], answer: TokenIds) -> Iterator[float]:
-    """One forward pass each. A prompt's start is read only where it differs from the last one's."""
-    tree = None
-    for prompt in prompts:
+    """Each prompt is read once, and in a token tree only from where it differs from another."""
+    longest = max(map(len, prompts)) + len(answer)
+    tree = token_tree.TokenTree(model) if token_tree.supports(model, longest) else None
+    size = max(1, _TOKENS_AT_ONCE // longest) if tree else 1
+    for start in range(0, len(prompts), size):
         with torch.no_grad():
-            if token_tree.supports(model, len(prompt) + len(answer)):
-                tree = tree or token_tree.TokenTree(model)
-                logits = tree.last_logits(prompt + answer[:-1], len(answer))
+            if tree:
+                values = tree.log_likelihoods(prompts[start : start + size], answer)
             else:
-                logits = _plain_logits(model, prompt, answer).float().cpu().numpy()
-        yield float(log_softmax(logits, axis=1)[np.arange(len(answer)), answer].sum())
+                chances = _plain_logits(model, prompts[start], answer).float().log_softmax(-1)
+                values = [float(chances[range(len(answer)), list(answer)].sum())]
+        yield from values
 
 
 def _plain_logits(model: Any, prompt: TokenIds, answer: TokenIds) -> Any:

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from scipy.special import log_softmax
 from transformers.cache_utils import Cache, DynamicLayer
 
 from butfor._core.spans import shared_length
@@ -111,25 +112,24 @@ class TokenTree:
             logits = self._forward([(b, len(b.tokens) - 1) for b in branches])
         return outputs
 
-    def last_logits(self, tokens: TokenIds, count: int) -> NDArray[np.float32]:
-        """The logits after each of the last `count` tokens of one sequence, which stays cached."""
-        cached = min(shared_length(tokens, self._trunk), len(tokens) - count)
-        for layer in self._layers:
-            layer.length, layer.capacity = cached, len(tokens)
-        nodes, first = np.arange(len(tokens)), len(tokens) - count
-        whole = _TreePath(tokens, nodes, [])
-        pending = [(whole, at) for at in range(cached, first)]
-        pending += [
-            (_TreePath(tokens[: at + 1], nodes, []), at) for at in range(first, len(tokens))
-        ]
-        return self._read(pending, tokens)
-
-    def _read(self, pending: list[tuple[_TreePath, int]], trunk: TokenIds) -> NDArray[np.float32]:
-        starts = range(0, len(pending), _PREFILL_CHUNK)
-        self._trunk = ()  # An error below must not leave a trunk that was half overwritten.
-        logits = np.concatenate([self._forward(pending[i : i + _PREFILL_CHUNK]) for i in starts])
-        self._trunk = trunk
-        return logits
+    def log_likelihoods(self, prompts: Sequence[TokenIds], answer: TokenIds) -> list[float]:
+        """Of one answer after each prompt."""
+        branches, logits = self._prefill(prompts, len(prompts) * len(answer))
+        totals = np.zeros(len(prompts))
+        for branch, value in zip(branches, log_softmax(logits, axis=1)[:, answer[0]], strict=True):
+            totals[branch.samples] += value
+        first_free, pending = self._layers[0].length, list[tuple[_TreePath, int]]()
+        for branch in branches:
+            nodes = np.append(branch.nodes, first_free + len(pending) + np.arange(len(answer) - 1))
+            for size in range(1, len(answer)):
+                path = _TreePath(branch.tokens + answer[:size], nodes, branch.samples)
+                pending.append((path, answer[size]))
+        for start in range(0, len(pending), _PREFILL_CHUNK):
+            chunk = pending[start : start + _PREFILL_CHUNK]
+            logits = self._forward([(path, len(path.tokens) - 1) for path, _ in chunk])
+            for (path, token), row in zip(chunk, logits, strict=True):
+                totals[path.samples] += log_softmax(row)[token]
+        return list(map(float, totals))
 
     def _prefill(
         self, prompts: Sequence[TokenIds], room: int
@@ -153,7 +153,11 @@ class TokenTree:
             pending += [(known[-1], position) for position in range(shared, len(prompt))]
         for layer in self._layers:
             layer.length, layer.capacity = cached, cached + len(pending) + room
-        return known[1:], self._read(pending, ordered[0])
+        starts = range(0, len(pending), _PREFILL_CHUNK)
+        self._trunk = ()  # An error below must not leave a trunk that was half overwritten.
+        logits = np.concatenate([self._forward(pending[i : i + _PREFILL_CHUNK]) for i in starts])
+        self._trunk = ordered[0]
+        return known[1:], logits
 
     def _forward(self, nodes: Sequence[tuple[_TreePath, int]]) -> NDArray[np.float32]:
         """Append these positions of their branches to the cache. Returns the logits of the tips."""
