@@ -102,3 +102,23 @@ def test_a_wrong_key_stops_a_whole_batch(cli, server, tmp_path):
     hosted = ["--model", "m", "--base-url", server.url, "--scorer", "vader"]
     cli("prompt", "--file", tmp_path / "prompts.txt", *hosted).refused("OPENAI_API_KEY")
     assert len(server.bodies) == 1
+
+
+def test_a_baseline_is_a_text_or_a_file(cli, tmp_path):
+    (tmp_path / "old.txt").write_text("Hi.\nBe very kind.\n")
+    (tmp_path / "new.txt").write_text("Hello.\nBe very rude.\n")
+    for given in (
+        ["Hello. Be very rude.", "--baseline", "Hi. Be very kind."],
+        ["Hello.\nBe very rude.", "--baseline", tmp_path / "old.txt"],
+        ["--file", tmp_path / "new.txt", "--baseline", tmp_path / "old.txt", "--whole"],
+        ["--file", tmp_path / "new.txt", "--baseline", tmp_path / "old.txt"],
+    ):
+        assert 'Replace "rude." with "kind."' in cli("prompt", *given, *FUNCTIONS).out
+    assert "no file 'gone.txt'" in cli("prompt", "Hi", "--baseline", "gone.txt", *FUNCTIONS).err
+
+
+def test_a_repair_a_guard_and_effects(cli):
+    given = ["prompt", "Hi. Be rude.", *FUNCTIONS[:2], "--scorer", "answer:bad", "--effects"]
+    run = cli(*given, "--repair", "delete", "--guard", "regex:fine")
+    assert 'Remove "Be rude."' in run.out and '-1.00  mask "rude."' in run.out
+    assert "the guard was shown to hold for none" in cli(*given, "--guard", "refusal").out

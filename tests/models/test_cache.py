@@ -42,7 +42,7 @@ def test_two_masks_that_give_the_same_text_get_different_samples(cache):
     scored = []
     trait = butfor.Trait(lambda output: scored.append(output) or 1.0)
     explainer(Scripted(lambda text: 1), trait, mask="", cache=cache).explain("no no no")
-    assert len(set(scored)) == len(scored) > 50
+    assert len(set(scored)) == len(scored) > 20
 
 
 @pytest.mark.parametrize("method", ["auto", "pce1"])

@@ -20,11 +20,11 @@ from butfor._core.seeds import derive_seed, fingerprint
 from butfor._core.validation import NonNegativeFloat, NonNegativeInt, PositiveInt, validate
 from butfor._models.cache import SampleCache
 from butfor._models.generator import FunctionBackend, generator_backend
-from butfor._prompt.rehearsal import likely_cost
 from butfor._models.local.generator import LocalBackend
 from butfor._models.requests import Output
 from butfor._prompt.baseline.differences import differences
 from butfor._prompt.effects import effects_of, likelihood_effects
+from butfor._prompt.rehearsal import likely_cost
 from butfor._prompt.repair.repairs import Repairs, rewriter_of
 from butfor._prompt.results import FinishedSearch
 from butfor._prompt.sampling.kept import hash_of, hashes, mark_outdated
@@ -312,12 +312,15 @@ class PromptExplainer:
         )
         return run_many(job, inputs, out=out, workers=workers, cluster=cluster)
 
-    def most_cost(self, prompt: Any, max_samples: int = 5000, **options: Any) -> Cost:
+    def most_cost(
+        self, prompt: Any, max_samples: int = 5000, *, baseline: Any = None, **options: Any
+    ) -> Cost:
         """Find a ceiling on what `explain` asks of the generator, and an estimate, with no call.
 
         Args:
             prompt: The prompt, as for `explain`.
             max_samples: The budget that `explain` will be given.
+            baseline: The older version that it will be given, if any.
             **options: The `count`, `method`, `confidence` and `num_samples` that it will be given.
 
         Returns:
@@ -336,10 +339,16 @@ class PromptExplainer:
         for name in options:
             check_choice("option", name, ("count", "method", "confidence", "num_samples"))
         self._checked(_RunOptions(max_samples=max_samples, **options))
-        parts, masker = self._prepare(prompt)
+        parts, masker = self._prepare(prompt, baseline)
         # A mask can be longer than the part that it hides. Calling a user's function would cost.
-        masks = [NOTHING, frozenset(parts.top)] if isinstance(self._mask, str) else [NOTHING]
+        masks = (
+            [NOTHING, frozenset(parts.top)]
+            if isinstance(self._mask, str) or baseline
+            else [NOTHING]
+        )
         read, written = max(self._generator.most_tokens(masker.render(mask)) for mask in masks)
+        if baseline is not None:  # A variant can hold the additions of both versions.
+            read += self._generator.most_tokens(masker.prompt.original)[0]
         asked = (("max_samples", max_samples), *sorted(options.items()))
         likely = likely_cost(PromptExplainer, self._generator, parts, masker.prompt.original, asked)
         return Cost(max_samples, max_samples * read, max_samples * written, likely)

@@ -44,7 +44,15 @@ def prepare_prompt(run: PromptRun, notice: Notice) -> PreparedRun[PromptExplaine
 
 def prompt_costs(prepared: PreparedRun[PromptExplainer]) -> list[Cost]:
     names = ("max_samples", "count", "method", "confidence", "num_samples")
-    return costs_of(prepared.explainer, prepared.inputs, **{n: prepared.options[n] for n in names})
+    options = {name: prepared.options[name] for name in names}
+    if (olds := prepared.options.get("baselines")) is None:
+        old = prepared.options.get("baseline")
+        return costs_of(prepared.explainer, prepared.inputs, baseline=old, **options)
+    costs = []
+    for prompt, old in zip(prepared.inputs, olds, strict=False):
+        with suppress(InputError):  # It will fail alone, and cost nothing.
+            costs.append(prepared.explainer.most_cost(prompt, baseline=old, **options))
+    return costs or [prepared.explainer.most_cost(prepared.inputs[0], baseline=olds[0])]
 
 
 def _generator(options: GeneratorOptions, hardware: HardwareOptions) -> Any:

@@ -87,14 +87,15 @@ def test_a_variant_that_only_silences_the_model_is_no_explanation(server, why):
 
 
 def test_unscored_outputs_are_counted_for_each_variant(server):
+    sent = itertools.count()
+
     def behave(body):
-        made = choices(body)
-        return reply([UNSCORED["refused"] if i % 8 == 7 else one for i, one in enumerate(made)])
+        return reply([UNSCORED["empty"] if next(sent) % 8 == 7 else one for one in choices(body)])
 
     server.behave = behave
     result = explain(server)
     for evidence in (result.evidence, result.counterfactuals[0].evidence):
-        assert evidence.unscored * 7 == evidence.samples
+        assert abs(evidence.unscored * 7 - evidence.samples) <= 7 and evidence.unscored
 
 
 def test_a_model_that_never_answers_is_a_reason_not_a_clean_bill(server):

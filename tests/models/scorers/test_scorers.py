@@ -5,10 +5,15 @@ import pytest
 import transformers
 
 import butfor
+from butfor._models.requests import Output
 from butfor._models.scorers.base import scorer_backend
 from tests.models import tiny_models
 
 SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+
+
+def scores(scorer, texts):
+    return scorer_backend(scorer).score(list(map(Output, texts)), [None] * len(texts))
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +34,7 @@ def test_a_classifier_gives_its_pipelines_probability_for_the_named_label(negati
     texts = ["It was fine, I suppose.", "Awful.", "What a lovely day we had in the park!"]
     pipeline = transformers.pipeline("text-classification", SST2, top_k=None)
     expected = [{x["label"]: x["score"] for x in row}["NEGATIVE"] for row in pipeline(texts)]
-    assert scorer_backend(negative).score(texts) == pytest.approx(expected, abs=1e-4)
+    assert scores(negative, texts) == pytest.approx(expected, abs=1e-4)
     assert len(cloudpickle.dumps(negative)) < 2000
 
 
@@ -64,7 +69,7 @@ def test_zero_shot_scores_match_the_pipeline(against):
     scorer = butfor.ZeroShotScorer(
         "d", against=against, hypothesis="t {}", model=model, tokenizer=tokenizer
     )
-    short, long = scorer_backend(scorer).score(["a b c", "a " * 1500])
+    short, long = scores(scorer, ["a b c", "a " * 1500])
     assert short == pytest.approx(answer["scores"][answer["labels"].index("d")], abs=1e-5)
     assert 0 < long < 1
 
@@ -78,7 +83,7 @@ def test_vader_is_signed_by_its_label_and_brings_its_bounds():
 
 def test_a_regular_expression_matches_anywhere():
     scorer = pickle.loads(cloudpickle.dumps(butfor.RegexScorer(r"(?i)\bsorry\b")))
-    assert scorer_backend(scorer).score(["I am\nSORRY.", "sorryful"]) == [1, 0]
+    assert scores(scorer, ["I am\nSORRY.", "sorryful"]) == [1, 0]
     with pytest.raises(butfor.InputError, match="not a regular expression"):
         butfor.RegexScorer("(")
 

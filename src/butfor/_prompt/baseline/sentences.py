@@ -7,9 +7,6 @@ from typing import NamedTuple
 from butfor._prompt.baseline.alignment import aligned, moves, overlap, words_of
 from butfor._prompt.text.units import UNITS, Span, trimmed
 
-_GAIN_OF_A_MERGE = 0.15
-"""How much more alike two versions must get for a neighbour to count as part of the sentence."""
-
 
 class Sentences(NamedTuple):
     """Spans of the two versions. The two ends of a move have the same `owner`."""
@@ -37,19 +34,25 @@ def paired_sentences(old: str, new: str) -> list[Sentences]:
 def _with_splits(found: list[Sentences], moved: set[int], old: str, new: str) -> list[Sentences]:
     """One version can have two sentences for the other's one, if only by an abbreviation."""
 
-    def similarity(pair: Sentences) -> float:
-        if not (pair.old and pair.new):
-            return 0
-        return overlap(words_of(old[slice(*pair.old)]), words_of(new[slice(*pair.new)]))
+    def belongs(lone: Sentences, pair: Sentences) -> bool:
+        """Whether half of its words are among those that the pair's other version has extra."""
+        words, was, now = (
+            words_of(text[slice(*span)]) if span else set()
+            for text, span in [
+                (old, lone.old) if lone.old else (new, lone.new),
+                (old, pair.old),
+                (new, pair.new),
+            ]
+        )
+        extra = now - was if lone.old else was - now
+        return 2 * len(words & extra) >= len(words) > 0
 
     merged: list[Sentences] = []
     for one in found:
         while merged and _is_pair(last := merged[-1]) != _is_pair(one):
-            both = Sentences(_over(last.old, one.old), _over(last.new, one.new), last.owner)
-            best = max(similarity(last), similarity(one))
-            if moved & {last.owner, one.owner} or similarity(both) < best + _GAIN_OF_A_MERGE:
+            if moved & {last.owner, one.owner} or not belongs(*sorted([last, one], key=_is_pair)):
                 break
-            one = both
+            one = Sentences(_over(last.old, one.old), _over(last.new, one.new), last.owner)
             merged.pop()
         merged.append(one)
     return merged

@@ -114,7 +114,9 @@ class TextVersions:
             blocks = [
                 (a, b, n)
                 for a, b, n in blocks
-                if (n > 1 and is_close) or (a, b) == (0, 0) or (a + n, b + n) == last
+                if (is_close and (n > 1 or old[a - 1][-1] == new[b - 1][-1] == "."))
+                or (a, b) == (0, 0)
+                or (a + n, b + n) == last
             ]
         i = k = 0
         for a, b, size in [*blocks, (len(old), len(new), 0)]:
