@@ -37,7 +37,7 @@ def test_the_examples_run_as_written_against_the_wheel(page, unpacked_wheel, tmp
         run = subprocess.run(
             [sys.executable, runner.__file__, page, server.url],
             cwd=tmp_path,
-            env={**os.environ, **own, "OPENAI_API_KEY": "unused"},
+            env={**os.environ, **own, "OPENAI_API_KEY": "unused", "ANTHROPIC_BASE_URL": server.url},
             capture_output=True,
             text=True,
         )

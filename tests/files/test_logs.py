@@ -53,8 +53,9 @@ def test_a_request_within_a_record_is_named_by_its_column(read):
 
 
 def test_a_field_that_the_model_read_is_never_dropped_unannounced(read, tmp_path):
-    with pytest.raises(InputError, match="without 'system', name it with --column"):
-        read([{"system": "Be rude.", "prompt": "Hi"}])
+    told = []
+    assert read([{"system": "Be rude.", "prompt": "Hi"}] * 2, notice=told.append) == ["Hi"] * 2
+    assert read([logs.ALPACA], requests=False, notice=told.append) == [logs.QUESTION]
     (tmp_path / "a.csv").write_text("instruction,input\nBe rude.,Hi\n")
-    read_texts(tmp_path / "a.csv", notice=(told := []).append)
-    assert "does not get 'instruction'" in told[0]
+    read_texts(tmp_path / "a.csv", notice=told.append)
+    assert [line.split("'")[-2] for line in told] == ["system", "instruction", "instruction"]

@@ -1,12 +1,13 @@
 """Lists of prompts or inputs: one a line, JSON, or a column of a table."""
 
 from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import Any
 
 from butfor._core.errors import InputError
 from butfor._core.logs import datasets, responses, telemetry
 from butfor._core.logs.nodes import Node
-from butfor._core.logs.reading import FORMATS, unwrapped
+from butfor._core.logs.reading import unwrapped
 from butfor._core.paths import StrPath
 from butfor._files.decoding import Notice, quiet, read_text
 from butfor._files.json_text import JSON_ENDINGS, json_records
@@ -20,8 +21,11 @@ _TABLE_ENDINGS = (".csv", ".tsv", *BINARY_ENDINGS)
 _USUAL_NAMES = ("prompt", "text", "input")
 _OF_A_REQUEST = ("model", "instructions", "instruction", "tools", "previous_response_id")
 """Beside one of these, "input" is a part of a request, and not the whole prompt."""
-_ALSO_READ = ("system", "system_prompt", "context", "history", "documents", "images", "tools")
-"""Fields that a model has most likely read too, and that no known format puts beside a text."""
+_ALSO_READ = (
+    *("system", "system_prompt", "instruction", "instructions"),
+    *("context", "history", "documents", "images", "tools"),
+)
+"""Fields that a model has most likely read too."""
 
 
 def read_texts(
@@ -31,12 +35,15 @@ def read_texts(
     sheet: str | None = None,
     encoding: str | None = None,
     no_header: bool = False,
+    requests: bool = True,
     notice: Notice = quiet,
 ) -> list[Any]:
-    """Each input of a file: a text, a list of chat messages or a logged request."""
+    """Each input of a file: a text, a list of chat messages or, with `requests`, a logged one."""
     suffix = ending(path)
     if suffix in JSON_ENDINGS:
-        texts = _from_json(read_text(path, encoding=encoding, notice=notice), path, column, notice)
+        texts = _from_json(
+            read_text(path, encoding=encoding, notice=notice), path, column, notice, requests
+        )
     elif suffix in _TABLE_ENDINGS or column is not None:
         naming = Naming(no_header, expected=[column] if column else _USUAL_NAMES)
         source = open_source(File(path), sheet, encoding, naming, notice, spaces=False)
@@ -49,7 +56,9 @@ def read_texts(
     return texts
 
 
-def _from_json(text: str, path: StrPath, column: str | None, notice: Notice) -> list[Any]:
+def _from_json(
+    text: str, path: StrPath, column: str | None, notice: Notice, requests: bool
+) -> list[Any]:
     records = list(json_records(text, path))
     values = [record for _, record in records]
     if column is None and values and _are_one_conversation(values):
@@ -61,7 +70,8 @@ def _from_json(text: str, path: StrPath, column: str | None, notice: Notice) -> 
         if len(calls) < len(spans):
             notice(f"'{path}': {len(calls):,} of {len(spans):,} spans hold a request to a model.")
         return calls
-    return [_from_record(record, where, column) for where, record in records]
+    once = cache(notice)
+    return [_from_record(record, where, path, column, once, requests) for where, record in records]
 
 
 def _are_one_conversation(records: list[Any]) -> bool:
@@ -84,20 +94,19 @@ def _spans_in(record: Any) -> Iterator[Any]:
             yield from (span for span in spans if isinstance(span, dict))
 
 
-def _from_record(record: Any, where: str, column: str | None) -> Any:
+def _from_record(
+    record: Any, where: str, path: StrPath, column: str | None, notice: Notice, requests: bool
+) -> Any:
     if isinstance(record, dict) and column is None:
         record = unwrapped(Node(record)).value
         if list(record) == ["messages"]:
             return record["messages"]
-        if _is_request(record):
+        if requests and _is_request(record):
             return record
-        if unread := [name for name in _ALSO_READ if record.get(name)]:
-            raise InputError(
-                f"{where} has the fields {list(record)}, and is no request in the format of "
-                f"{FORMATS}. To explain one field without {unread[0]!r}, name it with --column."
-            )
     if isinstance(record, dict):
-        record = record[_text_column(record, column, where)]
+        name = _text_column(record, column, where)
+        _tell_unread([key for key in record if record[key]], name, path, notice, column)
+        record = record[name]
     if not (isinstance(record, str | list) or (isinstance(record, dict) and _is_request(record))):
         raise InputError(f"{where} holds {record!r:.40}, not a text, chat messages or a request.")
     return record
@@ -116,7 +125,7 @@ def _from_table(
 ) -> list[Any]:
     if isinstance(source, RawTable):
         name = _text_column(filter(None, source.header), column, f"'{path}'")
-        _tell_unread(source.header, name, path, notice if column is None else quiet)
+        _tell_unread(source.header, name, path, notice, column)
         if column is None and not no_header and name.lower() not in _USUAL_NAMES:
             notice(
                 f"'{path}': {name!r:.80} is read as the heading, and each row below as an input. "
@@ -126,13 +135,15 @@ def _from_table(
         return [text for block in body(source, []) for text in block.columns[index].to_pylist()]
     frame = next(source())
     name = _text_column(frame.columns, column, f"'{path}'")
-    _tell_unread(frame.columns, name, path, notice if column is None else quiet)
+    _tell_unread(frame.columns, name, path, notice, column)
     return list(frame[name].fillna(""))
 
 
-def _tell_unread(columns: Iterable[str], read: str, path: StrPath, notice: Notice) -> None:
-    for name in columns:
-        if name != read and name.strip().lower() in (*_ALSO_READ, "instruction", "instructions"):
+def _tell_unread(
+    columns: Iterable[str], read: str, path: StrPath, notice: Notice, asked: str | None
+) -> None:
+    for name in columns if asked is None else ():
+        if name != read and name.strip().lower() in _ALSO_READ:
             notice(f"'{path}': only {read!r} is read, so the model does not get {name!r}.")
 
 

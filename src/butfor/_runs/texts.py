@@ -24,6 +24,7 @@ def given_texts(what: str, given: TextOptions, notice: Notice) -> list[Any]:
         sheet=given.sheet,
         encoding=encoding,
         no_header=given.no_header,
+        requests=what != "input",
         notice=notice,
     )
     if len(texts) > 1 and file.suffix.lower() in (".txt", ".md", ""):

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.models.fake_server import response
+
 EXAMPLES = Path(__file__).parents[3] / "examples" / "prompts"
 
 
@@ -30,3 +32,12 @@ def test_a_case_study_prints_its_effects(
     monkeypatch.setattr("sys.argv", [script, "prompts.jsonl", *model, *small, *flags])
     runpy.run_path(str(EXAMPLES / script))
     assert capsys.readouterr().out.count("Difference: ") == effects
+
+
+def test_the_injected_instruction_is_found_in_the_agents_log(server, monkeypatch, capsys):
+    server.behave = lambda body: response(f"It opens at nine. {body['input'][2]['output']}")
+    monkeypatch.setattr("sys.argv", ["injection.py", "--base-url", server.url])
+    runpy.run_path(str(EXAMPLES / "injection.py"))
+    shown = " ".join(capsys.readouterr().out.split())
+    assert "in the field text of the result of the tool search" in shown
+    assert shown.endswith('Entry is free. Dogs must stay outside."}')
