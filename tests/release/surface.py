@@ -128,7 +128,8 @@ def command_line_page():
         _GENERATED,
         "Results go to standard output, and progress and notices to standard error. The exit "
         "status is 0\nwhen the run completes, even with nothing found; 1 when some inputs failed; "
-        "and 2 for bad usage\nor input, or a fault that stops the run.",
+        "2 for bad usage\nor input, or a fault that stops the run; and 3 when the check of a "
+        "`--fail-if` flag fails.",
     ]
     for path, command in commands().items():
         rows = ["| Argument | Default | Meaning |", "|---|---|---|"]

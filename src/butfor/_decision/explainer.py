@@ -65,8 +65,8 @@ class DecisionExplainer:
     Args:
         model: A Hugging Face classifier or causal model, by name, folder, object or pipeline; a
             fitted scikit-learn pipeline that takes texts; an `OpenAIGenerator` or an
-            `AnthropicGenerator`; or a function, which may be async,
-            from the filled prompt to `{label: probability}` or to a label.
+            `AnthropicGenerator`; or a function, which may be async, from the filled prompt to
+            `{label: probability}` or to a label.
         labels: The two or more decisions that the model chooses among. A classifier's are its own
             by default. An NLI model that is given other labels classifies zero-shot.
         prompt: The fixed text, or chat messages, around one `{input}`.

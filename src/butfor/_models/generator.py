@@ -51,6 +51,9 @@ class GeneratorBackend(ABC):
     def likely_input_tokens(self, prompt: Any) -> int:
         return self.most_tokens(prompt)[0]
 
+    def is_async(self) -> bool:
+        return False
+
     def is_greedy(self, prompt: Any) -> bool:
         return self.settings.get("temperature") == 0
 
@@ -124,6 +127,9 @@ class FunctionBackend(GeneratorBackend):
                 if not left or time.monotonic() - since > _SECONDS_A_REPLY:
                     yield Reply(ready, calls=len(ready))
                     ready, since = {}, time.monotonic()
+
+    def is_async(self) -> bool:
+        return is_async(self._function)
 
     def _ask(self, prompt: Any) -> Any:
         # A chat function often appends its reply to the list that it was given.

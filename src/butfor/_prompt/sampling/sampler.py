@@ -75,6 +75,10 @@ class Sampler:
     def seconds(self) -> float:
         return time.monotonic() - self._started
 
+    @property
+    def is_async(self) -> bool:
+        return self._generator.is_async()
+
     def usage(self) -> Usage:
         samples = self.budget - self.left
         return Usage(self._calls, samples, self._cached, self._tokens, self.seconds)

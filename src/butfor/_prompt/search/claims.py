@@ -63,6 +63,7 @@ class Claims:
                 size = _no_more_than_needed(
                     size, 1 - trials.of(NOTHING), 1 - trials.level, self._errors.stake
                 )
+            size = max(size, trials.least_round)
             trials.draw({NOTHING: size})
             drawn += size
             values = trials.of(NOTHING)
@@ -142,6 +143,7 @@ class Claims:
         while len(bet.samples) < most * self._trials.scale.block:
             size = self._trials.round_size(len(bet.values), each=1 if self._relative is None else 2)
             size = _no_more_than_needed(size, bet.values, level, bet.alpha)
+            size = max(size, self._trials.least_round)
             seen_before = len(history)
             fresh = self._fresh(mask, size)
             bet.samples += history[seen_before:]

@@ -151,6 +151,7 @@ def locate(
         chances, none, share = belief.posterior()
         leader = int(chances.argmax())
         size = max(round(trials.step * _STEPS_A_GROUP), spent // _ROUND_GROWTH)
+        size = max(size, trials.least_round // _GROUPS)
         if chances[leader] > _SURE or none > 1 - doubt:
             return pool[leader] if chances[leader] > _SURE else None
         is_last = not trials.affords(trials.reserve + _GROUPS * size)

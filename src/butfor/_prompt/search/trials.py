@@ -36,6 +36,10 @@ _STEPS_TO_TELL, _MOST_FOR_NEARNESS = 3, 12
 """In so many steps the standard error should shrink to the original's distance from the level."""
 _SMALLEST_ROUND, _LARGEST_ROUND, _ROUND_GROWTH = 8, 128, 6
 """A test's rounds fill a batch, and grow by a sixth, so that the last overshoots by little."""
+_SMALLEST_ASYNC_ROUND = 16
+"""An async function's round takes as long whatever its size, so a few spare samples save time."""
+_ROUNDS_TO_SPARE = 16
+"""Near the end of the budget, samples count for more than time."""
 _CHANCE_OF_A_TELLING_RUN = 1 / 250
 """A variant at the level shows the trait so many times in a row with no more than this chance."""
 _HIGHEST_LEVEL_FOR_ONE_LOOK = 0.9
@@ -158,6 +162,13 @@ class Trials:
                 return observed >= _IF_UNDECIDED[margin]
             count = len(self.top_up(mask, count + look))
         return observed >= margin
+
+    @property
+    def least_round(self) -> int:
+        """The fewest values that are worth waiting for. It never depends on `concurrency`."""
+        if not self.variants.sampler.is_async or self.seems_repeatable:
+            return 1
+        return min(_SMALLEST_ASYNC_ROUND, self.left // _ROUNDS_TO_SPARE)
 
     def round_size(self, drawn: int, *, each: int = 1) -> int:
         """The size of a test's next round, which grows so that a long test takes few rounds."""

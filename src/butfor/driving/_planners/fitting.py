@@ -95,7 +95,9 @@ def _restore(path: Path, weights: dict[str, Any], optimizer: Any) -> tuple[int, 
                 if key == "weight":
                     weight.copy_(value)
                 else:
-                    optimizer.state[weight][key] = value.to(weight.device if key == "step" else weight)
+                    optimizer.state[weight][key] = value.to(
+                        weight.device if key == "step" else weight
+                    )
             done, seconds = json.loads(saved.metadata()["progress"])
     except (SafetensorError, KeyError, RuntimeError) as error:
         raise InputError(
