@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -36,13 +37,18 @@ class Term:
 
     def __call__(self, values: Floats) -> Floats:
         """A line for each value. NaN for a value that only its row knows."""
-        known = np.nan_to_num(values)
+        is_missing = np.isnan(values)
+        known = np.where(is_missing, 0.0, values)
         if self.is_number:
-            added = np.outer(known, self.slope) + self.table[np.searchsorted(self.edges, known)]
+            added = known[:, None] * self.slope + self.table[self.edges.searchsorted(known)]
         else:
-            # The code of a row's own value is -1, which finds the line of NaN.
-            added = np.vstack([self.table, self.slope * np.nan])[known.astype(np.intp)]
-        return np.where(np.isnan(values)[:, None], self.missing, added)
+            added = self._by_level[known.astype(np.intp)]
+        return np.where(is_missing[:, None], self.missing, added)
+
+    @cached_property
+    def _by_level(self) -> Floats:
+        """The code of a row's own value is -1, which finds a line of NaN."""
+        return np.vstack([self.table, self.slope * np.nan])
 
 
 @dataclass(frozen=True)

@@ -37,16 +37,20 @@ def linear_conditions(
     reference: Reference, additive: Additive, goal: Goal, wanted: int, points: Floats
 ) -> Conditions:
     """The conditions on the sums, for points that are no further out than these."""
+    precision = reference.cached("precision", lambda: _precision(reference, additive))
+    largest = np.nan_to_num(np.abs(additive.contributions(points))).max(axis=(0, 2)).sum()
+    error = precision * (points.shape[1] + 2) * (largest + np.abs(additive.intercept).max())
+    offset = np.zeros(len(additive.intercept))
+    return conditions_for(goal, wanted, additive.link, offset, error=error, precision=precision)
+
+
+def _precision(reference: Reference, additive: Additive) -> float:
     given = reference.model.probe_outputs
     off_by = np.abs(additive.outputs(reference.points[: len(given)]) - given).max()
     is_double = off_by <= 100 * DOUBLE * np.abs(given).max() and additive.link != "sign"
     # The data's own values survive a column of single precision, but a suggested one is rounded.
     is_rounded = any(map(is_single_precision, reference.schema.dtypes.values()))
-    precision = DOUBLE if is_double and not is_rounded else SINGLE
-    largest = np.nan_to_num(np.abs(additive.contributions(points))).max(axis=(0, 2)).sum()
-    error = precision * (points.shape[1] + 2) * (largest + np.abs(additive.intercept).max())
-    offset = np.zeros(len(additive.intercept))
-    return conditions_for(goal, wanted, additive.link, offset, error=error, precision=precision)
+    return DOUBLE if is_double and not is_rounded else SINGLE
 
 
 def extremes(origin: Floats, domains: Sequence[Domain]) -> Floats:
