@@ -140,7 +140,6 @@ def beside_treecf(folder):
                 lead = result.counterfactuals[0].distance - distance
                 outcome = is_proved(result), proved, abs(lead) <= 1e-5, lead > 1e-5
                 lines.append((family, *outcome, spent / len(ours), took))
-                print(table, *lines[-1], lead, file=sys.stderr, flush=True)
     counted = ["ours", "theirs", "same", "theirs_nearer"]
     table = pd.DataFrame(lines, columns=["model", *counted, "our_ms", "their_ms"])
     table["ratio"] = table.their_ms / table.our_ms

@@ -52,7 +52,7 @@ class Links:
         for link, is_number in [*links, *((check, True) for check in self._checks)]:
             read = self._read_by(link)
             is_plain = isinstance(link, Expression) and is_followed(link)
-            is_plain = is_plain and is_number and schema.is_number[read].all()
+            is_plain = bool(is_plain and is_number and schema.is_number[read].all())
             (self.followed if is_plain else self.unfollowed)[read] = True
 
     def _read_by(self, link: object) -> list[int]:

@@ -108,7 +108,7 @@ class LinkedSearch:
         return confirmed[-1] if len(confirmed) else None
 
     def _corner(self, box: Box) -> Floats:
-        corner = self._origin.copy()
+        corner: Floats = self._origin.copy()
         for position, ends in box.items():
             if ends:
                 corner[position] = self._nearest(self._inputs[position], ends)
