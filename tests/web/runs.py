@@ -3,11 +3,17 @@
 import random
 from dataclasses import replace
 
+import pandas as pd
+
 import butfor
+from butfor.driving._audit.viewing import save_findings
+from tests.driving.audit.test_audit import finding
 from tests.samples import MARKUP, decision_result, prompt_result, table_result, unanswered
 
 CUSTOMERS = 120
-LOANS, RETRAINED, PROMPTS, DECISIONS, HOSTILE, EMPTY = (f"runs/{n}" for n in range(1, 7))
+LOANS, _, PROMPTS, DECISIONS, HOSTILE, EMPTY, AUDIT, LONE_AUDIT, DRIVING = (
+    f"runs/{n}" for n in range(1, 10)
+)
 
 
 def customer(n, raise_by=1000):
@@ -60,6 +66,27 @@ def hostile():
     ]
 
 
+def write_audits(folder):
+    """Rows 0 to 49 are rejected, and of those the ten who defaulted are women and have no way."""
+    rows = pd.DataFrame({"income": range(100), "defaulted": [True] * 10 + [False] * 90})
+    explainer = butfor.TabularExplainer(
+        lambda rows: (rows.income >= 50) & ~rows.defaulted.astype(bool),
+        rows,
+        True,
+        constraints=butfor.Constraints(fixed=["defaulted"]),
+    )
+    rows = rows.assign(sex=["F"] * 30 + ["M"] * 70)
+    audit = explainer.audit(rows, by="sex", actions=1, out=folder / "book.results.jsonl")
+    audit.save(folder / "book.audit.json")
+    audit.save(folder / "alone.json")
+    (folder / "driving").mkdir()
+    findings = [
+        finding(("vy", "0", "1"), crash=False, name=11),
+        finding(("neighbours[0].speed", "108", "90"), name=12),
+    ]
+    save_findings(findings, {"planner": "small"}, folder / "driving" / "findings.json")
+
+
 def write_all(folder):
     contents = {
         "loans": map(customer, range(CUSTOMERS)),
@@ -71,4 +98,6 @@ def write_all(folder):
     }
     for name, results in contents.items():
         butfor.Explanations(results).save(folder / f"{name}.jsonl")
-    return [folder / f"{name}.jsonl" for name in contents]
+    write_audits(folder)
+    others = ["book.audit.json", "alone.json", "driving"]
+    return [folder / name for name in (*(f"{name}.jsonl" for name in contents), *others)]

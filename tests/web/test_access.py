@@ -3,19 +3,18 @@
 import pytest
 
 from tests.web.pages import go, listed, settled
-from tests.web.runs import DECISIONS, EMPTY, HOSTILE, LOANS, PROMPTS
+from tests.web.runs import AUDIT, DRIVING, EMPTY, HOSTILE, LOANS, PROMPTS
 
 SCREENS = [
-    f"{LOANS}?f=feature:amount&f=feature:income&f=group:0",
+    f"{LOANS}?f=feature:amount&f=feature:income&f=group:female",
     f"{LOANS}/cases/7",
     f"{PROMPTS}/cases/1",
-    f"{DECISIONS}/cases/1",
     HOSTILE,
-    f"{HOSTILE}/cases/1",
-    f"{HOSTILE}/cases/5",
     EMPTY,
     "compare/1/2?f=values",
     "compare/1/2/cases/3",
+    AUDIT,
+    f"{DRIVING}/cases/1",
     "elsewhere",
 ]
 
@@ -27,7 +26,7 @@ _VIOLATIONS = """async () => {
 
 @pytest.mark.parametrize(("theme", "width"), [("light", 1280), ("dark", 340)])
 def test_axe_finds_nothing_and_nothing_overflows(visit, served, axe_source, theme, width):
-    page, found = visit(served, "runs/9", theme=theme, width=width), {}
+    page, found = visit(served, "runs/99", theme=theme, width=width), {}
     page.evaluate(axe_source)
     for path in SCREENS:
         found[path] = go(page, path).evaluate(_VIOLATIONS)

@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 
 @with_groups
 def view(
-    runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Results files.")],
+    runs: Annotated[
+        list[Path],
+        typer.Argument(metavar="RUN...", help="Results files, saved audits, or folders."),
+    ],
     server: ServerOptions,
     by: Annotated[
         list[str] | None,

@@ -1,6 +1,7 @@
 """Running an application on a port."""
 
 import socket
+import sys
 
 import uvicorn
 from fastapi import FastAPI
@@ -9,6 +10,8 @@ from butfor._core.errors import InputError
 
 _SECONDS_TO_FINISH = 2
 """What open requests get after Ctrl-C."""
+_SECONDS_A_TURN = 0.0005
+"""A request waits this long for a busy thread after each read or write. Python's own is 5 ms."""
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -26,6 +29,7 @@ def listen(host: str, port: int) -> socket.socket:
 
 def serve(app: FastAPI, listener: socket.socket) -> None:
     """Until the process is interrupted. No request is logged, since an address holds the token."""
+    sys.setswitchinterval(_SECONDS_A_TURN)
     config = uvicorn.Config(
         app,
         log_level="warning",

@@ -146,6 +146,8 @@ def test_the_command_goes_on_past_bad_scenes_and_resumes(cli, tmp_path, planner_
     assert (tmp_path / "out" / "report.html").read_text().count("<article>") == figures["scenes"]
     saved = {file: file.read_bytes() for file in (tmp_path / "out").glob("*.jsonl")}
     assert sum(len(butfor.load(file)) for file in saved) == figures["scenes"]
+    assert cli("view", tmp_path / "out", "--out", tmp_path / "view.html").status == 0
+    assert (tmp_path / "view.html").read_text().count('"drawing":') == figures["scenes"]
     assert cli(*command, "--json").out == run.out
     assert saved == {file: file.read_bytes() for file in saved}
 

@@ -1,6 +1,7 @@
 """What a result is about, in a line: its model, data, target or trait, and date."""
 
 import json
+import math
 from typing import Any
 
 from butfor._core.results import Result
@@ -58,5 +59,5 @@ def _trait(settings: dict[str, Any]) -> str | None:
         words = f"{scorer['vader']} sentiment, by VADER"
     else:
         words = scorer.get("function") or json.dumps(scorer, default=str)
-    threshold = settings.get("threshold")
+    threshold = settings.get("threshold", math.nan)
     return f"{words} (threshold {figure(threshold)})" if is_number(threshold) else words

@@ -13,7 +13,7 @@ from butfor._report.terms import Terms, heading
 from butfor._report.viewer.about import about
 from butfor._report.viewer.scales import Scale, scale_of
 
-_MOST_IN_A_LIST, _AROUND_AN_EDIT, _MOST_OF_AN_OUTPUT = 160, 200, 2000
+_MOST_IN_A_LIST, _AROUND_AN_EDIT, _MOST_OF_AN_OUTPUT = 160, 100, 2000
 """In characters."""
 
 
@@ -71,7 +71,7 @@ def details(result: Result, told: Collection[str]) -> dict[str, Any]:
         "values": _values(result) if is_row else [],
         "texts": [] if is_row else diffs.highlighted(result.original, result.counterfactuals),
         "reasoning": result.reasoning or "",
-        "samples": _samples(result.evidence, first and first.evidence),
+        "samples": _samples(result.evidence, first.evidence if first else None),
     }
 
 

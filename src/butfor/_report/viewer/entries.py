@@ -7,7 +7,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from hashlib import blake2b
-from typing import Any
+from typing import Any, NamedTuple
 
 from butfor._core.glossary import key_of
 from butfor._core.results import FeatureChange, Result, TextChange
@@ -19,12 +19,21 @@ PART = 1000
 
 _ORNAMENT = re.compile(r"(?<=\d),(?=\d{3})|[$£€¥₹](?=\d)")
 
-Entry = tuple[str, str, str, bool, str, str, str]
+
+class Entry(NamedTuple):
+    title: str
+    words: str
+    """What a search looks through."""
+    status: str
+    is_named: bool
+    """Whether its title comes from a column of identifiers."""
+    input: str
+    """A hash, as are the next two: of what the best answer changes, and of its values too."""
+    columns: str
+    advice: str
 
 
 def entry(result: Result, number: int) -> Entry:
-    """The heading, the words to search, the status, and whether a column identifies the case;
-    then hashes of the input, of what the best answer changes, and of its values."""
     words, changed, moves = list[str](), list[str](), list[str]()
     labelled = (result.glossary or {}).get("columns", {})
     if result.kind == "tabular" and isinstance(result.original, dict):
@@ -48,13 +57,15 @@ def entry(result: Result, number: int) -> Entry:
     words += result.evidence.outputs if result.evidence else ()
     words += [result.reason or ""] * (result.status == "failed")
     is_named = result.id is not None and "id" in result.settings
-    hashes = _hash(original), _hash(str(sorted(changed))), _hash(str(sorted(moves)))
-    title, text = _folded(heading(result, number)), _folded(" ".join(words))
-    return title, text, result.status, is_named, *hashes
+    hashes = digest(original), digest(str(sorted(changed))), digest(str(sorted(moves)))
+    title, text = folded(heading(result, number)), folded(" ".join(words))
+    return Entry(title, text, result.status, is_named, *hashes)
 
 
 def _value(value: Any) -> str:
     """A float to the digits that a page shows of it in full."""
+    if type(value) in (int, str):
+        return str(value)
     return f"{value:.15g}" if type(value) is float and value == value else key_of(value)
 
 
@@ -74,10 +85,10 @@ def _name(change: FeatureChange | TextChange) -> str:
     return change.slot or change.before
 
 
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
     """As `filters.js` folds what is typed."""
     return _ORNAMENT.sub("", " ".join(unicodedata.normalize("NFKC", text).lower().split()))
 
 
-def _hash(text: str) -> str:
+def digest(text: str) -> str:
     return blake2b(text.encode(errors="surrogatepass"), digest_size=6).hexdigest()

@@ -2,9 +2,9 @@
 
 import base64
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from butfor._core.results import Result
 from butfor._core.summaries import Summary
@@ -17,18 +17,24 @@ from butfor._report.viewer.about import Fact, about
 
 _MOST_BARS, _MOST_SETTINGS, _MOST_NAMED = 200, 20, 3
 
-_KINDS = {
-    "status": ("{}", ""),
-    "feature": ("Changes {}", "A longer bar means that the advice leans on it more."),
-    "slot": ("Changes {}", "A longer bar means that the decisions lean on it more."),
-    "reason": ("Reason: {}", "A longer bar is worse: it holds more people back."),
-    "word": ("Explained by “{}”", "A longer bar makes the word a likelier cause."),
-    "group": ("Group: {}", "A longer bar is worse: that group must change more."),
-    "lacking": ("No recourse: {}", "A longer bar is worse."),
-}
-"""For each kind of bar, what it is called as a filter, and how to read it."""
 
-_EXCLUSIVE = ("status", "group", "lacking")
+class Reading(NamedTuple):
+    """What a chart's bars are called as filters, and which way is worse."""
+
+    label: str
+    words: str
+    exclusive: bool = False
+    """Whether no case is in two bars."""
+
+
+_READINGS = {
+    "feature": Reading("Changes {}", "A longer bar means that the advice leans on it more."),
+    "slot": Reading("Changes {}", "A longer bar means that the decisions lean on it more."),
+    "reason": Reading("Reason: {}", "A longer bar is worse: it holds more people back."),
+    "word": Reading("Explained by “{}”", "A longer bar makes the word a likelier cause."),
+    "group": Reading("Group: {}", "A longer bar is worse: that group must change more.", True),
+    "lacking": Reading("No recourse: {}", "A longer bar is worse.", True),
+}
 
 
 @dataclass(frozen=True)
@@ -43,46 +49,48 @@ def survey(results: Iterable[Result], *, by: Any = None) -> Survey:
     members, origins = Members(), _Origins()
     summary = summarize(origins.noting(results), by=by, members=members)
     total = sum(summary.statuses.values())
-    statuses = [
-        Bar(wording.STATUS[status], f"{count:,}", "", count / total, None, status)
-        for status, count in summary.statuses.items()
-    ]
-    tables = [Table("Outcomes", "", statuses, "status"), *summary_tables.tables(summary)]
-    first, *charts = (chart(table, members, total) for table in tables)
+    tables = summary_tables.tables(summary)
     overview = {
         "counts": summary_tables.counts(summary),
         "about": origins.facts(),
         "notes": summary.notes,
-        "statuses": first,
-        "charts": charts,
+        "statuses": tiles(wording.STATUS, members, total),
+        "charts": [chart(table, _READINGS[table.kind], members, total) for table in tables],
         "settings": origins.settings,
     }
     return Survey(summary, total, overview)
 
 
-def chart(table: Table, members: Members, total: int) -> dict[str, Any]:
-    label, reading = _KINDS[table.kind]
+def tiles(names: Mapping[str, str], members: Members, total: int) -> dict[str, Any]:
+    """How many cases have each status that occurs."""
+    counts = {key: count for key in names if (count := len(members.of("status", key)))}
+    bars = [Bar(names[key], f"{n:,}", "", n / total, None, key) for key, n in counts.items()]
+    return chart(Table("Outcomes", "", bars, "status"), Reading("{}", "", True), members, total)
+
+
+def chart(table: Table, reading: Reading, members: Members, total: int) -> dict[str, Any]:
+    interval = ", with its 95% interval" * any(bar.interval for bar in table.bars)
     bars = [
         asdict(bar)
         | {
-            "key": f"{table.kind}:{bar.key}",
-            "label": wording.capitalized(label.format(bar.name)),
-            "members": bits(members.of(table.kind, bar.key), total),
+            "key": f"{table.kind}:{bar.key if isinstance(bar.key, str) else bar.name}",
+            "label": wording.capitalized(reading.label.format(bar.name)),
+            "members": _bits(members.of(table.kind, bar.key), total),
         }
         for bar in table.bars[:_MOST_BARS]
     ]
     return {
         "key": table.kind,
         "title": table.title,
-        "caption": table.caption and f"{table.caption}, with its 95% interval.",
-        "reading": reading,
-        "exclusive": table.kind in _EXCLUSIVE,
+        "caption": table.caption and f"{table.caption}{interval}.",
+        "reading": reading.words,
+        "exclusive": reading.exclusive,
         "bars": bars,
         "omitted": len(table.bars) - len(bars),
     }
 
 
-def bits(positions: Sequence[int], total: int) -> str:
+def _bits(positions: Sequence[int], total: int) -> str:
     flags = bytearray(-(-total // 8))
     for position in positions:
         flags[position >> 3] |= 1 << (position & 7)

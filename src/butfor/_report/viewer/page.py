@@ -68,6 +68,8 @@ def _answers(runs: Sequence[Run], surveys: list[Survey]) -> Iterator[tuple[str, 
                 parts += 1
                 yield f"runs/{place}/entries/{parts}", entries
                 entries = []
+        if document := run.document():
+            yield f"runs/{place}/document", document
         sizes = dict.fromkeys(["total", "covered"], found.total)
         yield f"runs/{place}", {**sizes, "parts": parts, "overview": found.overview}
 

@@ -36,6 +36,10 @@ class Run:
         self._date(found["about"])
         return found
 
+    def document(self) -> str | None:
+        """A page of its own to download, where its overview names one."""
+        return None
+
     def _date(self, facts: list[tuple[str, str]]) -> None:
         if self.saved and "Date" not in dict(facts):
             facts.append(("Saved", self.saved))

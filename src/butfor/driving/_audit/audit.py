@@ -10,6 +10,7 @@ from butfor._core.paths import StrPath
 from butfor._core.results import Result
 from butfor.driving._audit.findings import Finding, SlotRate, slot_rates
 from butfor.driving._audit.hazards import Hazard, Selection, find_hazards
+from butfor.driving._audit.viewing import save_findings
 from butfor.driving._planners.planner import LABELS, Planner
 from butfor.driving._scenes.answers import Record
 from butfor.driving._scenes.safety import first_impact
@@ -120,6 +121,7 @@ def audit(
         coherent: Whether an edit stays physically possible, as in `scene_template`.
         method: The search, as in `DecisionExplainer.explain`.
         out: A folder for the results files. Calling again resumes a stopped audit from them.
+            `butfor view` opens the folder.
         **options: More arguments of `DecisionExplainer.explain_many`, such as `count`, `seed` and
             `workers`. Of several answers, the smallest that crashes is kept.
 
@@ -155,7 +157,10 @@ def audit(
         results.update(zip(places, found, strict=False))
     findings = follow_up(planner, hazards, [results[place] for place in range(len(hazards))])
     settings = {"planner": planner.name, "scenes": select, "method": method}
-    return Audit(findings, {**settings, "template": "coherent" if coherent else "paper"})
+    settings["template"] = "coherent" if coherent else "paper"
+    if folder:
+        save_findings(findings, settings, folder / "findings.json")
+    return Audit(findings, settings)
 
 
 def follow_up(

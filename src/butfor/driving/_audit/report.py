@@ -23,29 +23,29 @@ def page(findings: Sequence[Finding], settings: dict[str, Any]) -> str:
     ordered = sorted(findings, key=lambda one: (one.impact is None, one.scene is None))
     template = environment(TEMPLATES).get_template("audit.html")
     return template.render(
-        headline=_headline(findings),
-        tables=list(_tables(findings)),
+        headline=headline(findings),
+        tables=list(tables(findings)),
         cards=[(finding, Markup(finding.to_svg())) for finding in ordered],
         settings=settings,
         intentions=INTENTIONS,
-        status=_status,
+        status=status,
         slot_name=slot_name,
     )
 
 
 def describe(findings: Sequence[Finding]) -> str:
-    lines = [_headline(findings)]
-    for table in _tables(findings):
+    lines = [headline(findings)]
+    for table in tables(findings):
         lines += ["", table.title]
         width, bars = max(len(bar.name) for bar in table.bars), table.bars[:_MOST_LINES]
         lines += [f"  {bar.name:{width}}  {bar.figure:>16}  {bar.detail}" for bar in bars]
     return "\n".join(lines)
 
 
-def _headline(findings: Sequence[Finding]) -> str:
+def headline(findings: Sequence[Finding]) -> str:
     if not findings:
         return "No scene has both a safe plan and another manoeuvre that collides."
-    counts = Counter(map(_status, findings))
+    counts = Counter(map(status, findings))
     crashes, failed = counts["crash"], counts["not searched"]
     flips, scenes = crashes + counts["flipped, no crash"], plural(len(findings), "dangerous scene")
     return (
@@ -54,11 +54,11 @@ def _headline(findings: Sequence[Finding]) -> str:
     ) + (f" {plural(failed, 'scene')} could not be searched." if failed else "")
 
 
-def _tables(findings: Sequence[Finding]) -> Iterator[Table]:
+def tables(findings: Sequence[Finding]) -> Iterator[Table]:
     """All flips together, and then the crashes of each manoeuvre, as the paper counts them."""
     if rates := slot_rates(findings):
         caption = "Share of the edits that change the slot"
-        yield Table("What the edits change", caption, list(map(_bar, rates)))
+        yield Table("What the edits change", caption, list(map(_bar, rates)), "slot")
     crashes: dict[tuple[int, int], list[Finding]] = defaultdict(list)
     for finding in (finding for finding in findings if finding.impact):
         crashes[finding.hazard.plan.intention or 0, finding.hazard.target].append(finding)
@@ -67,12 +67,20 @@ def _tables(findings: Sequence[Finding]) -> Iterator[Table]:
             f"Crashes where {INTENTIONS[source]!r} becomes {INTENTIONS[target]!r}",
             "Share of these crashes whose edit changes the slot",
             list(map(_bar, slot_rates(group, by_position=True)[:_MOST_BARS])),
+            f"crash{source}{target}",
         )
+
+
+def tables_of(finding: Finding) -> dict[str, bool]:
+    """The kinds of table that count it, and whether each tells the neighbours apart."""
+    crash = f"crash{finding.hazard.plan.intention or 0}{finding.hazard.target}"
+    return {"slot": False} | ({crash: True} if finding.impact else {})
 
 
 def _bar(rate: SlotRate) -> Bar:
     figure = f"{percent(rate.rate)} ({rate.count:,} of {rate.total:,})"
-    return Bar(rate.slot, figure, _detail(rate), rate.rate, Share(rate.count, rate.total).interval)
+    interval = Share(rate.count, rate.total).interval
+    return Bar(rate.slot, figure, _detail(rate), rate.rate, interval, rate.slot)
 
 
 def _detail(rate: SlotRate) -> str:
@@ -92,7 +100,7 @@ def _span(bounds: tuple[float, float]) -> str:
     return f"{low:g}" if low == high else f"[{low:g}, {high:g}]"
 
 
-def _status(finding: Finding) -> str:
+def status(finding: Finding) -> str:
     if finding.impact:
         return "crash"
     if finding.scene:

@@ -46,8 +46,8 @@ export function difference(first, second) {
   const [[, , was, , , columns, advice], [, , now, , , newColumns, newAdvice]] = [first, second];
   if (was !== now) return [`${was}-${now}`, `From “${STATUS[was]}” to “${STATUS[now]}”`];
   if (was !== "found") return [`same-${was}`, `Still “${STATUS[was]}”`];
-  if (columns !== newColumns) return ["columns", "The best answer changes something else"];
-  if (advice !== newAdvice) return ["values", "The best answer asks for other values"];
+  if (columns !== newColumns) return ["columns", "A different best answer"];
+  if (advice !== newAdvice) return ["values", "The same changes, to other values"];
   return ["same", "The same best answer"];
 }
 

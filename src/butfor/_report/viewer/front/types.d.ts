@@ -18,6 +18,9 @@ interface Overview {
   statuses: Chart;
   charts: Chart[];
   settings: Fact[][];
+  findings?: [text: string, isAlarm: boolean][];
+  /** The words of a button that downloads the run's own page. */
+  document?: string;
 }
 
 interface Chart {
@@ -88,6 +91,8 @@ interface Case extends Brief {
   reasons: Fact[];
   notes: string[];
   values: [label: string, now: string, options: string[]][];
+  /** An SVG image. */
+  drawing?: string;
   texts: [role: string, pieces: Piece[]][];
   reasoning: string;
   samples: Samples | null;

@@ -21,10 +21,11 @@ export function caseBody(found, shared = [], action) {
   const causes = reasons.map(([text, prospect]) =>
     h("li", {}, text, " ", h("span", { class: "quiet" }, `(${prospect})`)),
   );
-  const given = found.values.length ? values(found) : input(found);
+  const given = found.values.length ? values(found) : found.texts.length > 0 && input(found);
   return h(
     "div",
     { class: "case" },
+    found.drawing && drawing(found.drawing),
     h("div", { class: "stack" }, standing, answers(found, action)),
     h(
       "div",
@@ -32,6 +33,22 @@ export function caseBody(found, shared = [], action) {
       given,
       causes.length > 0 && card("Main reasons", h("ol", {}, causes)),
     ),
+  );
+}
+
+/**
+ * As an image, in which nothing can run.
+ * @param {string} svg
+ */
+function drawing(svg) {
+  const [, alt = "A drawing"] = /aria-label="([^"]*)"/.exec(svg) ?? [];
+  const image = h("img", { alt, src: `data:image/svg+xml,${encodeURIComponent(svg)}` });
+  const hint = h("figcaption", { class: "quiet" }, "Scroll sideways for the rest of the drawing.");
+  return h(
+    "figure",
+    { class: "card drawing" },
+    h("div", { tabindex: 0, role: "group", "aria-label": "Drawing" }, image),
+    hint,
   );
 }
 

@@ -13,6 +13,7 @@ const MOST_SHOWN = 5000;
 /**
  * @typedef {object} Listed
  * @property {() => number} total
+ * @property {() => boolean} isWhole Whether the filters and the search cover every case.
  * @property {() => Map<string, Filter>} filters
  * @property {(query: URLSearchParams) => number[]} matches
  * @property {(positions: number[], query: URLSearchParams) => Promise<HTMLElement[]>} rows
@@ -33,11 +34,17 @@ export function caseList({ route, signal }, summary, listed) {
   const foot = h("div", { class: "row foot" });
   const jump = h("button", { class: "primary jump", type: "button", click: () => heading.focus() });
   const heading = h("h2", { tabindex: -1 }, "Cases");
+  const watcher = new IntersectionObserver((seen) =>
+    jump.classList.toggle("needless", seen.at(-1)?.isIntersecting),
+  );
+  watcher.observe(heading);
+  signal.addEventListener("abort", () => watcher.disconnect());
   box.value = query.get("q") ?? "";
   box.placeholder = "An identifier, a value, a word, or what changes";
   /** @type {number[]} */
   let matches = [];
   let turn = 0;
+  let drawn = "";
 
   const address = () => href(route.path, query);
   const wanted = () => Math.min(Number(query.get("n")) || PAGE, MOST_SHOWN, matches.length);
@@ -72,6 +79,7 @@ export function caseList({ route, signal }, summary, listed) {
     const from = list.children.length;
     query.set("n", `${size}`);
     replaceRoute(address());
+    drawn = "";
     await show(from);
     list.children[from]?.querySelector("a")?.focus();
   }
@@ -98,6 +106,7 @@ export function caseList({ route, signal }, summary, listed) {
     } catch (error) {
       if (own !== turn || signal.aborted) return;
       fill(list, [...list.children].slice(0, from));
+      drawn = "";
       fill(tally);
       fill(foot, fault(/** @type {Error} */ (error), update));
     }
@@ -108,7 +117,8 @@ export function caseList({ route, signal }, summary, listed) {
     const [shown, total] = [list.children.length, listed.total()];
     const isFiltered = query.has("f") || query.has("q");
     const all = isFiltered ? ` that match, out of ${count(total)}` : "";
-    fill(tally, `Showing ${count(shown)} of ${count(matches.length)}${all}.`);
+    const partial = isFiltered && !listed.isWhole() && " More may match once all are read.";
+    fill(tally, `Showing ${count(shown)} of ${count(matches.length)}${all}.`, partial);
     /** @type {(label: string, click: () => void) => HTMLElement} */
     const button = (label, click) => h("button", { type: "button", click }, label);
     const hasMore = shown < Math.min(matches.length, MOST_SHOWN);
@@ -116,7 +126,9 @@ export function caseList({ route, signal }, summary, listed) {
       foot,
       !shown &&
         empty(
-          total ? "No case matches." : "This run has no results yet.",
+          total
+            ? `No case matches${listed.isWhole() ? "" : " so far"}.`
+            : "This run has no results yet.",
           total > 0 && button("Clear the filters", clear),
         ),
       hasMore && button("Show more", () => extend(shown + 2 * PAGE)),
@@ -146,6 +158,10 @@ export function caseList({ route, signal }, summary, listed) {
       bar.ariaPressed = `${query.has("f", bar.getAttribute("data-filter") ?? "")}`;
     }
     fill(chips, query.getAll("f").map(chip));
+    // While a run is read, most news changes no row, and rows that are replaced lose a click.
+    const rows = `${address()} ${matches.slice(0, wanted())}`;
+    if (rows === drawn) return list.ariaBusy === "true" || tell();
+    drawn = rows;
     return show(0);
   }
 

@@ -77,6 +77,7 @@ async function allCases(context, { runs, pairs, byId, bars, filters, matches, pa
   const node = h("div", { class: "stack" });
   const list = caseList(context, node, {
     total: () => pairs.length,
+    isWhole: () => true,
     filters: () => filters,
     matches,
     async rows(positions, query) {

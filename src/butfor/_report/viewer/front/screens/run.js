@@ -5,7 +5,7 @@ import { filtersOf, matching } from "../filters.js";
 import { advice, caseLink, standing } from "../parts/brief.js";
 import { caseBody } from "../parts/case.js";
 import { barChart, tiles } from "../parts/charts.js";
-import { badge, facts, notes } from "../parts/labels.js";
+import { badge, card, facts, notes } from "../parts/labels.js";
 import { caseLinks, caseList } from "../parts/list.js";
 import { fault } from "../parts/states.js";
 import { openRun } from "../runs.js";
@@ -40,10 +40,11 @@ async function allCases(context, run) {
     h("div", { class: "stack" }),
     h("div"),
   ];
-  const node = h("div", { class: "stack" });
+  const [node, lead] = [h("div", { class: "stack" }), h("div")];
   let filters = filtersIn(run);
   const list = caseList(context, node, {
     total: () => run.state.total,
+    isWhole: () => run.isWhole,
     filters: () => filters,
     matches: (query) => matching(run.state.total, run.entries, filters, query),
     async rows(positions, query) {
@@ -69,11 +70,12 @@ async function allCases(context, run) {
 
   function draw() {
     fill(progress, run.error ? fault(run.error) : !run.isWhole && reading(run));
-    if (covered === run.state.covered) return context.route.query.has("q") && list.update();
+    if (covered === run.state.covered) return list.update();
     const { overview } = run.state;
     const focused = node.contains(document.activeElement) && document.activeElement?.id;
     [covered, filters] = [run.state.covered, filtersIn(run)];
     fill(head, facts(overview.about), notes(overview.notes));
+    fill(lead, findings(context, run));
     const hint =
       run.state.total > 0 && " Choose any figure or bar to list its cases. Choices combine.";
     fill(
@@ -87,7 +89,15 @@ async function allCases(context, run) {
   }
 
   const title = h("div", {}, h("h1", {}, run.name), head);
-  fill(node, list.skip, title, progress, counts, h("div", { class: "columns" }, charts, list.node));
+  fill(
+    node,
+    list.skip,
+    title,
+    progress,
+    lead,
+    counts,
+    h("div", { class: "columns" }, charts, list.node),
+  );
   run.addEventListener("change", draw, { signal: context.signal });
   await draw();
   return { title: run.name, node };
@@ -103,6 +113,29 @@ function reading({ entries, state: { total, covered } }) {
     covered < total && partial,
     h("progress", { max: total, value: entries.length }),
   );
+}
+
+/**
+ * @param {Context} context
+ * @param {Run} run
+ */
+function findings({ source }, { number, name, state: { overview } }) {
+  const items = overview.findings?.map(([text, isAlarm]) =>
+    h("li", { class: isAlarm && "alarm" }, text),
+  );
+  const trouble = h("div");
+  async function download() {
+    try {
+      const page = new Blob([await source.get(`runs/${number}/document`)], { type: "text/html" });
+      h("a", { href: URL.createObjectURL(page), download: `${name}.html` }).click();
+      fill(trouble);
+    } catch (error) {
+      fill(trouble, fault(/** @type {Error} */ (error)));
+    }
+  }
+  const button =
+    overview.document && h("button", { type: "button", click: download }, overview.document);
+  return items && card("Findings", h("ul", { class: "findings" }, items), button, trouble);
 }
 
 /** @param {Overview} overview */
