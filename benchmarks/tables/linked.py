@@ -60,13 +60,13 @@ def measure(task, kind, size):
         values = itertools.product(*([*grid[name], row[name].item()] for name in free))
         rows, every = completed(pd.DataFrame(values, columns=free), row)
         least = efforts(task, rows, every, free)[model.predict(every) == 1].min()
-        line = {"rows": 1, "possible": np.isfinite(least), "missed": np.isfinite(least)}
+        line = {"rows": 1, "possible": int(least < np.inf), "missed": int(least < np.inf)}
         if result.counterfactuals:
             given = pd.DataFrame([answer.input for answer in result.counterfactuals])
             rows, right = completed(given, row)
             agree = np.isclose(given[[*derived]], right[[*derived]]).all(axis=1)
             near = efforts(task, rows, given, free)[0] <= 1.05 * least
-            line |= {"missed": False, "within 5%": near, "disagreeing": (~agree).sum()}
+            line |= {"missed": 0, "within 5%": int(near), "disagreeing": (~agree).sum()}
         yield {"table": task.name, "model": kind} | line
 
 
