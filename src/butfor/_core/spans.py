@@ -1,28 +1,26 @@
 """Text edits as character spans."""
 
 import difflib
-import re
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
 from typing import Any
 
 from butfor._core.results import TextChange
-
-_PIECE = re.compile(r"\s+|-?\d+(?:[.,]\d+)*(?!\w)|\w+(?:['’]\w+)*|.", re.DOTALL)
+from butfor._core.words import pieces
 
 
 def apply_changes(text: str, changes: Iterable[TextChange]) -> str:
     """The text with each of the changes, which must not overlap, made."""
-    pieces, position = [], 0
+    parts, position = [], 0
     for change in sorted(changes, key=lambda change: (change.start, change.end)):
-        pieces += [text[position : change.start], change.after]
+        parts += [text[position : change.start], change.after]
         position = change.end
-    return "".join([*pieces, text[position:]])
+    return "".join([*parts, text[position:]])
 
 
 def diff_words(before: str, after: str) -> tuple[TextChange, ...]:
     """The whole words, numbers and marks that differ, as spans of `before`."""
-    old, new = _PIECE.findall(before), _PIECE.findall(after)
+    old, new = pieces(before), pieces(after)
     starts = [0, *accumulate(map(len, old))]
     matcher = difflib.SequenceMatcher(None, old, new, autojunk=False)
     return tuple(

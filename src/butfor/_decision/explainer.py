@@ -25,9 +25,12 @@ from butfor._decision.budget import Budget
 from butfor._decision.deciders.base import Decider, NoGradients
 from butfor._decision.deciders.choosing import decision_model
 from butfor._decision.methods import ranked, search
+from butfor._decision.natural.rewriter import Rewriter
+from butfor._decision.natural.search import Rewriting
 from butfor._decision.options import MethodOptions, read_options
 from butfor._decision.rehearsal import stand_in
 from butfor._decision.search.evaluator import Evaluator
+from butfor._decision.search.readability import awkward_notes
 from butfor._decision.search.verification import Verifier
 from butfor._decision.stored import change_since, near_misses
 from butfor._decision.templates.files import describe, rules_of
@@ -55,6 +58,7 @@ class _Arguments:
     time_limit: float | None
     options: MethodOptions
     side: str | None
+    rewriting: Rewriting | None
 
 
 class DecisionExplainer:
@@ -148,6 +152,8 @@ class DecisionExplainer:
             dtype=dtype,
         )
         self._task = self._model.task
+        self._rewriter: Rewriter | None = None
+        """The last one used, so that a model is loaded once for many calls."""
 
     def explain(
         self,
@@ -162,6 +168,9 @@ class DecisionExplainer:
         time_limit: float | None = None,
         options: Mapping[str, Any] | None = None,
         side: str = "both",
+        prefer: str = "smallest",
+        rewriter: Any = None,
+        examples: Iterable[Sequence[str]] | None = None,
     ) -> Result:
         """Find the smallest edits after which the model decides `target`.
 
@@ -181,6 +190,12 @@ class DecisionExplainer:
             time_limit: The most seconds of search. Answers then depend on the machine's speed.
             options: The method's own settings, such as `{"max_changes": 3}`.
             side: Which text of a pair may change: "first", "second" or "both".
+            prefer: "smallest" changes the fewest words, even if the text then reads badly.
+                "natural" has a rewriter propose edits that a person might write.
+            rewriter: For "natural": a Hugging Face name or model, a generator such as
+                `OpenAIGenerator`, or a function from a prompt to a reply. By default
+                SmolLM2-360M-Instruct, which runs on this machine.
+            examples: For "natural": `(before, after)` pairs that show the rewriter the task.
 
         Returns:
             A `Result` with verified counterfactuals, smallest first. If there are none, it has a
@@ -201,7 +216,7 @@ class DecisionExplainer:
             'It was an excellent day.'
         """
         given = (target, count, method, seed, editable, max_samples, time_limit, options)
-        return self._explain(self._checked(*given, side), text).result
+        return self._explain(self._checked(*given, side, prefer, rewriter, examples), text).result
 
     def explain_many(
         self,
@@ -219,6 +234,9 @@ class DecisionExplainer:
         time_limit: float | None = None,
         options: Mapping[str, Any] | None = None,
         side: str = "both",
+        prefer: str = "smallest",
+        rewriter: Any = None,
+        examples: Iterable[Sequence[str]] | None = None,
     ) -> Explanations:
         """Explain each of many inputs. One that cannot be explained fails alone.
 
@@ -237,6 +255,9 @@ class DecisionExplainer:
             time_limit: As for `explain`, for each input.
             options: As for `explain`.
             side: As for `explain`.
+            prefer: As for `explain`.
+            rewriter: As for `explain`.
+            examples: As for `explain`.
 
         Returns:
             One `Result` for each input, in their order.
@@ -256,13 +277,13 @@ class DecisionExplainer:
             ['found', 'nothing_to_explain', 'failed']
         """
         given = (target, count, method, seed, editable, max_samples, time_limit, options)
-        arguments = self._checked(*given, side)
+        arguments = self._checked(*given, side, prefer, rewriter, examples)
         job = Job(
             kind="decision",
             explain=lambda chunk: [self._explain(arguments, text).result for text in chunk],
             settings=self._settings(arguments),
             seed=arguments.seed,
-            fingerprints=self._fingerprints,
+            fingerprints=partial(self._fingerprints, arguments.rewriting),
             recheck=lambda stored: [self._recheck(arguments, one) for one in stored],
             explain_to_store=lambda chunk: [self._explain(arguments, text) for text in chunk],
         )
@@ -321,6 +342,9 @@ class DecisionExplainer:
         time_limit: float | None,
         options: Mapping[str, Any] | None,
         side: str,
+        prefer: str,
+        rewriter: Any,
+        examples: Any,
     ) -> _Arguments:
         check_choice("side", side, pairs.SIDES)
         self._task.find(target)
@@ -328,7 +352,10 @@ class DecisionExplainer:
         seed = validate("seed", seed, NonNegativeInt)
         validate("max_samples", max_samples, PositiveInt | None)
         validate("time_limit", time_limit, PositiveFloat | None)
-        chosen = read_options(method, options)
+        chosen = read_options(method, options, prefer)
+        rewriting = self._rewriting(rewriter, examples) if prefer == "natural" else None
+        if rewriting is None and not (rewriter is None and examples is None):
+            raise InputError("rewriter and examples are for prefer='natural'. Add that.")
         if chosen.needs_gradients() and not self._model.has_gradients:
             raise NoGradients(self._model.why_no_gradients())
         if editable is not None:
@@ -342,8 +369,22 @@ class DecisionExplainer:
         limits = (editable, max_samples, time_limit)
         # Defaults stay out of the settings, by which runs from before these arguments are known.
         return _Arguments(
-            target, count, method, seed, *limits, chosen, None if side == "both" else side
+            target,
+            count,
+            method,
+            seed,
+            *limits,
+            chosen,
+            None if side == "both" else side,
+            rewriting,
         )
+
+    def _rewriting(self, given: Any, examples: Any) -> Rewriting:
+        rewriter = self._rewriter
+        if rewriter is None or rewriter.given != given:
+            rewriter = self._rewriter = Rewriter(given)
+        pairs = examples.to_numpy().tolist() if hasattr(examples, "to_numpy") else examples
+        return Rewriting(rewriter, validate("examples", pairs, list[tuple[str, str]] | None) or [])
 
     def _explain(self, arguments: _Arguments, text: Any) -> Stored:
         form = self._form(arguments, text)
@@ -408,9 +449,14 @@ class DecisionExplainer:
         if not form.editable:
             reason = "Nothing in this input may be edited."
             return Stored(result(status="none_found", reason=reason))
+        if arguments.rewriting and not form.texts:
+            raise InputError(
+                "prefer='natural' rewrites free text, and the template has no Text slot."
+            )
         evaluator, options = Evaluator(decider, form, target, original), arguments.options
         seed = derive_seed(arguments.seed, form.text, target)
-        ending = search(evaluator, self._model, arguments.method, options, arguments.count, seed)
+        asked = (arguments.method, options, arguments.count, seed, arguments.rewriting)
+        ending = search(evaluator, self._model, *asked)
         verifier = Verifier(evaluator)
         with limited_to(arguments.time_limit and max(arguments.time_limit, _SECONDS_TO_VERIFY)):
             found = verifier.verified(ranked(evaluator, options), arguments.count)
@@ -418,24 +464,34 @@ class DecisionExplainer:
         if found:
             caveat = "The search ran out of budget, so other or smaller edits may exist."
             notes = (*evaluator.notes(), *([] if ending == "finished" else [caveat]))
+            if not arguments.rewriting:
+                notes += tuple(awkward_notes(evaluator, found, getattr(options, "words", ())))
             # Any other kind of model is known by its name or its weights.
             misses = near_misses(evaluator, found) if self._model.is_opaque else []
             return Stored(result(status="found", counterfactuals=found, notes=notes), misses)
         reason = verifier.reason(ending, getattr(options, "max_changes", None))
+        if arguments.rewriting and ending == "finished" and not evaluator.flips_so_far():
+            reason = (
+                "None of the rewriter's proposals flipped the decision. "
+                "Try examples, a larger rewriter, or prefer='smallest'."
+            )
         miss = verifier.closest_miss()
         return Stored(result(status="none_found", reason=reason, closest_miss=miss))
 
     def _settings(self, arguments: _Arguments) -> dict[str, Any]:
-        asked = {**asdict(arguments), "labels": self._task.labels, "prompt": self._task.prompt}
+        asked = asdict(replace(arguments, rewriting=None))
+        asked |= arguments.rewriting.settings() if arguments.rewriting else {}
+        asked |= {"labels": self._task.labels, "prompt": self._task.prompt}
         asked |= {"after": self._task.after, "rule": self._task.rule, "seed": None}
         asked["template"] = self._template and describe(self._template)
         given = {name: value for name, value in asked.items() if value is not None}
         settings: dict[str, Any] = plain(self._model.settings() | given)
         return settings
 
-    def _fingerprints(self) -> dict[str, str]:
+    def _fingerprints(self, rewriting: Rewriting | None) -> dict[str, str]:
         rules = map(object_fingerprint, rules_of(self._template) if self._template else [])
-        return {**self._model.fingerprints(), "template": fingerprint(list(rules))}
+        known = {**self._model.fingerprints(), "template": fingerprint(list(rules))}
+        return known | ({"rewriter": rewriting.rewriter.fingerprint()} if rewriting else {})
 
 
 def _check_text(text: Any) -> None:

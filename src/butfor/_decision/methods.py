@@ -7,7 +7,14 @@ from butfor._core.deadlines import TimeLimitError
 from butfor._decision.budget import BudgetSpent
 from butfor._decision.deciders.base import NoGradients
 from butfor._decision.deciders.models import DecisionModel
-from butfor._decision.options import AutoOptions, MethodOptions, PaperOptions, SlotOptions
+from butfor._decision.natural.search import NaturalSearch, Rewriting
+from butfor._decision.options import (
+    AutoOptions,
+    MethodOptions,
+    NaturalOptions,
+    PaperOptions,
+    SlotOptions,
+)
 from butfor._decision.search.evaluator import Evaluator
 from butfor._decision.search.slot_search import SlotSearch
 from butfor._decision.templates.form import Edit
@@ -20,11 +27,15 @@ def search(
     options: MethodOptions,
     count: int,
     seed: int,
+    rewriting: Rewriting | None = None,
 ) -> str:
     """Run a method, which leaves its candidates with the evaluator, and say how it ended."""
     evaluator.budget.reserve = min(count + 1, evaluator.budget.max_samples // 2)
     try:
-        if isinstance(options, PaperOptions):
+        if isinstance(options, NaturalOptions):
+            assert rewriting is not None
+            NaturalSearch(evaluator, rewriting, options, seed).run(count)
+        elif isinstance(options, PaperOptions):
             _run_paper(evaluator, evaluator.decider, method, options, seed)
         else:
             find = _finder(evaluator, evaluator.decider, model, options, seed)
@@ -40,6 +51,9 @@ def search(
 def ranked(evaluator: Evaluator, options: MethodOptions) -> list[Edit]:
     """Finished answers, and then other flips if the search had no time to finish any more."""
     flips = evaluator.smallest_first(evaluator.flips_so_far())
+    if isinstance(options, NaturalOptions):
+        most = options.max_changes or float("inf")
+        return evaluator.answers or [e for e in flips if evaluator.size(e).changes <= most]
     if isinstance(options, SlotOptions):
         answers = sorted(evaluator.answers, key=evaluator.size)
         spares = [edit for edit in flips if evaluator.size(edit).changes <= options.max_changes]

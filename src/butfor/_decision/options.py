@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, StringConstraints
 
-from butfor._core.errors import check_choice
+from butfor._core.errors import InputError, check_choice
 from butfor._core.validation import (
     NonNegativeFloat,
     NonNegativeInt,
@@ -107,7 +107,21 @@ class GcgOptions(PaperOptions):
     swaps: PositiveInt = 512
 
 
-MethodOptions = SlotOptions | PaperOptions
+@dataclass(frozen=True)
+class NaturalOptions:
+    rewrites: PositiveInt = 8
+    """How many are drawn for a sentence at a time."""
+    attempts: PositiveInt = 3
+    """The most draws for one sentence."""
+    max_draws: PositiveInt = 16
+    """The most draws for one input."""
+    max_changes: PositiveInt | None = None
+
+    def needs_gradients(self) -> bool:
+        return False
+
+
+MethodOptions = SlotOptions | PaperOptions | NaturalOptions
 METHODS: dict[str, type[MethodOptions]] = {
     "auto": AutoOptions,
     "drivex": DrivexOptions,
@@ -122,15 +136,21 @@ _ADAPTED = {
 }
 
 
-def read_options(method: str, given: Mapping[str, Any] | None) -> MethodOptions:
+def read_options(
+    method: str, given: Mapping[str, Any] | None, prefer: str = "smallest"
+) -> MethodOptions:
     check_choice("method", method, METHODS)
-    types = {field.name: field.type for field in fields(METHODS[method])}
+    check_choice("prefer", prefer, ("smallest", "natural"))
+    if prefer == "natural" and method != "auto":
+        raise InputError(f"prefer='natural' has its own search. Omit method={method!r}.")
+    kind, owner = (NaturalOptions, prefer) if prefer == "natural" else (METHODS[method], method)
+    types = {field.name: field.type for field in fields(kind)}
     values: dict[str, Any] = {}
     for name, value in (validate("options", given, Mapping[str, Any] | None) or {}).items():
-        check_choice(f"option of {method}", name, types)
+        check_choice(f"option of {owner}", name, types)
         values[name] = validate(name, value, types[name])
     if values.get("adapted"):
         values = _ADAPTED[method] | values
     if "steps" in values and "extra_steps" in types:
         values.setdefault("extra_steps", 0)
-    return METHODS[method](**values)
+    return kind(**values)

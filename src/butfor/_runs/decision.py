@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, replace
+from functools import partial
 from typing import Any
 
 from butfor._core.costs import Cost
@@ -10,6 +11,7 @@ from butfor._decision import DecisionExplainer
 from butfor._decision.deciders.choosing import classifier_config
 from butfor._files.decoding import Notice, quiet
 from butfor._files.imports import import_object, names_an_object
+from butfor._files.texts import read_texts
 from butfor._runs.descriptions.decision import DeciderOptions, DecisionRun, DecisionSearchOptions
 from butfor._runs.descriptions.shared import comma_list
 from butfor._runs.hosted import costs_of, hosted_generator
@@ -33,7 +35,24 @@ def prepare_decision(run: DecisionRun, notice: Notice) -> PreparedRun[DecisionEx
         **asdict(run.decider.local),
         **asdict(run.hardware),
     )
-    return PreparedRun(explainer, inputs, _search_arguments(run.search), kept.told)
+    arguments = _search_arguments(run.search) | _rewriting(run, notice)
+    return PreparedRun(explainer, inputs, arguments, kept.told)
+
+
+def _rewriting(run: DecisionRun, notice: Notice) -> dict[str, Any]:
+    given, examples = run.rewriting, None
+    if given.examples is not None:
+        read = partial(read_texts, given.examples, encoding=run.inputs.encoding)
+        sides = read(column="before", notice=notice), read(column="after")
+        examples = [pair for pair in zip(*sides, strict=True) if all(pair)]
+    rewriter: Any = given.rewriter
+    if given.rewriter_url is not None:
+        if rewriter is None:
+            raise InputError("--rewriter-url needs --rewriter, the model's name on that server.")
+        rewriter = butfor.OpenAIGenerator(rewriter, given.rewriter_url)
+    elif rewriter is not None and names_an_object(rewriter):
+        rewriter = import_object(rewriter)
+    return {"rewriter": rewriter, "examples": examples}
 
 
 def decision_costs(prepared: PreparedRun[DecisionExplainer]) -> list[Cost]:

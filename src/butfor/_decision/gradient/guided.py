@@ -62,6 +62,9 @@ class GuidedSearch:
                 self._evaluator.accept(self._chosen)
             raise
         answer = flip and shrink(self._evaluator, flip)
+        if answer and self._has_words(answer):
+            self._naturalness.read([answer])
+            self._evaluator.awkward[answer.text] = not self._is_natural(answer)
         return answer if answer and self._evaluator.size(answer).changes <= most else None
 
     def _beam(self, depth: int, sift: Callable[[list[Edit]], list[Edit]]) -> Edit | None:

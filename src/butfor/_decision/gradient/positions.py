@@ -1,21 +1,19 @@
 """The editable tokens of one text, and the way from new tokens back to text."""
 
-import re
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
+from butfor._core.words import word_spans
 from butfor._decision.deciders.causal.model import CausalModel
 from butfor._decision.deciders.causal.prompting import Query
 from butfor._decision.deciders.causal.vocabulary import shape_of
 from butfor._decision.templates.form import Edit, Form
 from butfor._decision.templates.parsing import Field
 from butfor._decision.templates.slots import tokens_within
-
-# Scripts from U+0E00 on include those that are written without spaces, where any token may change.
-_WITHIN_A_WORD = re.compile(r"(?:[^\W\u0e00-\U0010ffff]|['’]){2}")
 
 
 class Place(NamedTuple):
@@ -111,13 +109,16 @@ class Positions:
             [i for i, text in enumerate(written) if text.startswith(lead) and text.endswith(trail)]
         )
 
+    @cached_property
+    def _within_words(self) -> set[int]:
+        return {at for start, end in word_spans(self.text) for at in range(start + 1, end)}
+
     def _other_words(self, place: Place) -> Tensor:
         """A whole word may become another. A mark or a piece of a word stays."""
         vocabulary = self._vocabulary
         surface = vocabulary.surfaces[self.ids[place.position]]
         start = place.end - len(surface.strip())
-        joins = (self._span(edge - 1, edge + 1) for edge in (start, place.end))
-        if not surface.strip().isalnum() or any(map(_WITHIN_A_WORD.fullmatch, joins)):
+        if not surface.strip().isalnum() or not {start, place.end}.isdisjoint(self._within_words):
             return vocabulary.mask([])
         return vocabulary.by_shape[shape_of(surface)] & vocabulary.words
 

@@ -10,8 +10,16 @@ from butfor._decision.deciders.causal.model import CausalModel
 from butfor._decision.deciders.causal.vocabulary import shape_of
 from butfor._decision.gradient.embeddings import TINY, EmbeddingTable
 from butfor._decision.gradient.positions import Positions
-from butfor._decision.search.english import NEGATORS
-from butfor._decision.search.words import deleted, inserted, replaced, reversals, words_in
+from butfor._decision.search.english import JUDGEMENTS, NEGATORS
+from butfor._decision.search.words import (
+    deleted,
+    inserted,
+    intensified,
+    judgements,
+    replaced,
+    reversals,
+    words_in,
+)
 from butfor._decision.templates.form import Edit, Form
 from butfor._decision.templates.slots import tokens_within
 
@@ -100,8 +108,11 @@ class Suggestions:
         turned = zip_longest(*(reversals(form, edit, words, index) for index in order))
         plain = filter(None, chain.from_iterable(turned))
         options = {index: self._replacements(index) for index in self._ranked[: len(_WIDTHS[-1])]}
+        judged = judgements(form, edit, (words[index] for index in self._ranked))
+        yield list(intensified(form, edit, words))
         for number, widths in enumerate(_WIDTHS):
             edits: list[Edit | None] = list(islice(plain, _REVERSALS))
+            edits += islice(judged, len(JUDGEMENTS) if number else 0)
             for index, width in zip(self._ranked, widths, strict=False):
                 new_words = [*extra, *options[index][:width]]
                 edits += [replaced(form, edit, words[index], new) for new in new_words]

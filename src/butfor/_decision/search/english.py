@@ -11,6 +11,18 @@ _MOST_OPPOSITES = 3
 _LONGEST_NUMBER = 9
 """More digits make an identifier, not a quantity."""
 
+_DEGREES = "very so too quite really rather pretty extremely absolutely totally"
+_LINKS = "am is are was were be been isn't aren't wasn't weren't looks feels seems smells tastes"
+_BEFORE_AN_ADJECTIVE = frozenset([*_DEGREES.split(), *_LINKS.split(), "it's", "i'm"])
+_ADJECTIVE_ENDING = re.compile(r"\w{3}(?:ous|ful|less|able|ible|ive|ish)$")
+_SMALL = "a an the my our your his her their its this that in on at to of for from by with no it"
+FUNCTION_WORDS = _BEFORE_AN_ADJECTIVE | TAKES_NOT | NEGATORS | {*_SMALL.split(), "also", "still"}
+_PRAISE = "good great excellent wonderful lovely perfect"
+_BLAME = "bad poor terrible awful horrible disappointing"
+JUDGEMENTS = [word for pair in zip(_PRAISE.split(), _BLAME.split(), strict=True) for word in pair]
+"""Adjectives that can be said of anything."""
+INTENSIFIERS = ["absolutely", "really", "truly", "very", "simply"]
+
 # Each word on one side of a colon reverses those on the other, the likeliest first.
 _OPPOSITES = """
 good great fine nice: bad poor | excellent wonderful amazing fantastic superb: terrible awful
@@ -25,7 +37,7 @@ smart clever: stupid | safe: dangerous unsafe | reliable: unreliable | clear: un
 success: failure | successful: unsuccessful | works: fails | worked passed succeeded: failed
 pass succeed: fail | win: lose | won: lost | profit gain: loss | rich: poor | recommend: avoid
 right correct: wrong | true: false | real: fake | valid: invalid | legal: illegal
-honest: dishonest | yes: no | always often: never rarely | all: none | everything: nothing
+honest: dishonest | yes: no | always often: never rarely | everything: nothing
 everyone: nobody | with: without | more: less | most: least | many: few | much: little | some: no
 before: after | high: low | higher: lower | large big: small | long: short | heavy: light
 hot warm: cold | new: old | young: old | early: late | full: empty | open: closed | up: down
@@ -38,6 +50,15 @@ employed: unemployed | permanent: temporary | public: private | possible: imposs
 likely: unlikely | able: unable | available: unavailable | calm: furious | is: isn't | are: aren't
 was: wasn't | were: weren't | do: don't | does: doesn't | did: didn't | can: cannot can't
 could: couldn't | will: won't | would: wouldn't | should: shouldn't | has: hasn't
+have: haven't
+original: predictable | gentle: harsh rough | smooth: bumpy | soft tender: tough | sharp: blunt
+bright: dim dark | sturdy solid: flimsy | spotless: filthy | spacious: cramped | fair: unfair
+pleasant: unpleasant | careful: careless | patient: impatient | affordable: overpriced
+funny: unfunny | delighted: annoyed | impressive: disappointing | satisfying: frustrating
+helpful: unhelpful | friendly: unfriendly | intact: broken damaged | dry: wet
+perfectly beautifully brilliantly: terribly horribly | easily: barely | politely: rudely
+lasted survived: died broke | helped: ignored | agreed: refused | saved: wasted | saves: wastes
+fixed: ruined | pleasure joy delight: pain nightmare | triumph masterpiece: disaster mess
 """
 
 
@@ -61,7 +82,29 @@ def opposites(word: str) -> list[str]:
     if word.isascii() and word.isdigit() and len(word) <= _LONGEST_NUMBER:
         number = int(word)
         return [str(n) for n in (number * 2, number // 2, number * 10, 0, 1) if n != number]
+    if parts := re.fullmatch(r"(well|ill|badly|poorly)(-.+)", word.lower()):
+        return [("badly" if parts[1] == "well" else "well") + parts[2]]
     return _table().get(word.lower().replace("’", "'"), [])[:_MOST_OPPOSITES]
+
+
+def is_adjective(before: str, word: str) -> bool:
+    """A guess from its ending, or from a word such as "was" or "very" just before it."""
+    word, previous = (
+        word.lower(),
+        before.lower().replace("’", "'").removesuffix("not ").split()[-1:],
+    )
+    if word in JUDGEMENTS or _ADJECTIVE_ENDING.search(word):
+        return True
+    is_plain = word.isalpha() and word not in FUNCTION_WORDS and not word.endswith(("ly", "ing"))
+    return is_plain and not _BEFORE_AN_ADJECTIVE.isdisjoint(previous)
+
+
+def with_articles(old: str, new: str) -> str:
+    """`new`, with "a" or "an" made to agree wherever the next word is not as in `old`."""
+    for found in reversed(list(re.finditer(r"(?i)\ban? (?=(\w+))", new))):
+        if not re.search(rf"\b{found[0]}{found[1]}\b", old):
+            new = with_article(new[: found.end()], found[1]) + new[found.end() :]
+    return new
 
 
 def with_article(before: str, rest: str) -> str:

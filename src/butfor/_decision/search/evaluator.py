@@ -1,16 +1,14 @@
 """Every search has its candidates evaluated here, which keeps to the budget and asks only once."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from butfor._core.errors import InputError, ModelError, UnavailableError
 from butfor._core.results import TextChange
 from butfor._core.retries import without_waiting
+from butfor._core.words import count_words
 from butfor._decision.deciders.base import Decider, Decision
 from butfor._decision.templates.form import Edit, Form
-
-WORD = re.compile(r"-?\d+(?:[.,]\d+)*(?!\w)|\w+(?:['’]\w+)*")
 
 
 class EditSize(NamedTuple):
@@ -30,6 +28,10 @@ class Evaluator:
         """The evaluated texts that fit the template."""
         self.invalid: set[str] = set()
         """Those that do not, which only the paper's methods propose."""
+        self.probes: set[str] = set()
+        """Texts that were read only to guide the search, such as one sentence alone."""
+        self.awkward: dict[str, bool] = {}
+        """Whether an answer reads badly, where a fluency model has judged that."""
         self.answers: list[Edit] = []
         """Finished answers. Edits that only add to one of them are of no more interest."""
         self._taken: list[frozenset[object]] = []
@@ -43,6 +45,11 @@ class Evaluator:
             batch, waiting = waiting[:size], waiting[size:]
             self.decisions.update(zip(batch, self._decisions(batch), strict=True))
             self.budget.spend(len(batch))
+
+    def probe(self, texts: Iterable[str]) -> None:
+        texts = list(texts)
+        self.probes.update(text for text in texts if text not in self.decisions)
+        self.decide(texts)
 
     def _decisions(self, batch: list[str]) -> list[Decision]:
         try:
@@ -131,7 +138,4 @@ class Evaluator:
 
 def words_changed(changes: Sequence[TextChange]) -> int:
     """Words replaced, inserted or deleted. A change of marks alone counts as one."""
-    return sum(
-        max(len(WORD.findall(change.before)), len(WORD.findall(change.after)), 1)
-        for change in changes
-    )
+    return sum(max(count_words(change.before), count_words(change.after), 1) for change in changes)

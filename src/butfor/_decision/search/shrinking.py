@@ -5,6 +5,7 @@ from itertools import combinations
 
 from butfor._core.results import TextChange
 from butfor._core.spans import apply_changes
+from butfor._decision.search.english import with_articles
 from butfor._decision.search.evaluator import Evaluator
 from butfor._decision.search.words import atomic_changes
 from butfor._decision.templates.form import Edit, Form
@@ -93,4 +94,6 @@ def _joined(form: Form, parts: tuple[tuple[str, TextChange], ...]) -> Edit | Non
         name: apply_changes(form.editable[name].text, [c for n, c in parts if n == name])
         for name, _ in parts
     }
+    for name in slots.keys() & set(form.texts):
+        slots[name] = with_articles(form.editable[name].text, slots[name])
     return form.edit(slots)

@@ -45,7 +45,9 @@ class Verifier:
 
     def closest_miss(self) -> Counterfactual | None:
         decisions = self._evaluator.decisions | self._refuted
-        misses = [text for text in islice(decisions, 1, None) if not decisions[text].error]
+        probes = self._evaluator.probes - self._evaluator.tried.keys()
+        edits = (text for text in islice(decisions, 1, None) if text not in probes)
+        misses = [text for text in edits if not decisions[text].error]
         if not misses:
             return None
         text = max(misses, key=lambda text: decisions[text].margins[self._evaluator.target])
@@ -54,12 +56,14 @@ class Verifier:
         return self._describe(text, self._evaluator.tried.get(text), decisions[text])
 
     def reason(self, ending: str, max_changes: int | None) -> str:
-        count, flips = len(self._evaluator.decisions) - 1, self._evaluator.flips_so_far()
+        probes = self._evaluator.probes - self._evaluator.tried.keys()
+        count = len(self._evaluator.decisions.keys() - probes) - 1
+        flips = self._evaluator.flips_so_far()
         if self._refuted:
             return "The edits that seemed to flip the decision did not hold when judged afresh."
         if (flips or any(self._invalid_flips)) and not any(map(self._form.fits, flips)):
             return "The only edits that flipped the decision do not fit the template."
-        if flips and ending == "finished":
+        if flips and max_changes and ending == "finished":
             return f"Every edit that flipped the decision needs over {max_changes} changes."
         tried = f"{count:,} edit{'' if count == 1 else 's'}"
         if ending != "finished":

@@ -6,15 +6,19 @@ from itertools import accumulate, islice
 from typing import NamedTuple
 
 from butfor._core.results import TextChange
+from butfor._core.words import is_unspaced, word_spans
 from butfor._decision.deciders.base import Hint
 from butfor._decision.search.english import (
+    INTENSIFIERS,
+    JUDGEMENTS,
     NEGATORS,
     STOCK_WORDS,
     TAKES_NOT,
+    is_adjective,
     opposites,
     with_article,
 )
-from butfor._decision.search.evaluator import WORD, Evaluator
+from butfor._decision.search.evaluator import Evaluator
 from butfor._decision.templates.form import Edit, Form
 
 _ROUND = 24
@@ -41,9 +45,10 @@ class Word(NamedTuple):
 
 def words_in(form: Form, edit: Edit) -> list[Word]:
     return [
-        Word(name, *match.span(), match[0])
+        Word(name, start, end, text[start:end])
         for name in form.texts
-        for match in WORD.finditer(form.current(edit, name))
+        for text in [form.current(edit, name)]
+        for start, end in word_spans(text)
     ]
 
 
@@ -65,7 +70,8 @@ def inserted(form: Form, edit: Edit, word: Word, new: str) -> Edit | None:
     if _opens_sentence(before) and word.text.istitle():
         new = new[0].upper() + new[1:]
         rest = rest if re.match(r"I\b", rest) else rest[0].lower() + rest[1:]
-    return form.edit(edit.slots | {word.slot: _spliced(before, f"{new} {rest}")})
+    space = "" if is_unspaced(rest[0]) else " "
+    return form.edit(edit.slots | {word.slot: _spliced(before, new + space + rest)})
 
 
 def deleted(form: Form, edit: Edit, word: Word) -> Edit | None:
@@ -77,9 +83,9 @@ def deleted(form: Form, edit: Edit, word: Word) -> Edit | None:
         rest = rest[:1].upper() + rest[1:] if word.text[0].isupper() else rest
     elif before.endswith(" ") and rest.startswith(" "):
         rest = rest[1:]
-    elif not rest[:1].isalnum():
+    elif not rest[:1].isalnum() and not before[-1:].isalnum():
         before = before.rstrip(",; ") if rest[:1] in ",.;!?" else before.rstrip(" ")
-    if not WORD.search(before + rest):
+    if not any(map(str.isalnum, before + rest)):
         return None
     return form.edit(edit.slots | {word.slot: _spliced(before, rest)})
 
@@ -93,6 +99,21 @@ def reversals(form: Form, edit: Edit, words: Sequence[Word], index: int) -> Iter
         yield deleted(form, edit, word)
     elif index and words[index - 1].text.lower() in TAKES_NOT:
         yield inserted(form, edit, word, "not")
+
+
+def judgements(form: Form, edit: Edit, words: Iterable[Word]) -> Iterator[Edit | None]:
+    """Adjectives that suit anything, such as "lovely", in the place of other adjectives."""
+    for word in words:
+        if is_adjective(form.current(edit, word.slot)[: word.start], word.text):
+            yield from (replaced(form, edit, word, new) for new in JUDGEMENTS)
+
+
+def intensified(form: Form, edit: Edit, words: Iterable[Word]) -> Iterator[Edit | None]:
+    """Where a new adjective fell short, a stronger form of it reads better than another change."""
+    for word in words:
+        is_new = word.text not in form.editable[word.slot].text
+        if is_new and is_adjective(form.current(edit, word.slot)[: word.start], word.text):
+            yield from (inserted(form, edit, word, new) for new in INTENSIFIERS)
 
 
 def atomic_changes(form: Form, name: str, new: str) -> list[TextChange]:
@@ -176,6 +197,7 @@ class WordProposer:
         turned = (e for index in order for e in reversals(form, edit, words, index))
         yield list(islice(turned, _ROUND))
         weightiest = sorted(words, key=lambda word: -hints[word].weight)[:_WEIGHTIEST]
+        yield [*intensified(form, edit, words), *islice(judgements(form, edit, weightiest), _ROUND)]
         yield [replaced(form, edit, w, new) for w in weightiest for new in hints[w].replacements]
         yield [deleted(form, edit, word) for word in weightiest]
 

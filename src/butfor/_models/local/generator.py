@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from butfor._core.deadlines import check_time
@@ -162,6 +163,7 @@ class LocalBackend(GeneratorBackend):
             self._check_room(len(tokens), decoding.max_new_tokens)
             stop = request.options.get("stop") or ()
             stops = (stop,) if isinstance(stop, str) else tuple(stop)
+            decoding = replace(decoding, end_tokens=decoding.end_tokens + _whole(tokenizer, stops))
             yield from (EncodedDraw(i, draws[i].seed, tokens, decoding, stops) for i in positions)
 
     def _decoding(self, request: Request) -> Decoding:
@@ -177,6 +179,12 @@ class LocalBackend(GeneratorBackend):
         ends = tokenizer.eos_token_id if config.eos_token_id is None else config.eos_token_id
         ends = ends if isinstance(ends, list | tuple) else [] if ends is None else [ends]
         return Decoding(**chosen, end_tokens=tuple(ends))
+
+
+def _whole(tokenizer: Any, stops: tuple[str, ...]) -> TokenIds:
+    """The stop texts that are one token, after which nothing needs to be written."""
+    spelled = {stop: tokenizer.encode(stop, add_special_tokens=False) for stop in stops}
+    return tuple(ids[0] for s, ids in spelled.items() if ids and tokenizer.decode(ids[:1]) == s)
 
 
 def _output(tokenizer: Any, tokens: TokenIds, draw: EncodedDraw) -> Output:

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable, Iterable
 
+from butfor._core.words import between, sentence_spans
+
 Span = tuple[int, int]
 Splitter = Callable[[str], Iterable[Span]]
 
@@ -19,35 +21,17 @@ _MARKS = (
 _WORD = re.compile(rf"[{_UNSPACED}][{_MARKS}]*|[^\s{_UNSPACED}]+")
 _LINE = re.compile(r"[^\r\n]+")
 _BLANK_LINE = re.compile(r"(?:\r\n|\n|\r(?!\n))[^\S\r\n]*[\r\n]")
-# A line break ends a sentence unless the next line goes on in lower case, as wrapped prose does.
-_HARD_BREAK = re.compile(r"[\r\n](?!\s*[a-zß-ÿа-я])")
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def matches(pattern: re.Pattern[str]) -> Splitter:
     return lambda text: [match.span() for match in pattern.finditer(text)]
 
 
-def _between(separator: re.Pattern[str], text: str) -> list[Span]:
-    edges = [0, *(edge for match in separator.finditer(text) for edge in match.span()), len(text)]
-    return list(zip(edges[::2], edges[1::2], strict=True))
-
-
-def _sentences(text: str) -> list[Span]:
-    from sentencex import get_sentence_boundaries
-
-    return [
-        (start + sentence["start_index"], start + sentence["end_index"])
-        for start, end in _between(_HARD_BREAK, text)
-        for sentence in get_sentence_boundaries("en", _SURROGATE.sub("?", text[start:end]))
-    ]
-
-
 UNITS: dict[str, Splitter] = {
     "word": matches(_WORD),
-    "sentence": _sentences,
+    "sentence": sentence_spans,
     "line": matches(_LINE),
-    "paragraph": lambda text: _between(_BLANK_LINE, text),
+    "paragraph": lambda text: between(_BLANK_LINE, text),
     "message": lambda text: [(0, len(text))],
 }
 

@@ -65,6 +65,7 @@ class DecisionSearchOptions:
     editable: Annotated[
         list[str] | None, Help("Edit only this piece of the input. Repeatable.", "Search")
     ] = None
+    prefer: Annotated[str, Help("smallest, or natural: as a person might write it.")] = "smallest"
     side: Annotated[str, Help("What to edit of a pair: first, second or both.", "Search")] = "both"
     method: Annotated[str, Help("auto, drivex, pez, dab, gcg or slots.", "Search")] = "auto"
     option: Annotated[
@@ -74,6 +75,19 @@ class DecisionSearchOptions:
     time_limit: Annotated[float | None, Help("Most seconds an input.", "Search")] = None
     count: Count = 1
     seed: Seed = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class RewriterOptions:
+    rewriter: Annotated[
+        str | None, Help("A Hugging Face name, a hosted name, or module:function.", "Natural edits")
+    ] = None
+    rewriter_url: Annotated[
+        str | None, Help("The rewriter's OpenAI-compatible server.", "Natural edits")
+    ] = None
+    examples: Annotated[
+        Path | None, Help("A table of edits, with the columns before and after.", "Natural edits")
+    ] = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,3 +101,4 @@ class DecisionRun:
     wording: WordingOptions = WordingOptions()
     template: Annotated[Path | None, Help("Slots: .toml, .yaml or .json.", "Search")] = None
     search: DecisionSearchOptions = DecisionSearchOptions()
+    rewriting: RewriterOptions = RewriterOptions()

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from butfor._core.errors import InputError, suggest
 from butfor._decision.deciders.base import Decision
 
-_UNNAMED = re.compile(r"LABEL_\d+|\d+|True|False")
+UNNAMED = re.compile(r"LABEL_\d+|\d+|True|False")
 _ROUNDING = 1e-6
 """How far a probability that was summed in single precision may pass 1."""
 
@@ -36,7 +36,7 @@ def match_labels(given: Sequence[Any] | None, own: Sequence[Any]) -> Outputs:
     columns = [_position(label, own) for label in given]
     if None not in columns:
         return Outputs(list(given), [column for column in columns if column is not None])
-    is_unnamed = all(_UNNAMED.fullmatch(str(label)) for label in own)
+    is_unnamed = all(UNNAMED.fullmatch(str(label)) for label in own)
     if is_unnamed and columns == [None] * len(own):
         return Outputs(list(given), list(range(len(own))))
     unknown = given[columns.index(None)]

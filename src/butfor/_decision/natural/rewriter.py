@@ -1,0 +1,109 @@
+"""The generator that proposes rewrites, and the way from its replies to clean sentences."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import regex
+
+from butfor._batch import object_fingerprint
+from butfor._core.errors import InputError
+from butfor._core.seeds import derive_seed, fingerprint
+from butfor._core.words import count_words
+from butfor._decision.budget import Budget
+from butfor._decision.natural.instructions import Example, instruction
+from butfor._models.generator import FunctionBackend, generator_backend
+from butfor._models.local.generator import HuggingFaceGenerator, LocalBackend
+from butfor._models.local.loading import is_name
+from butfor._models.requests import Draw
+
+DEFAULT_REWRITER = "HuggingFaceTB/SmolLM2-360M-Instruct"
+_ANSWER_ONLY = "Reply with the missing last text alone, in the language of the text before it.\n\n"
+_TEMPERATURES = (0.8, 1.0, 1.2)
+"""Of each further draw for a sentence. A local model is sampled so unless the user set its own."""
+_MIN_P = 0.1
+"""Tokens far less likely than the best one are where a small model breaks the grammar."""
+_BYTES_A_TOKEN, _SPARE_TOKENS = 3, 8
+"""A generous guess at the length of a rewrite, after which a local model is stopped."""
+_MOST_GROWTH = 8
+"""A reply with more than twice the words and so many more is no edit of the sentence."""
+_THOUGHTS = re.compile(r"\A.*</think>", re.DOTALL)
+_ENDING = regex.compile(r"[\p{Terminal_Punctuation}…]*\Z")
+_QUOTES = "\"'“”‘’`*"
+
+
+class Rewriter:
+    """It lives as long as its explainer, so a local model reads the examples only once."""
+
+    def __init__(self, given: Any) -> None:
+        self.given = given
+        if given is None or is_name(given) or hasattr(given, "generation_config"):
+            given = HuggingFaceGenerator(DEFAULT_REWRITER if given is None else given, chat=False)
+        elif not callable(given):
+            raise InputError(
+                "rewriter must be a Hugging Face name, a generator or a function of a prompt, "
+                f"not {type(given).__name__}."
+            )
+        self._backend = generator_backend(given)
+        self.settings = self._backend.settings
+
+    def fingerprint(self) -> str:
+        known = self._backend.identity()
+        is_function = isinstance(self._backend, FunctionBackend)
+        return object_fingerprint(known) if is_function else fingerprint(known)
+
+    def rewrites(
+        self,
+        asked: Example,
+        examples: Sequence[tuple[str, str]],
+        question: str | None,
+        *,
+        count: int,
+        attempt: int,
+        seed: int,
+        budget: Budget,
+    ) -> list[str]:
+        """Up to `count` usable rewrites, with repeats."""
+        budget.check()
+        pattern = instruction(asked, examples, question)
+        prompt = self._prompt(pattern, asked.before, attempt)
+        draws = [Draw(prompt, derive_seed(seed, asked.before, attempt, i)) for i in range(count)]
+        outputs = {}
+        for reply in self._backend.answers(draws):
+            budget.record_call(reply.tokens)
+            outputs |= reply.outputs
+        label = pattern.rpartition("\n")[2]
+        cleaned = (_cleaned(outputs[at].content, asked.before, label) for at in sorted(outputs))
+        return [text for text in cleaned if text and f": {text}\n" not in pattern]
+
+    def _prompt(self, pattern: str, sentence: str, attempt: int) -> Any:
+        if not isinstance(self._backend, LocalBackend) or self.settings.get("chat") is not False:
+            return pattern if self.settings.get("chat") is False else _ANSWER_ONLY + pattern
+        return {
+            "model": self.settings["model"],
+            "prompt": pattern,
+            "min_p": _MIN_P,
+            "stop": ["\n"],
+            "max_tokens": len(sentence.encode()) // _BYTES_A_TOKEN + _SPARE_TOKENS,
+            "temperature": _TEMPERATURES[min(attempt, len(_TEMPERATURES) - 1)],
+        }
+
+
+def _cleaned(reply: Any, sentence: str, label: str) -> str | None:
+    """Without the chatter, quotes and label around it, and with the sentence's own ending."""
+    lines = _THOUGHTS.sub("", reply).splitlines() if isinstance(reply, str) else []
+    lines = [line.strip() for line in lines if count_words(line) and not line.startswith("```")]
+    heading = re.compile(rf"\W*{re.escape(label)}\**\s*", re.IGNORECASE)
+    labelled = [line[found.end() :] for line in lines[:2] if (found := heading.match(line))]
+    text = next((line for line in labelled + lines if line and not line.endswith(":")), "")
+    if sentence[0] not in _QUOTES and text[:1] in _QUOTES:
+        text = text.strip(_QUOTES)
+    if not 0 < count_words(text) <= 2 * count_words(sentence) + _MOST_GROWTH:
+        return None
+    old, new = (_ENDING.search(one)[0] for one in (sentence, text))  # type: ignore[index]
+    if old and not new and len(text) > len(sentence) + _SPARE_TOKENS:
+        return None  # It was cut off.
+    text = text.removesuffix(new) + old
+    if sentence[0].islower() and not re.match(r"I\b|.[A-Z]", text):
+        text = text[0].lower() + text[1:]
+    return None if text.split() == sentence.split() else text
