@@ -49,7 +49,7 @@ def _rewriting(run: DecisionRun, notice: Notice) -> dict[str, Any]:
     if given.rewriter_url is not None:
         if rewriter is None:
             raise InputError("--rewriter-url needs --rewriter, the model's name on that server.")
-        rewriter = butfor.OpenAIGenerator(rewriter, given.rewriter_url)
+        rewriter = hosted_generator(rewriter, given.rewriter_url, None, None)
     elif rewriter is not None and names_an_object(rewriter):
         rewriter = import_object(rewriter)
     return {"rewriter": rewriter, "examples": examples}

@@ -51,7 +51,7 @@ def test_undoing_leaves_the_article_in_agreement():
 
 
 def test_a_whole_reversal_beats_a_smaller_edit_that_only_just_flips():
-    replies = iter(["It was superb, superb and rude.", "It was superb, superb and kind."] * 3)
+    replies = iter(["It was superb, superb and rude.", "It was superb, superb and kind."] * 4)
     result = natural("It was awful, awful and rude.", lambda _: next(replies), count=2)
     assert best(result) == "It was superb, superb and kind."
 

@@ -17,7 +17,7 @@ def without(word, text, **more):
     ("text", "word", "expected"),
     [
         ("An ill-judged remark.", "ill", "A well-judged remark."),
-        ("An out-of-date remark.", "out", "A remark."),
+        ("An out-of-date remark.", "date", "A remark."),
         ("यह फ़िल्म बहुत ख़राब थी", "ख़", "यह फ़िल्म बहुत थी"),
         ("Un cafe\u0301 noir", "cafe", "Un noir"),
         ("这家餐厅的服务很差。", "服", "这家餐厅的很差。"),

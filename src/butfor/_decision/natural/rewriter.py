@@ -73,7 +73,8 @@ class Rewriter:
             budget.record_call(reply.tokens)
             outputs |= reply.outputs
         label = pattern.rpartition("\n")[2]
-        cleaned = (_cleaned(outputs[at].content, asked.before, label) for at in sorted(outputs))
+        whole = [outputs[at].content for at in sorted(outputs) if not outputs[at].is_cut]
+        cleaned = (_cleaned(content, asked.before, label) for content in whole)
         return [text for text in cleaned if text and f": {text}\n" not in pattern]
 
     def _prompt(self, pattern: str, sentence: str, attempt: int) -> Any:
@@ -101,8 +102,6 @@ def _cleaned(reply: Any, sentence: str, label: str) -> str | None:
     if not 0 < count_words(text) <= 2 * count_words(sentence) + _MOST_GROWTH:
         return None
     old, new = (_ENDING.search(one)[0] for one in (sentence, text))  # type: ignore[index]
-    if old and not new and len(text) > len(sentence) + _SPARE_TOKENS:
-        return None  # It was cut off.
     text = text.removesuffix(new) + old
     if sentence[0].islower() and not re.match(r"I\b|.[A-Z]", text):
         text = text[0].lower() + text[1:]

@@ -14,12 +14,12 @@ from butfor._decision.pairs import JOINT
 from butfor._decision.search.english import with_articles
 from butfor._decision.search.evaluator import Evaluator, words_changed
 
-_DOUBT, _OPPOSING_CLAUSE, _NAMED_LABEL = 12, 10, 3
+_DOUBT, _OPPOSING_CLAUSE, _NAMED_LABEL = 12, 14, 3
 """What each fault costs, in changed words: a decision at the boundary, a clause that firmly opposes
 the target, and the label's own name written into the text."""
 _NO_FLIP = 100
-FIRM, _SURE = 0.6, 0.8
-"""Shares of the original's margin: that of a firm decision, and that past which more is no gain."""
+_JARRING, _FIRM, _SURE = 0.4, 0.6, 0.8
+"""Shares of the original's margin. Past the last, a surer decision is no gain."""
 
 
 class Scoring:
@@ -62,8 +62,12 @@ class Scoring:
 
     def is_sound(self, sentence: Sentence, text: str) -> bool:
         """Whether it firmly gets the target, with no clause firmly against."""
-        is_firm = self.flips(sentence, text) and self.support(sentence, [text])[0] >= FIRM
-        return is_firm and self._opposition(sentence, text) < FIRM
+        is_firm = self.flips(sentence, text) and self.support(sentence, [text])[0] >= _FIRM
+        return is_firm and self._opposition(sentence, text) < _FIRM
+
+    def jars(self, sentence: Sentence) -> bool:
+        """Whether the sentence, left as it is, would contradict a text that has the target."""
+        return self.support(sentence, [sentence.text])[0] <= -_JARRING
 
     def combined(self, sentence: Sentence, texts: Sequence[str]) -> list[str]:
         """The best version of each clause, from whichever rewrite has it, in the old frame."""
@@ -109,4 +113,4 @@ class Scoring:
         if not (self._reads_parts and before.strip() and after.strip()):
             return False
         old, new = self.support(sentence, [before.strip(), after.strip()])
-        return old <= -FIRM and new >= FIRM
+        return old <= -_FIRM and new >= _FIRM

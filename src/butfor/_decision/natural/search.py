@@ -10,7 +10,7 @@ from butfor._decision.deciders.classifiers.labels import UNNAMED
 from butfor._decision.deciders.task import INPUT
 from butfor._decision.natural.instructions import Example
 from butfor._decision.natural.rewriter import Rewriter
-from butfor._decision.natural.scoring import FIRM, Scoring
+from butfor._decision.natural.scoring import Scoring
 from butfor._decision.natural.sentences import Sentence, sentences_in, with_rewrites
 from butfor._decision.options import NaturalOptions
 from butfor._decision.pairs import JOINT
@@ -114,7 +114,7 @@ class NaturalSearch:
             return True
         # In a pair or a form, the other slots stand beside every sentence and say nothing of it.
         has_company = any(other.slot == sentence.slot for other in self._chosen)
-        return has_company and scoring.support(sentence, [sentence.text])[0] <= -FIRM
+        return has_company and scoring.jars(sentence)
 
     def _draw(self, sentence: Sentence, attempt: int) -> None:
         evaluator, task = self._evaluator, self._evaluator.decider.task
@@ -175,7 +175,7 @@ class NaturalSearch:
         """Put back each sentence that the decision can do without, unless it would jar."""
         for sentence in sorted(self._chosen, key=lambda sentence: -len(sentence.text)):
             rest = {other: text for other, text in self._chosen.items() if other != sentence}
-            jars = self._is_short and self._scoring.support(sentence, [sentence.text])[0] <= -FIRM
+            jars = self._is_short and self._scoring.jars(sentence)
             is_reversed = self._scoring.flips(sentence, self._chosen[sentence])
             if rest and not (jars and is_reversed) and self._flips(rest):
                 self._chosen = rest

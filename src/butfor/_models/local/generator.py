@@ -157,6 +157,7 @@ class LocalBackend(GeneratorBackend):
             )
 
     def _encode(self, draws: Sequence[Draw]) -> Iterator[EncodedDraw]:
+        _, tokenizer = self._pretrained.loaded
         for positions in by_prompt(draws):
             request, tokens = self._encoded(draws[positions[0]].prompt)
             decoding = self._decoding(request)
