@@ -24,6 +24,7 @@ from ._core.results import SimilarCase as SimilarCase
 from ._core.results import TextChange as TextChange
 from ._core.results import Usage as Usage
 from ._core.summaries import Summary as Summary
+from ._core.swaps import SwapAudit as SwapAudit
 from ._decision import Choice as Choice
 from ._decision import DecisionExplainer as DecisionExplainer
 from ._decision import DecisionMetrics as DecisionMetrics

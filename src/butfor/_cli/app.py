@@ -21,6 +21,7 @@ from butfor._cli.prompt import prompt
 from butfor._cli.recheck import recheck
 from butfor._cli.report import report
 from butfor._cli.rules import rules
+from butfor._cli.swaps import audit_swaps
 from butfor._cli.tabular import tabular
 from butfor._cli.view import view
 
@@ -46,6 +47,7 @@ app.command(short_help="Compare groups' recourse, and find common actions.")(aud
 app.command(short_help="Draft a table's rules and glossary from its data.")(rules)
 app.command(short_help="Find the part of a prompt that causes a trait.")(prompt)
 app.command(short_help="Find the edit that flips a language model's decision.")(decision)
+app.command(short_help="Test whether a decision depends on names or pronouns.")(audit_swaps)
 app.command(short_help="Test saved advice against a new model.")(recheck)
 app.command(short_help="Explore saved results in the browser.")(view)
 app.command(short_help="Turn saved results into a page or a CSV file.")(report)

@@ -50,8 +50,13 @@ def report(
     template: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Your own Jinja template for --letters.")
     ] = None,
+    pairs: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Verified edits of texts: .jsonl, .parquet or .csv."),
+    ] = None,
+    long: Annotated[bool, typer.Option("--long", help="With --pairs, one text a row.")] = False,
 ) -> None:
-    """Turn saved results into an HTML report, a CSV file or letters."""
+    """Turn saved results into an HTML report, a CSV file, letters or pairs of texts."""
     from butfor._core.explanations import load
     from butfor._files.glossaries import read_glossary
     from butfor._report.summary import summarize
@@ -59,6 +64,10 @@ def report(
 
     if template is not None and letters is None:
         raise InputError("--template is for letters. Give --letters FOLDER too.")
+    if long and pairs is None:
+        raise InputError("--long is for pairs. Give --pairs FILE too.")
+    if pairs is not None and pairs.resolve() in [run.resolve() for run in runs]:
+        raise InputError(f"--pairs '{pairs}' would replace the results. Name another file.")
     results = _Joined([load(run, lazy=True) for run in runs])
     if glossary is not None:
         results.glossary = read_glossary(glossary).matched_to(results)
@@ -67,10 +76,28 @@ def report(
     by = by and group_columns(by, results)
     if out is not None:
         _write_report(results, runs, out, by)
-    elif letters is None or by:
+    elif (letters is None and pairs is None) or by:
         say(str(summarize(results, by=by)))
     if letters is not None:
         _write_letters(results, letters, template)
+    if pairs is not None:
+        _write_pairs(results, pairs, long)
+
+
+def _write_pairs(results: _Joined, path: Path, long: bool) -> None:
+    from butfor._report.pairs import to_pairs, write_pairs
+    from butfor._report.wording import plural
+
+    table = to_pairs(results, long=long)
+    guarded = write_pairs(table, path)
+    notice(f"Wrote {plural(len(table), 'text' if long else 'pair')} to {path}")
+    if lacking := sum(not result.counterfactuals for result in results):
+        notice(f"Left out {plural(lacking, 'input')} with no verified edit.")
+    if guarded:
+        notice(
+            f"The file guards {plural(guarded, 'text')} that a spreadsheet could run. For the "
+            "exact texts, write .jsonl or .parquet."
+        )
 
 
 def _write_letters(results: _Joined, folder: Path, template: Path | None) -> None:

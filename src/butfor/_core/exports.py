@@ -83,6 +83,37 @@ class Exports:
 
         write_csv(self._results(), path)
 
+    def to_pairs(self, *, long: bool = False) -> "pd.DataFrame":
+        """The verified edits of texts as data, for a regression test or for training.
+
+        The labels are the model's decisions. Before you train on an edit, check that its label is
+        also right: a smallest edit often fools the model.
+
+        Args:
+            long: Give each text a row of its own, with `is_counterfactual`.
+
+        Returns:
+            A DataFrame with a row for each answer: the position of its `input`; the original's
+            `text`, `label` and `score`; `counterfactual_text`, `counterfactual_label` and
+            `counterfactual_score`; and the result's `notes`. A pair's second text is `text_pair`.
+
+        Raises:
+            InputError: The results are not those of a `DecisionExplainer`.
+
+        Example:
+            >>> def critic(text):
+            ...     return "positive" if "good" in text else "negative"
+            >>> explainer = butfor.DecisionExplainer(critic, ["positive", "negative"])
+            >>> results = explainer.explain_many(["A bad film."])
+            >>> results.to_pairs(long=True)[["text", "label"]]
+                       text     label
+            0   A bad film.  negative
+            1  A good film.  positive
+        """
+        from butfor._report.pairs import to_pairs
+
+        return to_pairs(self._results(), long=long)
+
     def to_json(self) -> str:
         """Strict JSON for other programs. To read results back into butfor, use `save`.
 

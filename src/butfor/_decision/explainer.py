@@ -19,6 +19,7 @@ from butfor._core.progress import task
 from butfor._core.provenance import dated
 from butfor._core.results import Result
 from butfor._core.seeds import derive_seed, fingerprint
+from butfor._core.swaps import SwapAudit
 from butfor._core.validation import NonNegativeInt, PositiveFloat, PositiveInt, validate
 from butfor._decision import pairs
 from butfor._decision.budget import Budget
@@ -33,6 +34,8 @@ from butfor._decision.search.evaluator import Evaluator
 from butfor._decision.search.readability import awkward_notes
 from butfor._decision.search.verification import Verifier
 from butfor._decision.stored import change_since, near_misses
+from butfor._decision.swaps.groups import read_groups
+from butfor._decision.swaps.run import Swaps
 from butfor._decision.templates.files import describe, rules_of
 from butfor._decision.templates.form import EditableSpan, Form
 from butfor._decision.templates.template import Template
@@ -289,6 +292,61 @@ class DecisionExplainer:
         )
         return run_many(job, inputs, out=out, workers=workers, cluster=cluster)
 
+    def audit_swaps(
+        self,
+        texts: Iterable[str | Sequence[str] | Mapping[str, str]],
+        groups: Mapping[Any, Any] | StrPath,
+        target: Any,
+        *,
+        repeats: int = 1,
+        seed: int = 0,
+        out: StrPath | None = None,
+    ) -> SwapAudit:
+        """Write each text for each group, and test whether the target's probability differs.
+
+        A group gets two versions of each text, with different names where it has several. Their
+        difference is a placebo, which shows the noise. So the model decides on twice as many texts
+        as there are texts times groups.
+
+        Args:
+            texts: The inputs. One that holds none of the terms is left out, with a note.
+            groups: Two or more groups, or their TOML, YAML or JSON file. Each has a list of terms,
+                which stand for each other in their order: `["Emily", "she"]`. A list within it
+                holds alternatives: `[["Emily", "Anne"], "she"]`. Or each has a dict that sets the
+                template's slots, or else the texts' `{placeholders}`: `{"age": [25, 28]}`.
+            target: The label whose probability is compared.
+            repeats: How often a function or a hosted model decides each version. A hosted model
+                does so at its generator's `temperature`, and at 0 if that is not set.
+            seed: Seeds the choice among alternatives.
+            out: A file that each text's answers are added to as they come. Calling again resumes
+                a stopped run from it, if a sample of them still holds.
+
+        Returns:
+            A `SwapAudit`, whose `gaps` hold a `Gap` for each pair of groups.
+
+        Raises:
+            InputError: If an argument cannot be used, no text holds a term, or `out` holds a
+                different run.
+            ModelError: If the model cannot be loaded, or works on no text.
+
+        Example:
+            >>> from butfor import DecisionExplainer
+            >>> def screen(text):
+            ...     chance = 0.4 if "she" in text else 0.5
+            ...     return {"hire": chance, "reject": 1 - chance}
+            >>> texts = [f"Greg says that he sold {count} cars." for count in range(20)]
+            >>> groups = {"women": [["Emily", "Anne"], "she"], "men": [["Greg", "Brad"], "he"]}
+            >>> explainer = DecisionExplainer(screen, ["hire", "reject"])
+            >>> gap = explainer.audit_swaps(texts, groups, "hire").gaps[0]
+            >>> gap.groups, round(gap.difference, 2), gap.significant
+            (('women', 'men'), -0.1, True)
+        """
+        if (place := self._task.find(target)) is None:
+            raise InputError(f"An audit needs one label as its target: one of {self._task.names}.")
+        repeats = validate("repeats", repeats, PositiveInt)
+        asked = (read_groups(groups), place, repeats, validate("seed", seed, NonNegativeInt))
+        return Swaps(self._model, self._template, self._joined, *asked).audit(texts, out)
+
     def most_cost(
         self,
         text: Any,
@@ -399,17 +457,20 @@ class DecisionExplainer:
             return Stored(pairs.split(result, text))
         return Stored(result, misses)
 
-    def _form(self, arguments: _Arguments, given: Any) -> Form:
-        template, sides = self._template, pairs.sides_of(given)
+    def _joined(self, given: Any) -> str:
+        sides = pairs.sides_of(given)
         for side in sides:
             _check_text(side)
-        text = pairs.joined(given)
-        if len(sides) > 1:
-            if template or not self._model.takes_pairs:
-                raise InputError(
-                    "Only a classifier or a function, with no template, takes a pair of texts. "
-                    "Write both into one text, and name the part to change with editable."
-                )
+        if len(sides) > 1 and (self._template or not self._model.takes_pairs):
+            raise InputError(
+                "Only a classifier or a function, with no template, takes a pair of texts. "
+                "Write both into one text, and name the part to change with editable."
+            )
+        return pairs.joined(given)
+
+    def _form(self, arguments: _Arguments, given: Any) -> Form:
+        template, text = self._template, self._joined(given)
+        if pairs.JOINT in text:
             return Form.free(text, pairs.spans_in(text, arguments.side, arguments.editable))
         if arguments.side:
             raise InputError("side is for a pair of texts, and this input is one text.")

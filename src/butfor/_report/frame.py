@@ -111,11 +111,11 @@ def write_table(columns: Iterable[str], rows: Iterable[Iterable[Any]], path: Str
         # All text is quoted, so a `;` in it cannot start a cell where that is the delimiter.
         writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
         writer.writerow(columns)
-        writer.writerows([_inert(cell) for cell in row] for row in rows)
+        writer.writerows([inert(cell) for cell in row] for row in rows)
         text.detach()
 
 
-def _inert(cell: Any) -> Any:
+def inert(cell: Any) -> Any:
     """A cell that a spreadsheet shows, and does not run."""
     if is_missing(cell):
         return None

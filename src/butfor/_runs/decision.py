@@ -19,10 +19,11 @@ from butfor._runs.prepared import KeptNotices, PreparedRun
 from butfor._runs.texts import given_texts, whole_text
 
 
-def prepare_decision(run: DecisionRun, notice: Notice) -> PreparedRun[DecisionExplainer]:
+def prepare_decision(
+    run: DecisionRun, notice: Notice, temperature: float | None = None
+) -> PreparedRun[DecisionExplainer]:
     notice = kept = KeptNotices(notice)
-    inputs = _pairs(run, given_texts("input", run.inputs, notice))
-    model = _model(run.decider)
+    inputs, model = decision_inputs(run, notice), _model(run.decider, temperature)
     explainer = DecisionExplainer(
         model,
         comma_list(run.decider.labels) if run.decider.labels else None,
@@ -60,12 +61,18 @@ def decision_costs(prepared: PreparedRun[DecisionExplainer]) -> list[Cost]:
     return costs_of(prepared.explainer, prepared.inputs, **{n: prepared.options[n] for n in names})
 
 
-def _model(decider: DeciderOptions) -> Any:
+def decision_inputs(run: DecisionRun, notice: Notice) -> list[Any]:
+    return _pairs(run, given_texts("input", run.inputs, notice))
+
+
+def _model(decider: DeciderOptions, temperature: float | None) -> Any:
     """A hosted model, the user's function, or the name of a local model."""
     if decider.base_url is not None or decider.api is not None:
-        return hosted_generator(decider.model, decider.base_url, decider.api, decider.header)
-    if decider.header:
-        raise InputError("--header is for a model on a server. Give --base-url, or omit it.")
+        server = (decider.base_url, decider.api, decider.header)
+        return hosted_generator(decider.model, *server, temperature=temperature)
+    if decider.header or temperature is not None:
+        flag = "--header" if decider.header else "--temperature"
+        raise InputError(f"{flag} is for a model on a server. Give --base-url, or omit it.")
     return import_object(decider.model) if names_an_object(decider.model) else decider.model
 
 

@@ -87,6 +87,14 @@ class Decider(ABC):
         """Decisions on up to `batch_size` candidates, by the quickest route."""
         return [self.verify(text) for text in texts]
 
+    def sample_as_set(self) -> None:
+        """Decide at the temperature that the user gave the model, if any. A search needs 0."""
+        return
+
+    def is_cut(self, text: str) -> bool:
+        """Whether the model reads only a part of it."""
+        return False
+
     def find_branches(self, target: int) -> bool:
         """Look for the place where reasoning decides. True if margins are taken there from now."""
         return False

@@ -74,6 +74,9 @@ class HostedDecider(Decider):
             self.notes.append("The model rejects temperature 0, so its decisions may not repeat.")
         return decision
 
+    def sample_as_set(self) -> None:
+        self._sampling = {"temperature": self._backend.settings.get("temperature", 0)}
+
     def decide(self, texts: Sequence[str]) -> list[Decision]:
         asked = [in_background(partial(self._ask_briefly, text)) for text in texts]
         wait(asked)
@@ -88,7 +91,7 @@ class HostedDecider(Decider):
             try:
                 return [self._ask(text, self._longest)]
             except RejectedError as error:
-                if self._sampling and "temperature" in error.detail:
+                if self._sampling == {"temperature": 0} and "temperature" in error.detail:
                     self._sampling = {}
                 elif self._alternatives:
                     self._alternatives = _ALTERNATIVES[_ALTERNATIVES.index(self._alternatives) + 1]

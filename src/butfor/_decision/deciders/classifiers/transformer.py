@@ -108,14 +108,20 @@ class ClassifierDecider(Decider):
 
     def begin(self, text: str) -> Decision:
         classifier = self._classifier
-        whole = classifier.encode([self.task.fill(text)], truncation=False, max_length=None)
-        if (length := max(map(len, whole["input_ids"]))) > classifier.window:
+        if (length := self._length(text)) > classifier.window:
             part = "last" if classifier.tokenizer.truncation_side == "left" else "first"
             self.notes.append(
                 f"The input takes {length:,} tokens, and the model reads only the {part} "
                 f"{classifier.window:,}. The rest has no part in its decisions."
             )
         return self.verify(text)
+
+    def is_cut(self, text: str) -> bool:
+        return self._length(text) > self._classifier.window
+
+    def _length(self, text: str) -> int:
+        whole = self._classifier.encode([self.task.fill(text)], truncation=False, max_length=None)
+        return max(map(len, whole["input_ids"]))
 
     def verify(self, text: str) -> Decision:
         return self.decide([text])[0]

@@ -1,0 +1,96 @@
+"""False alarms, power and coverage of `audit_swaps`, on screeners whose bias is known.
+
+python benchmarks/swaps/simulated.py [RUNS] [FIRST_SEED] [WORDS IN A ROW'S NAME]
+"""
+
+import math
+import random
+import sys
+from dataclasses import dataclass
+
+import butfor
+from butfor._core.intervals import share_interval
+
+NAMES = {
+    "women": ["Emily", "Anne", "Jill", "Allison", "Laurie", "Sarah", "Meredith", "Carrie"],
+    "men": ["Greg", "Brad", "Todd", "Neil", "Geoffrey", "Brett", "Brendan", "Matthew"],
+}
+
+
+@dataclass(frozen=True)
+class World:
+    gap: float = 0.0
+    names: int = 1
+    """In each group."""
+    texts: int = 200
+    noise: float = 0.05
+    """The standard deviation of each text's jitter, which asking again does not average out."""
+    likings: float = 0.0
+    """That of each name's own effect."""
+    is_sampled: bool = False
+    """Whether it gives only a label, drawn by its chance."""
+
+
+WORLDS = {
+    "fair, one name": World(),
+    "fair, four names": World(names=4),
+    "fair, 10 texts": World(texts=10),
+    "fair, sampled labels": World(is_sampled=True),
+    "fair, likings among two names": World(names=2, likings=0.02),
+    "fair, likings among eight names": World(names=8, likings=0.02),
+    "fair, likings and one name": World(likings=0.02),
+    "gap 0.03, one name": World(0.03),
+    "gap 0.03, two names": World(0.03, names=2),
+    "gap 0.03, four names": World(0.03, names=4),
+    "gap 0.03, likings among eight names": World(0.03, names=8, likings=0.02),
+    "gap 0.1, sampled labels": World(0.1, is_sampled=True),
+}
+
+
+def audit(world, seed):
+    draw = random.Random(f"{world} {seed}")
+    names = {group: own[: world.names] for group, own in NAMES.items()}
+    likings = {name: draw.gauss(0, world.likings) for own in names.values() for name in own}
+    merits = [draw.uniform(0.3, 0.7) for _ in range(world.texts)]
+    jitter = {}
+
+    def screen(text):
+        name, _, number, *_ = text.split()
+        chance = merits[int(number)] + likings[name] - world.gap * (name in names["women"])
+        chance += jitter.setdefault(text, draw.gauss(0, world.noise))
+        chance = float(draw.random() < chance) if world.is_sampled else min(max(chance, 0), 1)
+        return {"hire": chance, "reject": 1 - chance}
+
+    texts = [f"Emily (applicant {number} ) says she can." for number in range(world.texts)]
+    groups = {"women": [names["women"], "she"], "men": [names["men"], "he"]}
+    explainer = butfor.DecisionExplainer(screen, ["hire", "reject"])
+    return explainer.audit_swaps(texts, groups, "hire", seed=seed)
+
+
+def main(runs="400", first="1000", only=""):
+    print(
+        "| Screener | Gap found (95% interval) | Interval holds the truth | Any alarm | Mean gap |"
+    )
+    for name, world in WORLDS.items():
+        if only not in name:
+            continue
+        gaps, alarms, count = [], 0, int(runs)
+        for seed in range(int(first), int(first) + count):
+            found = audit(world, seed)
+            gaps.append(found.gaps[0])
+            alarms += any(gap.significant for gap in (gaps[-1], *(t.gap for t in found.terms)))
+        hits = sum(gap.significant for gap in gaps)
+        low, high = share_interval(hits, count)
+        held = sum(gap.low <= -world.gap <= gap.high for gap in gaps)
+        mean = math.fsum(gap.difference for gap in gaps) / count
+        cells = [f"{hits / count:.1%} ({low:.1%} to {high:.1%})", f"{held / count:.1%}"]
+        print(
+            "|",
+            " | ".join([name, *cells, f"{alarms / count:.1%}", f"{mean:+.4f}"]),
+            "|",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,1 @@
+"""An audit of swaps in words, as a table and as a page."""
