@@ -118,7 +118,7 @@ class Asker:
 
     def _begin(self) -> None:
         """One text settles how all answers are read. It is the same one when a run resumes."""
-        decider, errors = self._decider, []
+        decider, errors = self._decider, list[str]()
         for plan in list(self._plans.values())[:_MOST_OPENINGS]:
             decider.notes.clear()
             text = plan.wordings[len(errors) * VERSIONS % len(plan.wordings)].text

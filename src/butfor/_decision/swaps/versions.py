@@ -61,7 +61,7 @@ class Planner:
 
     def plan(self, given: Any, text: str) -> Plan:
         """Raises `InputError` if the text, or a version of it, does not fit the template."""
-        form = self._template and _open_form(self._template, text)
+        form = _open_form(self._template, text) if self._template else None
         places = self._slots(text, form) if self._groups.has_slots else self._terms(text, form)
         wordings = tuple(
             self._wording(text, form, places, group, version)
