@@ -24,7 +24,8 @@ def decision(
 
     prepared = prepare_decision(run, notice)
     if dry_run:
-        say(forecast(decision_costs(prepared)))
+        costs = decision_costs(prepared)
+        say(forecast(costs, " for the model that decides" * (run.search.prefer == "natural")))
         return
     results = explain_and_show(prepared, batch, as_json)
     if fail_if_flipped:

@@ -400,9 +400,9 @@ class DecisionExplainer:
         time_limit: float | None,
         options: Mapping[str, Any] | None,
         side: str,
-        prefer: str,
-        rewriter: Any,
-        examples: Any,
+        prefer: str = "smallest",
+        rewriter: Any = None,
+        examples: Any = None,
     ) -> _Arguments:
         check_choice("side", side, pairs.SIDES)
         self._task.find(target)

@@ -58,7 +58,10 @@ def _rewriting(run: DecisionRun, notice: Notice) -> dict[str, Any]:
 
 def decision_costs(prepared: PreparedRun[DecisionExplainer]) -> list[Cost]:
     names = ("max_samples", "count", "editable")
-    return costs_of(prepared.explainer, prepared.inputs, **{n: prepared.options[n] for n in names})
+    costs = costs_of(prepared.explainer, prepared.inputs, **{n: prepared.options[n] for n in names})
+    if prepared.options["prefer"] == "natural":  # The estimate is of the other search.
+        return [replace(cost, likely=None) for cost in costs]
+    return costs
 
 
 def decision_inputs(run: DecisionRun, notice: Notice) -> list[Any]:

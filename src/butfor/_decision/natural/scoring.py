@@ -62,7 +62,9 @@ class Scoring:
 
     def is_sound(self, sentence: Sentence, text: str) -> bool:
         """Whether it firmly gets the target, with no clause firmly against."""
-        is_firm = self.flips(sentence, text) and self.support(sentence, [text])[0] >= _FIRM
+        # In NLI, no "neutral" is as sure as a contradiction.
+        least = _FIRM if self._reads_parts else _JARRING
+        is_firm = self.flips(sentence, text) and self.support(sentence, [text])[0] >= least
         return is_firm and self._opposition(sentence, text) < _FIRM
 
     def jars(self, sentence: Sentence) -> bool:
