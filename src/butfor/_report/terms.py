@@ -49,6 +49,10 @@ class Terms:
         is_coded = self._entry(column).get("coded")
         return not is_coded and all(self._name(column, item) is None for item in items)
 
+    def is_only_quantities(self, column: Any) -> bool:
+        """Whether no number of the column is a code."""
+        return not (self._entry(column).get("coded") or self._entry(column).get("levels"))
+
     def class_name(self, label: Any) -> str | None:
         """None for a class, such as 0 or True, whose name tells a reader nothing."""
         telling = isinstance(label, str) and not label.isdigit()

@@ -129,9 +129,9 @@ def _recourse(audit: Audit) -> Finding:
     unfound = sum(group.not_found for group in audit.groups)
     if not proved + unfound:
         return Finding(f"Every rejected row has recourse ({rejected:,} in all).", "groups")
-    how = f"That is proved for {proved:,}; for {unfound:,}, the search found none."
+    how = f"Within the rules that is proved for {proved:,}; for {unfound:,}, the search found none."
     if not (proved and unfound):
-        how = "That is proved for each." if proved else "None was found, which is no proof."
+        how = "Within the rules that is proved." if proved else "None was found, which is no proof."
     text = f"Of the rejected rows, {of(proved + unfound, rejected)} have no recourse. {how}"
     return Finding(text, "groups", is_alarm=True)
 

@@ -18,12 +18,13 @@ from butfor._tabular.problem import Problem
 _SAFE_MARGIN = 0.3
 """A chance of 65% against a cut-off of 50%. More earns nothing."""
 
-_RISK = 0.5
-"""The share of `price` that a row adds if it is only just covered."""
+_MOST_RISK, _RISK_ROWS = 0.5, 30
+"""A row that is only just covered adds a share of `price`: these rows over all the choosing rows,
+since few leave more unseen."""
 
 _MOST_CELLS = 1_000_000
 
-_PER_STEP = 0.001
+_PER_STEP = 0.0005
 """Of `price`, for each step of an action: a longer sentence must earn its place."""
 
 
@@ -31,6 +32,7 @@ class Pool:
     def __init__(self, problem: Problem, price: float) -> None:
         """`price` is the effort that it is worth to cover one more row."""
         self._problem, self._price = problem, price
+        self._risk = price * min(_MOST_RISK, _RISK_ROWS / len(problem))
         self._column = cache(partial(_column, problem))
         self.plans: list[Plan] = []
         self._places: dict[Plan, int] = {}
@@ -50,7 +52,7 @@ class Pool:
             2 - np.exp(np.minimum(margins, 0)),
         )
         self._costs = np.vstack([self._costs, costs], dtype=np.float32)
-        self._risks = np.vstack([self._risks, _RISK * self._price * shortfall], dtype=np.float32)
+        self._risks = np.vstack([self._risks, self._risk * shortfall], dtype=np.float32)
         self._lengths = np.append(self._lengths, list(map(len, new)))
         self._places |= {plan: place for place, plan in enumerate(new, len(self.plans))}
         self.plans += new
@@ -75,11 +77,8 @@ class Pool:
         places = [self._places[plan] for plan in plans]
         return (
             self._costs[places].min(axis=0, initial=self._price),
-            self._risks[places].min(axis=0, initial=2 * _RISK * self._price),
+            self._risks[places].min(axis=0, initial=2 * self._risk),
         )
-
-    def covered(self, plans: Sequence[Plan]) -> Bools:
-        return self.costs(plans) < np.float32(self._price)
 
     def costs(self, plans: Sequence[Plan]) -> Floats:
         """Each row's least effort under these plans, or the price."""

@@ -1,5 +1,6 @@
 """The steps that actions are made of, in numbers that people would state."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -42,7 +43,7 @@ def ladders_for(problem: Problem, answers: Sequence[Changes]) -> list[Ladder]:
         own = [c for changes in answers for c in changes if c.feature == feature.name]
         common = Counter(change.after for change in own).most_common(_COMMONEST)
         if feature.kind == "number":
-            goals = [value for value, count in common if count > 1]
+            goals = [goal for each in common for goal in _goals(feature, *each, len(own))]
             ladders += _of_number(problem, position, goals)
             filled = {_round(feature, c.after) for c in own if _fills(problem, position, c)}
             ladders.append([Step(position, "set", value) for value in sorted(filled)])
@@ -51,6 +52,16 @@ def ladders_for(problem: Problem, answers: Sequence[Changes]) -> list[Ladder]:
             codes += np.flatnonzero(feature.advisable)[:_MOST_LEVELS].tolist()
             ladders += [[Step(position, "set", code)] for code in dict.fromkeys(codes)]
     return list(filter(None, ladders))
+
+
+def _goals(feature: Feature, value: float, count: int, total: int) -> list[float]:
+    """A value that most answers go to is a cut-off, and stays exact. Others are rounded."""
+    if count < 2:
+        return []
+    if count > total / 2:
+        return [value]
+    unit = _unit_near(feature, value)
+    return [_to_unit(way(value / unit) * unit, unit) for way in (math.floor, math.ceil)]
 
 
 def _of_number(problem: Problem, position: int, goals: list[float]) -> Iterator[Ladder]:
@@ -86,8 +97,11 @@ def _shared(ends: Floats) -> list[float]:
 
 
 def _round(feature: Feature, value: float) -> float:
-    size = np.clip(abs(value), feature.span / 1000, feature.span)
-    return _to_unit(value, _unit(feature, size * _ROUNDNESS))
+    return _to_unit(value, _unit_near(feature, value))
+
+
+def _unit_near(feature: Feature, value: float) -> float:
+    return _unit(feature, np.clip(abs(value), feature.span / 1000, feature.span) * _ROUNDNESS)
 
 
 def _round_shift(feature: Feature, size: float, step: float) -> float:

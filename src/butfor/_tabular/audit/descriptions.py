@@ -1,7 +1,8 @@
 """Short descriptions of rows, such as "renters under 30", and a beam search for the best."""
 
 import math
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
+from functools import cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -33,8 +34,8 @@ class Column(NamedTuple):
     bins: Ints
     """For each row."""
     conditions: list[Condition]
-    holds: Bools
-    """For each condition and bin."""
+    spans: Ints
+    """For each condition: its first bin, the bin past its last, and 1 if it means all others."""
     prices: Floats
 
 
@@ -43,35 +44,45 @@ Description = tuple[tuple[int, int], ...]
 
 
 def columns_to_search(table: pd.DataFrame, skipped: Collection[Any], terms: Terms) -> list[Column]:
-    found = (_column(name, values_of(table[name]), terms) for name in table if name not in skipped)
+    found = (_column(table[name], terms) for name in table if name not in skipped)
     return [column for column in found if column.conditions]
 
 
-def _column(name: Any, values: list[Any], terms: Terms) -> Column:
-    cells = pd.Series([str(v) if isinstance(v, list | dict) else v for v in values], dtype=object)
-    codes, found = pd.factorize(cells)
-    distinct, counts = [*found.tolist(), None], np.bincount(codes % (len(found) + 1))
-    amounts = np.array(
-        [v if is_number(v) and terms.are_quantities(name, v) else np.nan for v in distinct], float
-    )
+def _distinct(column: pd.Series, terms: Terms) -> tuple[Ints, list[Any], Floats]:
+    """Each row's code, which is -1 for a missing value; the values; and those that are amounts."""
+    if column.dtype.kind in "iuf" and terms.is_only_quantities(column.name):
+        codes, numbers = pd.factorize(column)
+        return codes, numbers.tolist(), numbers.to_numpy(float)
+    values = [str(v) if isinstance(v, list | dict) else v for v in values_of(column)]
+    codes, found = pd.factorize(pd.Series(values, dtype=object))
+    amounts = [
+        v if is_number(v) and terms.are_quantities(column.name, v) else np.nan for v in found
+    ]
+    return codes, found.tolist(), np.array(amounts, float)
+
+
+def _column(column: pd.Series, terms: Terms) -> Column:
+    name, (codes, found, amounts) = column.name, _distinct(column, terms)
+    distinct, counts = [*found, None], np.bincount(codes % (len(found) + 1))
+    amounts = np.append(amounts, np.nan)
     is_amount = np.isfinite(amounts) & (np.isfinite(amounts).sum() > 2)
     cuts = _cuts(amounts[codes][is_amount[codes]]) if is_amount.any() else {}
-    others = [at for at in range(len(counts)) if counts[at] > 1 and not is_amount[at]]
+    others = np.flatnonzero((counts > 1) & ~is_amount[: len(counts)]).tolist()
     levels = sorted(others, key=lambda at: (-counts[at], str(distinct[at])))[:_MOST_LEVELS]
     # The bins are the stretches between the cuts, then the levels, then all else.
     size = len(cuts) + len(levels) + 2
     bin_of = np.where(is_amount, np.searchsorted(list(cuts), amounts, side="right"), size - 1)
     bin_of[levels] = len(cuts) + 1 + np.arange(len(levels))
-    every, tests = np.arange(size), []
-    for place, (cut, digits) in enumerate(cuts.items()):
-        above = (every > place) & (every <= len(cuts))
-        tests.append((Condition(name, "<", cut), every <= place, _PER_DIGIT * digits))
-        tests.append((Condition(name, ">=", cut), above, _PER_DIGIT * digits))
+    tests = []
+    for place, (cut, digits) in enumerate(cuts.items(), 1):
+        tests.append((Condition(name, "<", cut), (0, place, 0), _PER_DIGIT * digits))
+        tests.append((Condition(name, ">=", cut), (place, len(cuts) + 1, 0), _PER_DIGIT * digits))
     for at in levels if len(found) + (codes < 0).any() > 1 else ():
-        tests.append((Condition(name, "==", distinct[at]), every == bin_of[at], 0.0))
-        tests.append((Condition(name, "!=", distinct[at]), every != bin_of[at], _PER_DIGIT))
-    conditions, holds, prices = ([test[part] for test in tests] for part in range(3))
-    return Column(name, bin_of[codes], conditions, np.array(holds), np.array(prices))
+        own = bin_of[at], bin_of[at] + 1
+        tests.append((Condition(name, "==", distinct[at]), (*own, 0), 0.0))
+        tests.append((Condition(name, "!=", distinct[at]), (*own, 1), _PER_DIGIT))
+    conditions, spans, prices = ([test[part] for test in tests] for part in range(3))
+    return Column(name, bin_of[codes], conditions, np.array(spans), np.array(prices))
 
 
 def _cuts(amounts: Floats) -> dict[float, float]:
@@ -95,7 +106,8 @@ def _roundest(low: float, high: float) -> tuple[float, float]:
 def members(columns: Sequence[Column], description: Description, rows: Ints) -> Bools:
     inside = np.ones(len(rows), bool)
     for place, condition in description:
-        inside &= columns[place].holds[condition][columns[place].bins[rows]]
+        (first, end, is_negated), bins = columns[place].spans[condition], columns[place].bins[rows]
+        inside &= ((bins >= first) & (bins < end)) != is_negated
     return inside
 
 
@@ -106,24 +118,38 @@ def best_description(
 
     Each condition after the first must gain as much as the best of so many would by chance.
     """
-    price = math.log(sum(len(column.conditions) for column in columns) + 1)
+    if not columns:
+        return (), -np.inf
+    # All the columns' bins are numbered in one run, so that one running sum serves every condition.
+    offsets = np.cumsum([0, *(max(c.bins.max() + 1, c.spans[:, 1].max()) for c in columns)])
+    bins = np.column_stack([column.bins[rows] for column in columns]) + offsets[:-1]
+    starts = np.cumsum([0, *(len(column.conditions) for column in columns)])
+    first, end, is_negated = np.concatenate([column.spans for column in columns]).T
+    first, end = (each + np.repeat(offsets[:-1], np.diff(starts)) for each in (first, end))
+    prices, price = np.concatenate([c.prices for c in columns]), math.log(starts[-1] + 1)
     scores: dict[Description, float] = {(): -np.inf}
 
-    def extensions(parent: Description) -> Iterator[tuple[Description, float]]:
+    @cache
+    def extensions(parent: Description) -> dict[Description, float]:
+        """The parent with each column's best condition."""
         inside = members(columns, parent, rows)
-        own, weights = rows[inside], measures[:, inside]
+        own, weights = bins[inside].ravel() + 1, measures[:, inside]
+        in_bins = [np.bincount(own, w.repeat(len(columns)), offsets[-1] + 1) for w in weights]
+        running = np.cumsum(in_bins, axis=1)
+        sums = running[:, end] - running[:, first]
+        sums = np.where(is_negated, weights.sum(axis=1)[:, None] - sums, sums)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            gains = np.nan_to_num(score(sums), nan=-np.inf, neginf=-np.inf) - prices
         paid = sum(price + columns[place].prices[condition] for place, condition in parent)
-        for place, column in enumerate(columns):
-            bins, size = column.bins[own], column.holds.shape[1]
-            sums = np.array([np.bincount(bins, each, size) for each in weights]) @ column.holds.T
-            with np.errstate(divide="ignore", invalid="ignore"):
-                gains = np.nan_to_num(score(sums), nan=-np.inf, neginf=-np.inf) - column.prices
-            if gains[best := int(gains.argmax())] > -np.inf and (place, best) not in parent:
-                yield tuple(sorted([*parent, (place, best)])), float(gains[best] - paid)
+        return {
+            tuple(sorted([*parent, (place, best)])): float(each[best] - paid)
+            for place, each in enumerate(np.split(gains, starts[1:-1]))
+            if each[best := int(each.argmax())] > -np.inf and (place, best) not in parent
+        }
 
     beam: list[Description] = [()]
     for _ in range(_MOST_CONDITIONS):
-        found = dict(each for parent in beam for each in extensions(parent))
+        found = dict(each for parent in beam for each in extensions(parent).items())
         scores |= found
         beam = sorted(found, key=lambda each: -found[each])[:_BEAM]
     # A cut that was chosen before the other conditions is seldom the best one beside them.

@@ -101,8 +101,12 @@ def _column(table: pd.DataFrame, name: Any, schema: Schema) -> pd.Series:
 
 def values_of(column: pd.Series) -> list[Any]:
     """Plain values, with None for a missing one and a band of `pandas.cut` as text."""
-    cells = (str(v) if isinstance(v, pd.Interval | pd.Period) else v for v in column.tolist())
-    return [None if is_missing(value) else value for value in map(plain, cells)]
+    return [cell if type(cell) in (str, int, bool) else _value(cell) for cell in column.tolist()]
+
+
+def _value(cell: Any) -> Any:
+    value = plain(str(cell) if isinstance(cell, pd.Interval | pd.Period) else cell)
+    return None if is_missing(value) else value
 
 
 def _levels(column: pd.Series, cuts: list[float], terms: Terms, notes: list[str]) -> Levels:

@@ -131,10 +131,9 @@ def _caveats(
     if settings["prefer"] != "easiest" or settings["method"] == "tcol" or "survival" in settings:
         notes.append("Effort is that of each row's first answer, which here is not its least.")
     elif unproved := sum(not each.is_proved for each in able):
-        notes.append(
-            f"For {unproved:,} of the {plural(len(able), 'row')} with recourse, the effort is the "
-            "least that was found, and not proved to be the least."
-        )
+        rows = f"{unproved:,} of the {plural(len(able), 'row')} with recourse"
+        whose = "Each effort" if unproved == len(able) else f"For {rows}, the effort"
+        notes.append(f"{whose} is the least that was found, and not proved to be the least.")
     if settings["effort"] == "range":
         notes.append(
             'Under effort="range", doubling a small income looks easier than a slight rise in a '
