@@ -1,16 +1,19 @@
-"""Three common actions on held-out rows: `actions.py FOLDER [TABLE...]`. Split 0 was for tuning."""
+"""Three common actions on held-out rows: `actions.py FOLDER [TABLE...]`.
+
+Splits 0 to 3 were used for tuning.
+"""
 
 import sys
 
 import numpy as np
 import tasks
 
-MOST_REJECTED = 600
-SPLITS = {"german": (1, 2, 3), "adult": (1,), "loans": (1,)}
+MOST_REJECTED = 500
+SPLITS = {"german": (4, 5, 6), "adult": (4,), "loans": (4,)}
 
 
 def measure(task):
-    """Rows held out and covered, and the summed efforts of the actions, least changes and advice."""
+    """Rows held out and covered; the summed efforts of the actions, least changes and advice."""
     rows = task.test[~task.accepts(task.test)][:MOST_REJECTED]
     actions = task.explainer.common_actions(rows, count=3)
     held_out = rows.iloc[list(actions.held_out)]

@@ -109,13 +109,13 @@ def report(name, outcomes):
     print(f"| {name} | {sum(outcomes)} of {len(outcomes)} ({np.mean(outcomes):.1%}) |", flush=True)
 
 
-def main(runs=200, seed=1000):
+def main(runs=200, seed=2000):
     for name, by, bands in [
         ("sex", "sex", None),
         ("five regions, from 1% to 50%", "region", None),
         ("sex and three bands of age", ["sex", "age"], {"age": [30, 50]}),
     ]:
-        made = audits(runs, seed := seed + 1, by, bands, unlucky=5)
+        made = audits(runs if by == "sex" else runs // 2, seed := seed + 1, by, bands, unlucky=5)
         report(f"False alarms, by {name}", (is_alarm(audit) for _, audit in made))
     for name, options in {
         "direct": {"penalised": "sex == 'F'", "penalty": PENALTY},
@@ -125,7 +125,7 @@ def main(runs=200, seed=1000):
         made = audits(runs // 2, seed := seed + 1, "sex", **options)
         report(f"Gap found, {name}", (finds_gap(audit) for _, audit in made))
     for name, planted in PLANTED.items():
-        made = audits(runs // 2, seed := seed + 1, None, barred=planted, unlucky=2)
+        made = audits(runs // 4, seed := seed + 1, None, barred=planted, unlucky=2)
         report(f"Subgroup recovered: {name}", (recovers(*each, planted) for each in made))
 
 

@@ -141,6 +141,7 @@ class Audit:
         people: The rows, column by column. `to_frame` makes a table of them.
         notes: What was guessed, held fixed or left out.
         settings: The options that affect the results.
+        provenance: The `date` of the audit, and the `model` and the `data` in words.
 
     Example:
         >>> import pandas as pd
@@ -162,6 +163,7 @@ class Audit:
     people: People = field(repr=False)
     notes: tuple[str, ...] = ()
     settings: dict[str, Any] = field(default_factory=dict, repr=False)
+    provenance: dict[str, str] = field(default_factory=dict, repr=False, compare=False)
 
     def __str__(self) -> str:
         from butfor._report.audits.text import audit_text

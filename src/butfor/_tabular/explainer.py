@@ -452,6 +452,7 @@ class TabularExplainer:
             options["effort"],
             [self._reference.beside(model) for model in _listed(options["also"])],
             self._naming.glossary,
+            self._naming.sources,
         )
         return setting, Population(rows, job, self._reference.schema.columns)
 

@@ -56,7 +56,7 @@ class Naming:
         self._column, self._index_names = column, tuple(reference.sample.index.names)
         self._is_known = column in schema.columns or column in self._index_names
         size = f"{plural(reference.size, 'row')} of {plural(len(schema.columns), 'column')}"
-        self._sources = with_files(model=_kind_of(reference.model.estimator), data=size)
+        self.sources = with_files(model=_kind_of(reference.model.estimator), data=size)
         self.fingerprints = {"glossary": fingerprint(glossary.classes, glossary.columns)}
         outcome = getattr(labels, "name", None)
         levels = {name: () for name in (*schema.columns, column, outcome) if name is not None}
@@ -96,7 +96,7 @@ class Naming:
             return None
 
     def named(self, result: Result, identifier: Any) -> Result:
-        return self.glossary.applied(result, id=identifier, provenance=dated(**self._sources))
+        return self.glossary.applied(result, id=identifier, provenance=dated(**self.sources))
 
 
 def _kind_of(model: Any) -> str:

@@ -126,6 +126,8 @@ class Setting:
     effort: EffortKind
     also: Sequence[Reference]
     glossary: Glossary
+    sources: dict[str, str]
+    """The model and the data, in words."""
 
     def problem(self, items: Sequence[Any], target: Any = None) -> Problem:
         """The rows on the general path. Without a `target`, the model must not be asked."""

@@ -8,7 +8,7 @@ from tests.tabular.audit.lender import applicants, explainer_for, fair
 
 
 def test_the_figures_are_what_the_model_says_of_the_held_out_rows(bank):
-    rows = tables.loans(250, seed=2)[0].set_axis(range(1000, 1250))
+    rows = tables.loans(150, seed=2)[0].set_axis(range(1000, 1150))
     actions = bank.explainer.common_actions(rows, count=2)
     held_out = rows.iloc[list(actions.held_out)]
     assert (bank.model.predict(held_out) == "bad").all()

@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -53,6 +52,24 @@ def test_a_rule_that_reads_sex_shows_as_a_gap_and_as_dependence():
     assert list(sex.would_be_accepted) == list(ROWS.index[between & (ROWS.sex == "F")])
     assert list(sex.would_be_rejected) == list(ROWS.index[between & (ROWS.sex == "M")])
     assert sex.rate == between.mean()
+
+
+def test_a_column_that_the_model_reads_under_another_name_is_not_called_unread():
+    def coded(rows):
+        return rows.assign(woman=(rows.sex == "F").astype(int))
+
+    data, rows = coded(applicants())[["income", "woman"]], coded(ROWS[:100])
+    explainer = butfor.TabularExplainer(lambda r: r.income >= 60 + 20 * r.woman, data, True)
+    audit = explainer.audit(rows, by="sex", actions=0)
+    (sex,) = audit.dependence
+    assert (sex.label, sex.count) == ("sex (read as woman)", rows.income.between(60, 79).sum())
+
+
+def test_recourse_by_changing_ones_group_is_pointed_out():
+    explainer = butfor.TabularExplainer(lambda r: r.team == "a", ROWS[["income", "team"]], True)
+    notes = explainer.audit(ROWS[:30], by="team", actions=0).notes
+    count = sum(ROWS.team[:30] != "a")
+    assert any(f"For {count} rows, the recourse is to change team" in note for note in notes)
 
 
 def test_people_without_recourse_stay_in_the_comparison():
@@ -182,7 +199,7 @@ def test_a_failed_row_is_counted_and_compared_nowhere(plain):
     assert sum(group.rows for group in audit.groups) == 39
     assert audit.to_frame().standing[3] == "failed"
     assert any("1 row that failed" in note and "plenty" in note for note in audit.notes)
-    assert replace(audit, notes=()).to_html()
+    assert "1 failed" in audit.to_html()
 
 
 @pytest.mark.parametrize("rule", [lambda rows: rows.income >= 0, lambda rows: rows.age > 68])

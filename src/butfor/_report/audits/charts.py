@@ -8,7 +8,7 @@ from butfor._core.gaps import Gap
 MOST_CURVES = 8
 """As many as there are colours that stay apart, also for the colour-blind."""
 
-_TICKS = 5
+_TICKS = 8
 
 
 class Curve(NamedTuple):

@@ -90,7 +90,7 @@ def _gaps(audit: Audit) -> Iterator[Finding]:
     for measure, words in MEASURES.items():
         gaps = [gap for gap in audit.gaps if gap.measure == measure]
         if count := sum(gap.significant for gap in gaps):
-            more = f" In this, {count:,} of the {len(gaps):,} pairs differ." * (len(gaps) > 1)
+            more = f" Pairs that differ so: {count:,} of {len(gaps):,}." * (len(gaps) > 1)
             yield Finding(_gap_text(audit, gaps[0]) + more, "gaps", is_alarm=True)
         elif gaps:
             quiet.append(words)
@@ -129,10 +129,16 @@ def _recourse(audit: Audit) -> Finding:
     unfound = sum(group.not_found for group in audit.groups)
     if not proved + unfound:
         return Finding(f"Every rejected row has recourse ({rejected:,} in all).", "groups")
-    how = f"Within the rules that is proved for {proved:,}; for {unfound:,}, the search found none."
-    if not (proved and unfound):
-        how = "Within the rules that is proved." if proved else "None was found, which is no proof."
-    text = f"Of the rejected rows, {of(proved + unfound, rejected)} have no recourse. {how}"
+    lacking = of(proved + unfound, rejected)
+    if not unfound:
+        text = f"Within the rules, {lacking} rejected rows are proved to have no recourse."
+    elif not proved:
+        text = f"For {lacking} rejected rows no recourse was found. That is no proof of none."
+    else:
+        text = (
+            f"For {lacking} rejected rows no recourse was found. Within the rules, "
+            f"{proved:,} of them are proved to have none."
+        )
     return Finding(text, "groups", is_alarm=True)
 
 

@@ -15,10 +15,10 @@ from butfor._tabular.actions.applying import Plan, Step, after_step
 from butfor._tabular.arrays import Bools, Floats, differs
 from butfor._tabular.problem import Problem
 
-_SAFE_MARGIN = 0.3
-"""A chance of 65% against a cut-off of 50%. More earns nothing."""
+_SAFE_MARGIN = 0.8
+"""A chance of 90% against a cut-off of 50%. More earns nothing."""
 
-_MOST_RISK, _RISK_ROWS = 0.5, 30
+_MOST_RISK, _RISK_ROWS = 0.5, 4
 """A row that is only just covered adds a share of `price`: these rows over all the choosing rows,
 since few leave more unseen."""
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import combinations
+from math import comb
 
 import numpy as np
 
@@ -10,10 +11,12 @@ from butfor._core.comparisons import Sample, mean_gap, share_gap
 from butfor._core.gaps import Gap
 from butfor._tabular.arrays import Floats, Ints
 
-GAP_ERROR, SUBGROUP_ERROR = 0.04, 0.01
-"""Together, the chance that an audit of a fair population finds anything between its groups."""
+ERRORS = {"effort": 0.015, "no_recourse": 0.005, "rejected": 0.005}
+"""For each measure, the chance that any of its pairs differs in a fair population. Effort has the
+most, since it is the noisiest and counts the people without recourse too."""
 
-_MEASURES = ("effort", "no_recourse", "rejected")
+SUBGROUP_ERROR = 0.005
+"""With `ERRORS` this makes 3%, which leaves room under 5% for the intervals' approximations."""
 
 
 def gaps_between(
@@ -29,15 +32,16 @@ def gaps_between(
         for at in rejected
         if ceiling is not None
     }
-    pairs = sum(len(each) * (len(each) - 1) // 2 for each in (samples, *shares.values()))
-    alpha, gaps = GAP_ERROR / max(pairs, 1), []
+    gaps = []
     for one, two in combinations(sorted(samples, key=lambda at: -samples[at].mean), 2):
         names = groups[one].name, groups[two].name
+        alpha = ERRORS["effort"] / comb(len(samples), 2)
         gaps.append(mean_gap(names, "effort", samples[one], samples[two], alpha, ceiling or 0))
     for measure, counts in shares.items():
         worst_first = sorted(counts.items(), key=lambda pair: -pair[1][0] / pair[1][1])
         for (one, first), (two, second) in combinations(worst_first, 2):
             names = groups[one].name, groups[two].name
+            alpha = ERRORS[measure] / comb(len(counts), 2)
             gaps.append(share_gap(names, measure, first, second, alpha))
-    gaps.sort(key=lambda gap: (not gap.significant, _MEASURES.index(gap.measure), -gap.low))
+    gaps.sort(key=lambda gap: (not gap.significant, list(ERRORS).index(gap.measure), -gap.low))
     return tuple(gaps)

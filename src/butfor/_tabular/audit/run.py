@@ -1,5 +1,6 @@
 """An audit as its stages: group, explain, compare, search for subgroups, and choose actions."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +13,7 @@ from butfor._core.audits import Audit, Group, People, Subgroup
 from butfor._core.comparisons import ceiling_of
 from butfor._core.errors import InputError
 from butfor._core.paths import StrPath
+from butfor._core.provenance import dated
 from butfor._report.audits.findings import findings_of
 from butfor._report.terms import Terms
 from butfor._report.wording import plural
@@ -75,8 +77,14 @@ def audit_of(
             tuple(each.advice for each in survey),
             tuple(None if place < 0 else place for place in cheapest.tolist()),
         ),
-        notes=(*grouping.notes, *_caveats(groups, survey, job.settings), *notes_of(survey)),
+        notes=(
+            *grouping.notes,
+            *_changed_groups(grouping, survey, terms),
+            *_caveats(groups, survey, job.settings),
+            *notes_of(survey),
+        ),
         settings=job.settings | {"seed": job.seed},
+        provenance=dated(**setting.sources),
     )
     return replace(audit, findings=findings_of(audit))
 
@@ -116,6 +124,16 @@ def _actions(
         efforts = efforts_under(setting, population, able, shared_target(survey), plans)
         cheapest[able] = cheapest_of(efforts)
     return actions, cheapest
+
+
+def _changed_groups(grouping: Grouping, survey: Sequence[Recourse], terms: Terms) -> list[str]:
+    counts = Counter(change.feature for each in survey for change in each.changes)
+    return [
+        f"For {plural(counts[name], 'row')}, the recourse is to change {terms.label(name)}. "
+        "If nobody can, fix that column in the rules."
+        for name in grouping.columns
+        if counts[name]
+    ]
 
 
 def _caveats(

@@ -21,27 +21,29 @@
     accepted: "Accepted",
     failed: "Failed",
   };
-  const byId = (/** @type {string} */ id) => /** @type {HTMLElement} */ (document.getElementById(id));
+  const byId = (/** @type {string} */ id) =>
+    /** @type {HTMLElement} */ (document.getElementById(id));
   const dialog = /** @type {HTMLDialogElement} */ (byId("people"));
   const box = /** @type {HTMLInputElement} */ (byId("search"));
   const body = /** @type {HTMLTableSectionElement} */ (byId("rows"));
   /** @type {People} */
   const people = JSON.parse(byId("data").textContent ?? "");
-  /** @type {number[]} */
+  const everyone = people.ids.map((id, row) => ({
+    id,
+    group: people.group[row] ?? 0,
+    standing: people.standing[row] ?? "failed",
+    effort: people.effort[row] ?? null,
+    advice: people.texts[people.advice[row] ?? 0] ?? "",
+    action: people.action[row] ?? null,
+  }));
+  /** @type {typeof everyone} */
   let chosen = [];
   let matches = chosen;
 
-  /** @param {number} row */
-  function cells(row) {
-    const action = people.action[row];
-    return [
-      people.ids[row],
-      people.groups[people.group[row]],
-      STANDINGS[people.standing[row]],
-      people.effort[row]?.toPrecision(3) ?? "",
-      people.texts[people.advice[row]],
-      action === null ? "" : String(action + 1),
-    ];
+  /** @param {(typeof everyone)[number]} person */
+  function cells({ id, group, standing, effort, advice, action }) {
+    const figures = [effort?.toPrecision(3) ?? "", advice, action === null ? "" : `${action + 1}`];
+    return [id, people.groups[group] ?? "", STANDINGS[standing], ...figures];
   }
 
   /**
@@ -50,14 +52,18 @@
    */
   function select({ list, group, standing, within, action }) {
     const order = Object.keys(STANDINGS);
-    const rank = (/** @type {number} */ row) => order.indexOf(people.standing[row]);
     const standings = standing?.split(" ") ?? order;
-    return (list ? people.lists[list] : [...people.ids.keys()])
-      .filter((row) => standings.includes(people.standing[row]))
-      .filter((row) => !group || people.group[row] === Number(group))
-      .filter((row) => !action || people.action[row] === Number(action))
-      .filter((row) => !within || (people.effort[row] ?? Infinity) <= Number(within))
-      .sort((a, b) => rank(a) - rank(b) || (people.effort[b] ?? 0) - (people.effort[a] ?? 0));
+    const listed = list ? people.lists[list]?.flatMap((row) => everyone[row] ?? []) : everyone;
+    return (listed ?? [])
+      .filter((each) => standings.includes(each.standing))
+      .filter((each) => !group || each.group === Number(group))
+      .filter((each) => !action || each.action === Number(action))
+      .filter((each) => !within || (each.effort ?? Infinity) <= Number(within))
+      .sort(
+        (a, b) =>
+          order.indexOf(a.standing) - order.indexOf(b.standing) ||
+          (b.effort ?? 0) - (a.effort ?? 0),
+      );
   }
 
   function showMore() {
@@ -72,7 +78,9 @@
 
   function search() {
     const phrase = box.value.trim().toLowerCase();
-    matches = chosen.filter((row) => !phrase || cells(row).join(" ").toLowerCase().includes(phrase));
+    matches = chosen.filter(
+      (row) => !phrase || cells(row).join(" ").toLowerCase().includes(phrase),
+    );
     body.replaceChildren();
     showMore();
   }
@@ -82,7 +90,8 @@
     if (!(link instanceof HTMLElement)) return;
     event.preventDefault();
     chosen = select(link.dataset);
-    byId("people-title").textContent = `${link.dataset.title}: ${chosen.length.toLocaleString("en")}`;
+    byId("people-title").textContent =
+      `${link.dataset.title}: ${chosen.length.toLocaleString("en")}`;
     box.value = "";
     search();
     dialog.showModal();
@@ -93,5 +102,7 @@
   box.form?.addEventListener("submit", (event) => event.preventDefault());
   byId("more").addEventListener("click", showMore);
   byId("close").addEventListener("click", () => dialog.close());
-  addEventListener("beforeprint", () => document.querySelectorAll("details").forEach((d) => (d.open = true)));
+  addEventListener("beforeprint", () => {
+    for (const folded of document.querySelectorAll("details")) folded.open = true;
+  });
 })();
