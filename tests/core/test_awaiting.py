@@ -53,8 +53,22 @@ def test_an_error_names_its_function():
         explain(broken)
 
 
+def test_a_dropped_connection_is_tried_again():
+    bot, faults = Bot(), [ConnectionResetError()] * 2
+
+    async def flaky(prompt):
+        if faults:
+            raise faults.pop()
+        return await bot(prompt)
+
+    assert masked(explain(flaky)) == [["rude"]]
+
+
 def test_a_call_that_hangs_ends_at_the_time_limit():
-    assert explain(lambda prompt: asyncio.sleep(60), time_limit=0.05).ending == "time_limit"
+    async def hangs(prompt):
+        await asyncio.sleep(60)
+
+    assert explain(hangs, time_limit=0.05).ending == "time_limit"
 
 
 def test_a_decision_is_awaited():

@@ -10,11 +10,12 @@ import math
 import os
 import threading
 from collections import deque
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
+from itertools import chain, repeat
 from typing import Any
 
 from butfor._core.deadlines import TimeLimitError, check_time, in_background, seconds_left
@@ -45,16 +46,9 @@ def awaited(value: Any) -> Any:
     """The value, or what it gives if it is awaitable. At the time limit that is cancelled."""
     if not inspect.isawaitable(value):
         return value
-    if threading.current_thread().name == _THREAD:
-        raise InputError(
-            "An async function that butfor runs cannot wait for another through butfor. "
-            "Await that one itself, or call butfor with asyncio.to_thread."
-        )
-    future = asyncio.run_coroutine_threadsafe(_result_of(value), _loop())
+    future = _scheduled(value)
     try:
-        if not wait([future], None if math.isinf(left := seconds_left()) else left).done:
-            raise TimeLimitError
-        return future.result()
+        return _first_done([future]).pop().result()
     finally:
         future.cancel()
 
@@ -92,20 +86,57 @@ class UserFunction:
             check_time()
             position, argument = waiting.popleft()
             yield position, self(argument)
-        running: dict[Future[Any], int] = {}
+        yield from self._overlapped(waiting)
+
+    def _overlapped(self, waiting: deque[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
+        running: dict[Future[Any], tuple[int, Any]] = {}
+        repeats: set[Future[Any]] = set()
         failure: BaseException | None = None
-        while running or (waiting and not failure):
-            while waiting and not failure and len(running) < self.concurrency:
-                position, argument = waiting.popleft()
-                running[in_background(partial(self, argument))] = position
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                position = running.pop(future)
-                if error := future.exception():
-                    failure = failure or error
-                else:
-                    yield position, future.result()
+        try:
+            while running or (waiting and not failure):
+                while waiting and not failure and len(running) < self.concurrency:
+                    call = waiting.popleft()
+                    running[_scheduled(self._first_try(call[1]))] = call
+                for future in _first_done(running):
+                    position, argument = call = running.pop(future)
+                    if not (error := future.exception()):
+                        yield position, future.result()
+                    elif future in repeats:
+                        failure = failure or error
+                    else:  # Only retries take a thread: starting one for each call is slow.
+                        repeats.add(again := in_background(partial(self._retry, future, argument)))
+                        running[again] = call
+        finally:
+            for future in running.keys() - repeats:
+                future.cancel()
         if failure:
             raise failure
+
+    async def _first_try(self, argument: Any) -> Any:
+        value = self._function(argument)
+        return await value if inspect.isawaitable(value) else value
+
+    def _retry(self, failed: Future[Any], argument: Any) -> Any:
+        tries: Iterator[Callable[[], Any]] = chain(
+            [failed.result], repeat(partial(self._call, argument))
+        )
+        return retried(lambda: next(tries)())
+
+
+def _scheduled(value: Awaitable[Any]) -> Future[Any]:
+    if threading.current_thread().name == _THREAD:
+        raise InputError(
+            "An async function that butfor runs cannot wait for another through butfor. "
+            "Await that one itself, or call butfor with asyncio.to_thread."
+        )
+    return asyncio.run_coroutine_threadsafe(_result_of(value), _loop())
+
+
+def _first_done(futures: Iterable[Future[Any]]) -> set[Future[Any]]:
+    seconds = None if math.isinf(left := seconds_left()) else left
+    if not (done := wait(futures, seconds, FIRST_COMPLETED).done):
+        raise TimeLimitError
+    return done
 
 
 async def _result_of(value: Awaitable[Any]) -> Any:

@@ -52,7 +52,7 @@ class FunctionDecider(Decider):
             return Decision.from_probabilities([float(str(answer) == n) for n in self._names])
         if isinstance(answer, str) and (found := label_in_json(answer, self._names)):
             return self.read(self._names[found.label])
-        is_batch = isinstance(answer, list) or getattr(answer, "ndim", 0)
+        is_batch = isinstance(answer, list) or getattr(answer, "ndim", 0) > 0
         way_out = _IF_BATCHED if is_batch else suggest(answer, self._names)
         return self._unusable(
             f"The model returned {repr(answer)[:60]}, which is neither {{label: probability}} "
