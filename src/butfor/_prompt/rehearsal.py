@@ -9,12 +9,14 @@ from typing import Any
 from butfor._core.costs import Cost
 from butfor._models.generator import Generator, GeneratorBackend
 from butfor._models.requests import Draw, Output, Reply, by_prompt
-from butfor._prompt.text.parts import MOST_PARTS, Parts
+from butfor._prompt.text.parts import Parts
 from butfor._prompt.trait import Trait
 
 _LIKELY_OUTPUT_TOKENS = 100
 """A short paragraph. Nothing but a call could show how much the model writes."""
 _RUNS = 5
+_MOST_WORDS = 512
+"""More would take seconds, and add few samples: those grow with the logarithm."""
 _CAUSE = "cause"
 _CHANCES = (0.05, 0.85)
 """Of the trait without the cause and with it: a clear cause in a model that samples."""
@@ -75,5 +77,5 @@ def _prompts(parts: Parts) -> list[str]:
     # Rounded to two binary digits, so that the prompts of a batch share their rehearsals.
     steps = [1 << max(0, len(pool).bit_length() - 2) for pool in pools]
     sizes = [round(len(pool) / step) * step for pool, step in zip(pools, steps, strict=True)]
-    sizes = [min(size, MOST_PARTS) for size in sizes]
+    sizes = [min(size, _MOST_WORDS) for size in sizes]
     return [" ".join(_CAUSE if at == n // 3 else f"w{at}" for at in range(n)) for n in sizes]

@@ -106,6 +106,15 @@ def test_anthropics_overload_is_retried_and_its_empty_balance_is_not(server, mon
         generator("anthropic", server)("Hi")
 
 
+def test_a_deleted_text_is_left_out_for_anthropic(server):
+    server.behave = lambda body: message("Hi")
+    blank = [{"type": "text", "text": ""}]
+    generator("anthropic", server)(
+        {"system": blank, "messages": [{"role": "user", "content": " "}, *ASK]}
+    )
+    assert server.bodies == [{"model": "model", "messages": ASK, "max_tokens": 256}]
+
+
 def test_a_failed_response_is_retried(server, monkeypatch):
     monkeypatch.setattr("tenacity.nap.time.sleep", lambda seconds: None)
     answers = [response(None, status="failed", error={"code": "server_error"}), response("Hi")]

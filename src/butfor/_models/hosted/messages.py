@@ -26,16 +26,34 @@ class Messages(Wire):
                 "The request has betas, which the API takes only as a header. Remove them, and "
                 "give the header anthropic-beta."
             )
+        turns = [
+            {**m, "content": _without_blanks(m.get("content"))} for m in request.messages or ()
+        ]
         fields = {
-            "messages": request.messages,
+            "messages": [turn for turn in turns if turn["content"]] or request.messages,
             "tools": request.tools,
             "max_tokens": request.max_tokens,
             "temperature": request.temperature,
         }
-        return self._merged(request, fields)
+        body = self._merged(request, fields)
+        system = _without_blanks(body.pop("system", None))
+        return {**body, "system": system} if system else body
 
     def send(self, request: Request) -> Reply:
         return self._client.ask("/v1/messages", self.body(request), _reply)
+
+
+def _without_blanks(content: Any) -> Any:
+    """The API rejects a blank text, which is what deleting the whole of one leaves."""
+    if not isinstance(content, list):
+        return None if isinstance(content, str) and not content.strip() else content
+    return [
+        {**block, "content": _without_blanks(block["content"])}
+        if block.get("type") == "tool_result" and isinstance(block.get("content"), list)
+        else block
+        for block in content
+        if block.get("text", "other").strip()
+    ]
 
 
 def _reply(fields: Mapping[str, Any]) -> Reply:
