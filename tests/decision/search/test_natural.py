@@ -167,3 +167,18 @@ def test_the_budget_holds():
 def test_arguments_that_do_not_fit_are_named(given, message):
     with pytest.raises(InputError, match=message):
         DecisionExplainer(critic, LABELS).explain("So cold.", **given)
+
+
+def test_max_changes_picks_a_rewrite_that_keeps_to_it():
+    replies = iter(["It was superb, superb and rude.", "It was superb, superb and kind."] * 12)
+    result = natural(
+        "It was awful, awful and rude.", lambda _: next(replies), options={"max_changes": 2}
+    )
+    assert best(result) == "It was superb, superb and rude."
+
+
+@pytest.mark.llm
+def test_a_local_model_rewrites_a_review():
+    rewriter = "HuggingFaceTB/SmolLM2-135M-Instruct"
+    result = natural("The room was awful.", rewriter, lambda t: LABELS["awful" not in t])
+    assert re.fullmatch(r"The room was [a-z ]+\.", best(result)) and result.usage.tokens

@@ -75,7 +75,9 @@ class Rewriter:
         label = pattern.rpartition("\n")[2]
         whole = [outputs[at].content for at in sorted(outputs) if not outputs[at].is_cut]
         cleaned = (_cleaned(content, asked.before, label) for content in whole)
-        return [text for text in cleaned if text and f": {text}\n" not in pattern]
+        # A small model may just copy an example.
+        shown = "" if any(asked.before in pair for pair in examples) else pattern
+        return [text for text in cleaned if text and f": {text}\n" not in shown]
 
     def _prompt(self, pattern: str, sentence: str, attempt: int) -> Any:
         if not isinstance(self._backend, LocalBackend) or self.settings.get("chat") is not False:

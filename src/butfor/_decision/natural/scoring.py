@@ -5,6 +5,7 @@ sentence as it was. Both show: the decision is less sure than the original's, or
 read alone still opposes the target.
 """
 
+import math
 from collections.abc import Iterable, Sequence
 from functools import partial
 
@@ -17,15 +18,17 @@ from butfor._decision.search.evaluator import Evaluator, words_changed
 _DOUBT, _OPPOSING_CLAUSE, _NAMED_LABEL = 12, 14, 3
 """What each fault costs, in changed words: a decision at the boundary, a clause that firmly opposes
 the target, and the label's own name written into the text."""
-_NO_FLIP = 100
+_TOO_MANY, _NO_FLIP = 40, 100
+"""More than any of those add up to."""
 _JARRING, _FIRM, _SURE = 0.4, 0.6, 0.8
 """Shares of the original's margin. Past the last, a surer decision is no gain."""
 
 
 class Scoring:
-    def __init__(self, evaluator: Evaluator) -> None:
+    def __init__(self, evaluator: Evaluator, max_changes: int | None) -> None:
+        self._most = max_changes or math.inf
         self._evaluator, self._form = evaluator, evaluator.form
-        self.scale = max(-evaluator.margin(self._form.text), 1)
+        self._scale = max(-evaluator.margin(self._form.text), 1)
         # Half of a hypothesis says nothing about a premise.
         self._reads_parts = JOINT not in self._form.text
 
@@ -34,7 +37,7 @@ class Scoring:
         evaluator = self._evaluator
         edits = [self._form.edit({sentence.slot: text}) for text in texts]
         evaluator.probe(edit.text for edit in edits if edit)
-        margins = [evaluator.margin(edit.text) / self.scale if edit else -1 for edit in edits]
+        margins = [evaluator.margin(edit.text) / self._scale if edit else -1 for edit in edits]
         return [max(margin, -2) for margin in margins]
 
     def flips(self, sentence: Sentence, text: str) -> bool:
@@ -100,8 +103,10 @@ class Scoring:
 
     def _rough_cost(self, sentence: Sentence, text: str) -> float:
         label = self._evaluator.decider.task.names[self._evaluator.target].lower()
+        words = words_changed(diff_words(sentence.text, text))
         return (
-            words_changed(diff_words(sentence.text, text))
+            words
+            + _TOO_MANY * (words > self._most)
             + _DOUBT * max(_SURE - self.support(sentence, [text])[0], 0)
             + _NAMED_LABEL * (label in text.lower() and label not in sentence.text.lower())
             + _NO_FLIP * (not self.flips(sentence, text))

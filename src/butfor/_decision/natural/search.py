@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from butfor._core.deadlines import TimeLimitError
 from butfor._core.words import count_words
+from butfor._decision.budget import BudgetSpent
 from butfor._decision.deciders.classifiers.labels import UNNAMED
 from butfor._decision.deciders.task import INPUT
 from butfor._decision.natural.instructions import Example
@@ -44,7 +46,8 @@ class NaturalSearch:
     def __init__(
         self, evaluator: Evaluator, rewriting: Rewriting, options: NaturalOptions, seed: int
     ) -> None:
-        self._evaluator, self._form, self._scoring = evaluator, evaluator.form, Scoring(evaluator)
+        self._evaluator, self._form = evaluator, evaluator.form
+        self._scoring = Scoring(evaluator, options.max_changes)
         self._rewriting, self._options, self._seed = rewriting, options, seed
         self._sentences = sentences_in(self._form)
         self._is_short = sum(count_words(s.text) for s in self._sentences) <= _SHORT
@@ -53,16 +56,23 @@ class NaturalSearch:
 
     def run(self, count: int) -> None:
         """Leave up to `count` answers with the evaluator."""
-        self._rewrite(self._by_weight())
         names = self._evaluator.decider.task.names
         if not self._rewriting.examples and all(map(UNNAMED.fullmatch, names)):
             self._evaluator.decider.notes.append(
                 f"The labels {names} tell the rewriter nothing. Name them with labels, or give "
                 "examples."
             )
-        if not self._flips(self._chosen):
-            return
-        self._undo_sentences()
+        try:
+            self._rewrite(self._by_weight())
+            if not self._flips(self._chosen):
+                return
+            self._undo_sentences()
+        except (BudgetSpent, TimeLimitError):
+            # What was chosen so far reads better than the smallest flip that was seen.
+            edit = with_rewrites(self._form, self._chosen)
+            if edit and edit.text in self._evaluator.decisions:
+                self._accept(self._chosen)
+            raise
         self._accept(self._chosen)
         for sentence in self._chosen:
             for text in self._drawn[sentence]:
