@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
+from butfor._core.errors import InputError
 from butfor._core.logs.conversation import Api
 from butfor._core.logs.reading import as_plain
+from butfor._core.plain import plain
 from butfor._models.formats.translation import translated
 
 LIMIT_NAMES = ("max_completion_tokens", "max_tokens", "max_output_tokens")
@@ -64,7 +66,9 @@ class Request:
         if isinstance(prompt, str):
             prompt = [{"role": "user", "content": prompt}] if chat else {"prompt": prompt}
         logged = translated(as_plain(prompt), api).body
-        limits = (source.get(name) for source in (settings, logged) for name in LIMIT_NAMES)
+        limits = (
+            plain(one[name]) for one in (settings, logged) for name in LIMIT_NAMES if one.get(name)
+        )
         fields = {k: v for k, v in {**logged, **settings}.items() if k not in LIMIT_NAMES}
         messages = fields.pop("input" if api == "responses" else "messages", None)
         text = fields.pop("prompt", "") if api == "chat" else ""
@@ -76,7 +80,9 @@ class Request:
         elif system is not None:
             text = f"{system}\n\n{text}"
         tools, temperature = fields.pop("tools", None), fields.pop("temperature", None)
-        return cls(messages, text, tools, next(filter(None, limits), None), temperature, fields)
+        if not isinstance(limit := next(filter(None, limits), None), int | float | None):
+            raise InputError(f"The request's token limit is {limit!r:.40}, not a number.")
+        return cls(messages, text, tools, int(limit) if limit else None, temperature, fields)
 
 
 def _in_front(system: str, own: Any) -> Any:

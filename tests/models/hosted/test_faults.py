@@ -110,7 +110,7 @@ def test_another_model_behind_the_same_name_cannot_resume(server, tmp_path):
     prompts.explain_many([PROMPT], out=out, count=1)
     paid = server.choices_sent
     prompts.explain_many([PROMPT], out=out, count=1)
-    assert server.choices_sent - paid < paid / 4
+    assert server.choices_sent - paid <= 16 < paid  # A round of the prompt and one of its answer.
     server.behave = lambda body: reply(choices({**body, "messages": "rude"}))
     with pytest.raises(butfor.InputError, match="input 1 no longer holds"):
         prompts.explain_many([PROMPT], out=out, count=1)

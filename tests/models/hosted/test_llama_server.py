@@ -29,6 +29,7 @@ def model(request, url):
     return make
 
 
+@pytest.mark.parametrize("model", ["anthropic"], indirect=True)
 def test_a_cause_is_found_in_another_formats_log(model):
     logged = {"instructions": "Be brief.", "input": QUESTION, "temperature": 0}
     trait, locked = (

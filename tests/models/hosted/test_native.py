@@ -115,6 +115,11 @@ def test_a_deleted_text_is_left_out_for_anthropic(server):
     assert server.bodies == [{"model": "model", "messages": ASK, "max_tokens": 256}]
 
 
+def test_a_limit_that_is_no_number_is_named(server):
+    with pytest.raises(butfor.InputError, match="token limit is 'n/a'"):
+        explainer(generator("chat", server)).most_cost({"messages": ASK, "max_tokens": "n/a"})
+
+
 def test_a_failed_response_is_retried(server, monkeypatch):
     monkeypatch.setattr("tenacity.nap.time.sleep", lambda seconds: None)
     answers = [response(None, status="failed", error={"code": "server_error"}), response("Hi")]
