@@ -60,7 +60,7 @@ def _passages(original: Any) -> list[_Passage]:
     for field in fields:
         if field.offset:
             at = max(at for at, one in enumerate(passages) if one.fields[0].offset is not None)
-            label, text, own = passages[at]
+            label, text, own, _ = passages[at]
             passages[at] = _Passage(label, text + field.text, [*own, field])
             continue
         is_message = field.offset is not None or (field.place or "").startswith("message ")

@@ -15,7 +15,7 @@ from butfor._decision.natural.instructions import Example, instruction
 from butfor._models.generator import FunctionBackend, generator_backend
 from butfor._models.local.generator import HuggingFaceGenerator, LocalBackend
 from butfor._models.local.loading import is_name
-from butfor._models.requests import Draw
+from butfor._models.requests import Draw, Output
 
 DEFAULT_REWRITER = "HuggingFaceTB/SmolLM2-360M-Instruct"
 _ANSWER_ONLY = "Reply with the missing last text alone, in the language of the text before it.\n\n"
@@ -68,7 +68,7 @@ class Rewriter:
         pattern = instruction(asked, examples, question)
         prompt = self._prompt(pattern, asked.before, attempt)
         draws = [Draw(prompt, derive_seed(seed, asked.before, attempt, i)) for i in range(count)]
-        outputs = {}
+        outputs: dict[int, Output] = {}
         for reply in self._backend.answers(draws):
             budget.record_call(reply.tokens)
             outputs |= reply.outputs

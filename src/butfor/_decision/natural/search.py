@@ -88,7 +88,7 @@ class NaturalSearch:
             )
         if len(sentences) < 2:
             return sentences
-        alone = {}
+        alone: dict[Sentence, float] = {}
         for name in self._form.texts:
             own = [sentence for sentence in sentences if sentence.slot == name]
             if own:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, softmax
+from scipy.special import softmax
 
 from butfor._core.awaiting import awaited
 from butfor._core.errors import ModelError
@@ -82,7 +82,8 @@ class Estimator:
             return np.asarray(self.model.predict_proba(texts), dtype=float)
         if hasattr(self.model, "decision_function"):
             scores = np.asarray(self.model.decision_function(texts), dtype=float)
-            return np.c_[expit(-scores), expit(scores)] if scores.ndim == 1 else softmax(scores, 1)
+            both = np.c_[np.zeros(len(scores)), scores] if scores.ndim == 1 else scores
+            return np.asarray(softmax(both, 1))
         return np.asarray(self.model.predict(texts)[:, None] == self.model.classes_, dtype=float)
 
     def telling_words(self, column: int) -> list[str]:
@@ -92,9 +93,8 @@ class Estimator:
             terms = sorted(t for _, step in steps for t in getattr(step, "vocabulary_", ()))
             words = [term for term in terms if term.isalpha() and len(term) > 2]
             words = words[:: len(words) // _MOST_TERMS + 1]
-            order = (
-                np.argsort(-self.probabilities(words)[:, column], kind="stable") if words else []
-            )
+            chances = self.probabilities(words)[:, column] if words else np.empty(0)
+            order = np.argsort(-chances, kind="stable")
             self._telling[column] = [words[index] for index in order[:_TELLING_WORDS]]
         return self._telling[column]
 

@@ -196,7 +196,9 @@ class ClassifierDecider(Decider):
         length = min(map(len, encoded["input_ids"]))
         rows = [g[:, :length].sum(0) for g in gradients if g is not None and g.shape[1] >= length]
         return (
-            (seen[0][0].detach().float(), sum(rows).float().nan_to_num(0, 0, 0)) if rows else None
+            (seen[0][0].detach().float(), torch.stack(rows).sum(0).float().nan_to_num(0, 0, 0))
+            if rows
+            else None
         )
 
     def _neighbours(self, vector: Tensor, gradient: Tensor) -> list[str]:
