@@ -54,7 +54,8 @@ class Other(NamedTuple):
 Block = Text | Data | Media | Call | ToolResult | Other
 
 
-class Turn(NamedTuple):
+@dataclass(frozen=True)
+class Turn:
     role: str
     blocks: list[Block]
     index: int | None = None

@@ -43,7 +43,7 @@ class Field(NamedTuple):
 
 def fields_of(conversation: Conversation) -> list[Field]:
     """In reading order, with the tools and the output format last."""
-    fields, calls = [], list[Call]()
+    fields, calls = list[Field](), list[Call]()
     for turn in conversation.turns:
         fields += _TurnReader(turn, calls).fields()
     for tool in conversation.tools:

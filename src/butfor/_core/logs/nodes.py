@@ -82,7 +82,8 @@ class _Base64(str):
 
 def _from_otlp(wrapper: Any) -> Any:
     try:
-        kind, value = next(iter(wrapper.items()), (None, None))
+        pair: Any = next(iter(wrapper.items()), (None, None))
+        kind, value = pair
         if kind == "arrayValue":
             return [_from_otlp(item) for item in value.get("values", ())]
         if kind == "kvlistValue":
