@@ -21,7 +21,7 @@ setup: .venv/.installed
 
 # Only the front end's checks need Node. There is no lock file: package.json names exact versions.
 node_modules/.installed: package.json
-	npm install --no-package-lock --no-audit --no-fund --silent
+	npm install --no-package-lock --no-audit --no-fund --loglevel=error
 	touch $@
 
 demo: setup

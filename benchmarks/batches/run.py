@@ -1,10 +1,9 @@
-"""Workers, memory, kills and the report. Usage: python benchmarks/batches/run.py [PART ...]"""
+"""Workers, memory, kills and the start. Usage: python benchmarks/batches/run.py [PART ...]"""
 
 import multiprocessing
 import os
 import random
 import resource
-import shutil
 import statistics
 import subprocess
 import sys
@@ -99,25 +98,6 @@ def kills(folder, times=50, count=40_000):
     print(f"Same as an unbroken run: {resumed == unbroken}")
 
 
-def report(folder, count=10_000):
-    from playwright.sync_api import sync_playwright
-
-    page_file = folder / "report.html"
-    results = forest().explain_many(rows(count), out=folder / "run.jsonl")
-    page_file.write_text(results.to_html(), encoding="utf-8")
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        start = time.perf_counter()
-        page.goto(page_file.as_uri())
-        page.wait_for_selector(".cases li")
-        opened = time.perf_counter()
-        page.fill("#search", f"Input {count} ")
-        page.wait_for_selector(f"h3:has-text('Input {count}')")
-        searched = time.perf_counter()
-    print(f"{count:,} results, {page_file.stat().st_size / 1e6:.0f} MB")
-    print(f"Opens in {opened - start:.2f} s; the first search takes {searched - opened:.2f} s")
-
-
 def cpu_seconds(arguments, folder):
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     subprocess.run([sys.executable, *arguments], cwd=folder, check=True, capture_output=True)
@@ -151,7 +131,7 @@ def start(folder):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (workers, memory, kills, report, start)}
+    parts = {part.__name__: part for part in (workers, memory, kills, start)}
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch:
             parts[name](Path(scratch))

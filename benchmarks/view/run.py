@@ -12,7 +12,7 @@ import tempfile
 import time
 from dataclasses import replace
 from functools import partial
-from itertools import cycle
+from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
 
@@ -21,7 +21,7 @@ from playwright.sync_api import sync_playwright
 
 import butfor
 
-_DISTINCT = 1000
+_DISTINCT, _IN_A_REPORT = 1000, 10_000
 
 # From the click or the key to the frame that shows the new list.
 _TIMED = """async ([selector, words]) => {
@@ -107,6 +107,20 @@ def measure(path, page):
         server.terminate()
 
 
+def measure_report(path, page, folder):
+    short, out = Path(folder, "short.jsonl"), Path(folder, "report.html")
+    with path.open("rb") as lines:
+        short.write_bytes(b"".join(islice(lines, _IN_A_REPORT)))
+    out.write_text(butfor.load(short, lazy=True).to_html(by="region"), encoding="utf-8")
+
+    def first_screen():
+        page.goto(out.as_uri(), timeout=600_000)
+        page.wait_for_selector(".cases li")
+
+    say(f"A report of {out.stat().st_size / 1e6:.0f} MB, first screen", timed(first_screen))
+    say("A filter in it", *filters(page))
+
+
 def main(count="100000", file=None):
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         path = Path(file or f"{folder}/run.jsonl")
@@ -114,7 +128,9 @@ def main(count="100000", file=None):
             write_run(path, int(count))
         print(f"{path.stat().st_size / 1e6:.0f} MB of results; load {os.getloadavg()[0]:.1f}")
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        measure(path, browser.new_page())
+        page = browser.new_page()
+        measure(path, page)
+        measure_report(path, page, folder)
 
 
 if __name__ == "__main__":

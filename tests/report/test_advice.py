@@ -129,3 +129,8 @@ def test_the_rows_own_value_reads_the_same_throughout_and_unlike_any_minimum():
     assert "median -17.3 points" in str(
         replace(result, glossary={"columns": {"use": {"format": ".1%"}}}).summary()
     )
+
+
+def test_two_chances_that_are_both_next_to_nothing_read_as_the_same():
+    result = replace(advice(answer(4e-9, debt=60)), score=3e-11)
+    assert "still 0%" in str(result)

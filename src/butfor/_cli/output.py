@@ -131,7 +131,7 @@ def _show(results: "Explanations", as_json: bool, out: Path | None, told: Sequen
     if summary:
         say(str(without(summary, told)))
     if out is not None:
-        notice(f"Saved to {out}. For a report: butfor report {out} --out report.html")
+        notice(f"Saved to {out}. To explore it: butfor view {out}")
     if statuses["failed"]:
         notice(f"{statuses['failed']:,} of {len(results):,} inputs failed.", "red")
         raise typer.Exit(1)

@@ -45,6 +45,9 @@ def percent(share: float) -> str:
 def chance(share: float, marks: Iterable[float]) -> str:
     """A share, with the decimals that keep it on its own side of each mark, such as a cut-off."""
     marks = [mark for mark in marks if not math.isclose(mark, share, rel_tol=1e-9)]
+    # Two chances that both read as 0%, or as 100%, differ by nothing that is worth a figure.
+    if (edge := round(share, _MOST_DECIMALS + 2)) in (0, 1):
+        marks = [mark for mark in marks if mark == edge or round(mark, _MOST_DECIMALS + 2) != edge]
     least = int(round(share * 100) in (0, 100) and abs(share * 100 - round(share * 100)) >= 0.05)
     for decimals in range(least, _MOST_DECIMALS + 1):
         shown = round(share * 100, decimals)

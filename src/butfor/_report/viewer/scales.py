@@ -34,7 +34,8 @@ def scale_of(result: Result) -> Scale | None:
         return _trait(result, scores)
     if wording.is_regression(result):
         return _prediction(result.target, scores)
-    caption = f"The {wording.measure(result)}. Lower is worse"
+    lower = "worse" if result.kind == "tabular" else "further from the target"
+    caption = f"The {wording.measure(result)}. Lower is {lower}"
     if (least := wording.cutoff(result)) is None:
         return Scale(0, 1, ("0%", "100%"), None, f"{caption}.")
     return Scale(0, 1, ("0%", "100%"), (least, 1), f"{caption}; the shaded part is enough.")

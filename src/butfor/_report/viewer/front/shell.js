@@ -37,7 +37,7 @@ export function start(root, source, screens) {
     nav.hidden = links.length < 2;
     const chosen = screens.find(({ name }) => name === route.path[0]);
     if (!chosen) throw new ApiError("There is no such page.", 404);
-    return chosen.show({ route, source, contents: known, signal });
+    return chosen.show({ route, source, contents: known, signal, refresh: show });
   }
 
   async function show() {

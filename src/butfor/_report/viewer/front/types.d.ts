@@ -154,6 +154,8 @@ interface Context {
   contents: Contents;
   /** Aborted when the reader leaves the screen. */
   signal: AbortSignal;
+  /** Show the screen again. */
+  refresh(): void;
 }
 
 interface Shown {

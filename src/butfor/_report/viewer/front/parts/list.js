@@ -135,7 +135,7 @@ export function caseList({ route, signal }, summary, listed) {
       hasMore && matches.length <= MOST_SHOWN && button("Show all", () => extend(matches.length)),
     );
     fill(jump, `See ${plural(matches.length, "case")}`);
-    jump.hidden = !query.has("f");
+    jump.classList.toggle("unfiltered", !query.has("f"));
   }
 
   /** @param {string} key */

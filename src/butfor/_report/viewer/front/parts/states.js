@@ -1,10 +1,24 @@
 // What stands in for content that is on its way, absent or out of reach.
 
-import { h } from "../dom.js";
+import { count, h } from "../dom.js";
 import { ApiError, kept } from "../source.js";
 
 export function loading(words = "Loading…") {
   return h("p", { class: "state", role: "status" }, h("span", { class: "spinner" }), words);
+}
+
+/**
+ * @param {import("../runs.js").Run} run
+ * @param {string} words What that means for the screen.
+ */
+export function reading({ entries, state: { total } }, words) {
+  const bar = h("progress", { max: total, value: entries.length });
+  return h(
+    "label",
+    { class: "progress" },
+    `Reading: ${count(entries.length)} of ${count(total)}. ${words}`,
+    bar,
+  );
 }
 
 /**

@@ -8,13 +8,16 @@ import { caseBody } from "../parts/case.js";
 import { barChart } from "../parts/charts.js";
 import { badge, card, facts } from "../parts/labels.js";
 import { caseLinks, caseList } from "../parts/list.js";
-import { empty } from "../parts/states.js";
+import { empty, reading } from "../parts/states.js";
 import { href } from "../router.js";
 import { openRun } from "../runs.js";
 import { ApiError } from "../source.js";
 
 /** @typedef {import("../runs.js").Run} Run */
 /** @typedef {ReturnType<typeof compared>} Comparison */
+
+/** Milliseconds to wait for the runs before showing how far they are. */
+const PATIENCE = 1000;
 
 /** @type {AppScreen} */
 export const compareScreen = {
@@ -23,14 +26,33 @@ export const compareScreen = {
   async show(context) {
     const [, first = "1", second = "2", , number] = context.route.path;
     const runs = await Promise.all([openRun(context, first), openRun(context, second)]);
-    for (const run of runs) {
-      await run.loaded;
-      if (run.error) throw run.error;
-    }
+    const loaded = Promise.all(runs.map((run) => run.loaded));
+    await Promise.race([loaded, new Promise((resolve) => setTimeout(resolve, PATIENCE))]);
+    for (const { error } of runs) if (error) throw error;
+    if (!runs.every((run) => run.isWhole)) return waiting(context, runs);
     const comparison = compared(runs);
     return number ? oneCase(context, comparison, Number(number)) : allCases(context, comparison);
   },
 };
+
+/**
+ * @param {Context} context
+ * @param {[Run, Run]} runs
+ */
+function waiting({ signal, refresh }, runs) {
+  const bars = h("div", { class: "stack" });
+  function draw() {
+    if (runs.some((run) => run.error) || runs.every((run) => run.isWhole)) refresh();
+    else
+      fill(
+        bars,
+        runs.map((run) => reading(run, `The comparison needs all of ${run.name}.`)),
+      );
+  }
+  for (const run of runs) run.addEventListener("change", draw, { signal });
+  draw();
+  return { title: "Compare", node: h("div", { class: "stack" }, h("h1", {}, "Compare"), bars) };
+}
 
 /** @param {[Run, Run]} runs */
 function compared(runs) {
@@ -98,7 +120,7 @@ async function allCases(context, { runs, pairs, byId, bars, filters, matches, pa
     key: "difference",
     title: "What differs",
     caption: `Cases are matched by their ${byId ? "identifier" : "input"}. Those that differ are listed first.`,
-    reading: "A move to “none found” or “failed” is for the worse.",
+    reading: "Worse is a move from “nothing to explain”, or to “none found” or “failed”.",
     exclusive: true,
     bars,
     omitted: 0,
@@ -174,7 +196,7 @@ function sideBySide(runs) {
     return names.size > 0 && card(title, caption && h("p", { class: "quiet" }, caption), content);
   }
   const kinds = new Map(charts.flat().map((chart) => [chart.key, chart]));
-  const figures = [...kinds.values()].map(({ key, title, caption, reading }) => {
+  const figures = [...kinds.values()].map(({ key, title, caption, reading, omitted }) => {
     const bars = charts.map((own) => own.find((chart) => chart.key === key)?.bars ?? []);
     const leading = new Set(bars.flatMap((own) => own.slice(0, 12).map(({ name }) => name)));
     const sides = bars.map((own) =>
@@ -182,7 +204,7 @@ function sideBySide(runs) {
         .filter(({ name }) => leading.has(name))
         .map(({ name, figure }) => /** @type {Fact} */ ([name, figure])),
     );
-    return table(title, `${caption} ${reading}`.trim(), sides, "none");
+    return table(title, `${caption} ${reading}`.trim(), sides, omitted ? "not listed" : "none");
   });
   const made = overviews.map(({ about, settings }) => [...about, ...(settings[0] ?? [])]);
   const unlike = made.map((own, side) =>

@@ -7,7 +7,7 @@ import { caseBody } from "../parts/case.js";
 import { barChart, tiles } from "../parts/charts.js";
 import { badge, card, facts, notes } from "../parts/labels.js";
 import { caseLinks, caseList } from "../parts/list.js";
-import { fault } from "../parts/states.js";
+import { fault, reading } from "../parts/states.js";
 import { openRun } from "../runs.js";
 
 /** @typedef {import("../runs.js").Run} Run */
@@ -69,7 +69,7 @@ async function allCases(context, run) {
   let covered = -1;
 
   function draw() {
-    fill(progress, run.error ? fault(run.error) : !run.isWhole && reading(run));
+    fill(progress, run.error ? fault(run.error) : !run.isWhole && reading(run, coverage(run)));
     if (covered === run.state.covered) return list.update();
     const { overview } = run.state;
     const focused = node.contains(document.activeElement) && document.activeElement?.id;
@@ -103,18 +103,6 @@ async function allCases(context, run) {
   return { title: run.name, node };
 }
 
-/** @param {Run} run */
-function reading({ entries, state: { total, covered } }) {
-  const partial = ` The summary and its filters cover the first ${count(covered)} until all are read.`;
-  return h(
-    "label",
-    { class: "progress" },
-    `Reading: ${count(entries.length)} of ${count(total)} can be searched so far.`,
-    covered < total && partial,
-    h("progress", { max: total, value: entries.length }),
-  );
-}
-
 /**
  * @param {Context} context
  * @param {Run} run
@@ -136,6 +124,12 @@ function findings({ source }, { number, name, state: { overview } }) {
   const button =
     overview.document && h("button", { type: "button", click: download }, overview.document);
   return items && card("Findings", h("ul", { class: "findings" }, items), button, trouble);
+}
+
+/** @param {Run} run */
+function coverage({ state: { total, covered } }) {
+  const partial = `Until all are read, the summary and its filters cover the first ${count(covered)}.`;
+  return covered < total ? partial : "The search covers those.";
 }
 
 /** @param {Overview} overview */
