@@ -3,7 +3,7 @@
 import pytest
 
 from tests.web.pages import go, listed, settled
-from tests.web.runs import AUDIT, DRIVING, EMPTY, HOSTILE, LOANS, PROMPTS
+from tests.web.runs import AUDIT, DECISIONS, DRIVING, EMPTY, HOSTILE, LOANS, PROMPTS
 
 SCREENS = [
     f"{LOANS}?f=feature:amount&f=feature:income&f=group:female",
@@ -11,6 +11,7 @@ SCREENS = [
     f"{PROMPTS}/cases/1",
     HOSTILE,
     EMPTY,
+    f"{DECISIONS}/cases/1",
     "compare/1/2?f=values",
     "compare/1/2/cases/3",
     AUDIT,

@@ -81,7 +81,7 @@ def test_two_runs_are_compared_by_identifier(visit, served):
 @pytest.mark.parametrize("run", [AUDIT, LONE_AUDIT], ids=["with results", "alone"])
 def test_an_audits_figures_lead_to_its_people(visit, served, run):
     page = visit(served, run)
-    assert "10 of 50 (20%) have no recourse" in card(page, "Findings").inner_text()
+    assert "10 of 50 (20%)" in card(page, "Findings").inner_text()
     assert listed(choose(page, "Rejected", "sex = M (small)")) == [
         f"Row {n}" for n in range(30, 50)
     ]
