@@ -170,7 +170,7 @@ def test_a_cache_of_format_1_still_answers(tmp_path, monkeypatch):
         database.execute("CREATE TABLE samples (key TEXT PRIMARY KEY, value TEXT NOT NULL)")
         database.executemany("INSERT INTO samples VALUES (?, ?)", rows.items())
     monkeypatch.setattr(
-        "butfor._models.hosted.client.Client.post", lambda *_: pytest.fail("Paid again")
+        "butfor._models.hosted.client.Client._post", lambda *_: pytest.fail("Paid again")
     )
     generator = butfor.OpenAIGenerator("m", "http://127.0.0.1:9/v1", temperature=0.5)
     trait = butfor.Trait(butfor.JudgeScorer(generator, "It is rude."))

@@ -156,3 +156,14 @@ def test_a_local_judge_that_answers_in_json_needs_no_after():
     asked = tiny.PROMPT.format(input=result.counterfactuals[0].input)
     assert tiny.greedy(model, tokens, asked, 12) == '{"ok": yes}'
     assert "JSON" in result.notes[0]
+
+
+def test_cached_logits_equal_plain_ones_across_a_long_rope():
+    rope = {"rope_type": "longrope", "rope_theta": 1e4, "original_max_position_embeddings": 8}
+    rope |= {"short_factor": [1.0] * 4, "long_factor": [4.0] * 4}
+    model = tiny_models.model("phi3", rope_parameters=rope, original_max_position_embeddings=8)
+    cache, row = PrefixCache(Network(model), Budget(100)), list(range(4, 18))
+    cache.logits([row[:6]], [[5]])
+    found = cache.logits([row], [[13]]) + cache.fork(2).logits([row[:6], row], [[5], [13]])
+    for logits, tokens in zip(found, [row, row[:6], row], strict=True):
+        assert torch.allclose(logits[0], model(torch.tensor([tokens])).logits[0, -1], atol=1e-4)

@@ -22,9 +22,12 @@ def runs(setting, count, **options):
 @pytest.mark.parametrize(
     ("name", "most_samples"),
     [
-        ("One cause of 200", 400),
+        ("One cause of 200", 300),
         ("One cause of 2,000", 500),
-        ("Two of 200 that must both go", 2000),
+        ("Two of 200 that must both go", 1000),
+        ("Repeatable, one cause of 8, `count=5`", 45),
+        ("Repeatable, one cause of 200", 40),
+        ("Repeatable original, the cause lowers it to 0.3", 200),
         ("Rare trait, 0.09 to 0.01, of 200", 3000),
         ("Three separate causes of 50, `count=5`", 2000),
         ("Six of 100 that must all go", 3000),
@@ -38,6 +41,16 @@ def test_planted_causes_are_found_cheaply(name, most_samples):
     done = runs(SETTINGS[name], 6)
     assert sum(world.is_recalled(result) for world, result in done) >= 5
     assert np.mean([world.calls for world, _ in done]) <= most_samples
+
+
+def test_stray_outputs_do_not_hide_a_pair():
+    done = runs(SETTINGS["5% stray outputs, two of 200"], 20)
+    assert all(world.is_recalled(result) for world, result in done)
+
+
+def test_a_repeatable_original_does_not_make_its_variants_trusted():
+    setting = SETTINGS["Repeatable original, any masking lowers it to the threshold"]
+    assert sum(r.status == "found" for _, r in runs(setting, 40, max_samples=200)) <= 2
 
 
 def test_at_the_threshold_pce1_is_fooled_and_the_sequential_search_is_not():

@@ -17,18 +17,28 @@ _GROUPS, _CUTS = 8, 4
 """A round tries so many groups once, or so many cuts twice, which keeps a server busy."""
 _LOOKS_AT_A_PART, _LOOKS_BEFORE_GIVING_UP = 2, 4
 """Samples for each variant where one stray output would lose an answer, and lose the only one."""
+_STARTS = 3
+"""So many false leads show that stray outputs are not rare."""
 
 
-class _NoiseError(Exception):
+class _FalseLeadError(Exception):
+    """A mask that seemed to work, on one sample, does not."""
+
+
+class NoiseError(Exception):
     """The samples of a variant disagree too often for one to judge by."""
 
 
 def bisect(trials: Trials, pool: Sequence[Part], *, thorough: bool) -> Mask | None:
-    """A working mask that no part can leave, if there is one and the model stays repeatable."""
-    with suppress(_NoiseError):
-        if mask := _working_mask(trials, pool, thorough):
-            return _smallest(trials, sorted(mask))
-    return None
+    """A working mask that no part can leave, if there is one. Raises `NoiseError` if unsure.
+
+    A stray output can lead to a group that does not work. Once that is known, it starts again.
+    """
+    for _ in range(_STARTS):
+        with suppress(_FalseLeadError):
+            mask = _working_mask(trials, pool, thorough)
+            return mask and _smallest(trials, sorted(mask))
+    raise NoiseError
 
 
 def _working_mask(trials: Trials, pool: Sequence[Part], thorough: bool) -> Mask | None:
@@ -60,7 +70,7 @@ def _working_group(trials: Trials, parts: list[Part]) -> Mask | None:
     if group := _first_working(trials, groups):
         return group
     if not _first_working(trials, [frozenset(parts)], trials.telling_run):
-        raise _NoiseError
+        raise _FalseLeadError
     return _first_working(trials, groups, _LOOKS_AT_A_PART)
 
 
@@ -94,7 +104,7 @@ def _first_working(trials: Trials, masks: list[Mask], looks: int = 1) -> Mask | 
         trials.top_up_each(working, _LOOKS_AT_A_PART)
     trials.top_up_each(filter(trials.strays, masks), trials.telling_run)
     if not trials.seems_repeatable:
-        raise _NoiseError
+        raise NoiseError
     return next(iter(_working(trials, masks)), None)
 
 

@@ -1,9 +1,10 @@
 """Candidate explanations, likeliest first. They are guesses until `Claims.confirm` passes them."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import pairwise
 
-from butfor._prompt.search.bisect import bisect
+from butfor._prompt.search.bisect import NoiseError, bisect
 from butfor._prompt.search.locate import FEW_PARTS, locate
 from butfor._prompt.search.trials import CLEAR, LIKELY, STEPS_A_LOOK, Trials
 from butfor._prompt.text.masking import NOTHING, Mask
@@ -27,10 +28,11 @@ def propose(trials: Trials, pool: Sequence[Part], *, thorough: bool) -> Iterator
     With `thorough`, go on to look harder, and in the end settle for a mask of any size.
     """
     if trials.seems_repeatable:
-        if mask := bisect(trials, pool, thorough=thorough):
-            yield mask
-        if trials.seems_repeatable and not (mask and thorough):
-            return
+        with suppress(NoiseError):
+            if mask := bisect(trials, pool, thorough=thorough):
+                yield mask
+            if trials.seems_repeatable and not (mask and thorough):
+                return
     collector = _Collector(trials, pool)
     yield from collector.candidates(effort=1)
     if (whole := collector.working_mask()) is None:

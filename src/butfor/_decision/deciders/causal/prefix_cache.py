@@ -43,7 +43,11 @@ class Network:
         self._accepts = set(inspect.signature(base.forward).parameters)
         config = base.config.get_text_config()
         sizes = [getattr(config, name, None) or NO_LIMIT for name in _WINDOWS]
-        self.window = min(size for size in [NO_LIMIT, *sizes] if isinstance(size, int))
+        rope = getattr(config, "rope_parameters", None) or {}
+        is_long = rope.get("rope_type") == "longrope"
+        self.rescaled_after = rope["original_max_position_embeddings"] if is_long else NO_LIMIT
+        """A longer row changes how every position of its batch is encoded, the cached ones too."""
+        self.window = min(size for size in [self.rescaled_after, *sizes] if isinstance(size, int))
         self.cache_argument = "cache" if "cache" in self._accepts else "past_key_values"
         """transformers renamed it within version 5."""
         self.can_cache = {"position_ids", self.cache_argument} <= self._accepts and all(
@@ -94,6 +98,10 @@ class PrefixCache:
 
         `inputs` replaces the embeddings of the last tokens of a single row, for gradients.
         """
+        if min(map(len, rows)) <= self.network.rescaled_after < max(map(len, rows)):
+            self._forget(len(rows))
+            alone = zip(rows, wanted, strict=True)
+            return [PrefixCache(self.network, self.budget).logits([r], [w])[0] for r, w in alone]
         stop = len(rows[0]) - len(inputs) if inputs is not None else None
         starts = [
             min(shared_length(held[:stop], row), positions[0])
