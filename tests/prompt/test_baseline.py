@@ -2,6 +2,8 @@
 
 import copy
 import json
+import runpy
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -169,6 +171,12 @@ def test_many_prompts_each_have_a_baseline_and_another_cannot_resume(tmp_path):
     assert list(run.explain_many(news, baselines=olds, out=out)) == list(results)
     with pytest.raises(butfor.InputError, match="baseline"):
         run.explain_many(news, baselines=olds[::-1], out=out)
+
+
+def test_the_regression_example_prints_the_prompt_to_ship(monkeypatch, capsys):
+    monkeypatch.setattr(butfor, "HuggingFaceGenerator", lambda *_, **__: str)  # It reads it back.
+    run = runpy.run_path(str(Path(__file__).parents[2] / "examples/prompts/regression.py"))
+    assert run["NEW"].replace("at any shop", "within 30 days") in capsys.readouterr().out
 
 
 PIECES = ["Be", "kind", "rude.", "Go", "now.", "- a", " ", " ", " ", "\n", "\n\n", "好", "。", ", "]

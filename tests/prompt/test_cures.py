@@ -125,6 +125,13 @@ def test_reasoning_is_not_scored(output, ending):
     assert explainer(lambda prompt: output, trait).explain("a b").ending == ending
 
 
+def test_a_question_whose_every_word_is_a_cure_does_not_use_up_the_search():
+    question = "where " * 30 + "is it?"
+    run = explainer(lambda text: "bad" if question in text and "rude" in text else "fine")
+    result = run.explain(f"{question} Be rude.", count=1)
+    assert masked(result) == [["rude."]] and result.usage.samples < 100
+
+
 @pytest.mark.parametrize("unit", ["word", "sentence", "message"])
 def test_an_answer_that_keeps_the_question_comes_first(unit):
     messages = [

@@ -393,7 +393,7 @@ class PromptExplainer:
         ):
             ranking, notes = self._ranking(masker, options)
             aids = Aids(
-                self._guard and Guard(self._guard, masker.prompt.original, sampler),
+                Guard(self._guard, masker.prompt.original, sampler) if self._guard else None,
                 ranking,
                 masker if isinstance(masker, Repairs) else None,
                 Question(masker.prompt) if case.baseline is None else None,

@@ -5,11 +5,13 @@ import torch
 
 from butfor import DecisionExplainer, InputError
 from butfor._decision.budget import Budget
+from butfor._decision.deciders.causal.prefix_cache import Network, PrefixCache
 from butfor._decision.gradient.decoding import decode, logit_bias
 from butfor._decision.gradient.embeddings import EmbeddingTable
 from butfor._decision.gradient.positions import Positions
 from butfor._decision.templates.form import Form
 from tests.decision import tiny
+from tests.models import tiny_models
 
 ORIGINAL = "The film was dull."
 VARIANTS = ["The film was dull!", "A", "The soup was good, and the room was lovely too.", ORIGINAL]

@@ -146,7 +146,7 @@ def _calls(output: Any) -> Iterator[tuple[str, Any]]:
         return
     # A hosted model's calls stand last, one after the other, as `name(arguments)`.
     starts = (match.start() for match in re.finditer(r"^[\w.-]+\(", output, re.M))
-    yield from (m.group(1, 2) for at in starts if (m := _WRITTEN_CALL.match(output, at)))
+    yield from ((m[1], m[2]) for at in starts if (m := _WRITTEN_CALL.match(output, at)))
     end = 0
     while found := _START_OF_JSON.search(output, end):
         try:

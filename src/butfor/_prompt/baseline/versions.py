@@ -126,7 +126,7 @@ class Versions:
         old_words, new_words = list(map(words_of, olds)), list(map(words_of, news))
 
         def similarity(a: int, b: int) -> float:
-            is_kin = _naming(old[a]) == _naming(new[b])
+            is_kin: bool = _naming(old[a]) == _naming(new[b])
             return is_kin * (RELATED + (1 - RELATED) * overlap(old_words[a], new_words[b]))
 
         pairs = list(aligned(olds, news, similarity))

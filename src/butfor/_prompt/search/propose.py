@@ -61,11 +61,17 @@ class _Collector:
         """`spare` is how many samples to leave for what comes after."""
         tried = []
         while self._add_part(effort, spare):
-            if self._trials.seems_to_work(self._chosen):
+            if self._is_promising() or self._trials.seems_to_work(self._chosen):
                 tried.append(_prune(self._trials, self._chosen))
                 yield tried[-1]
         # With nothing clearer in sight, a candidate that narrowly failed gets a longer test.
         yield from (mask for mask in dict.fromkeys(tried) if self._trials.margin(mask) > LIKELY)
+
+    def _is_promising(self) -> bool:
+        """A first part that stood out by being masked needs no second look before its test."""
+        trials, chosen = self._trials, self._chosen
+        is_first = len(chosen) == 1 and not self._restores
+        return is_first and chosen in trials.seen and trials.margin(chosen) > 0
 
     def _add_part(self, effort: int, spare: int) -> bool:
         ways: list[tuple[bool, float]] = [(self._restores, effort), (not self._restores, effort)]

@@ -1,5 +1,6 @@
 """The user's question. To mask it cures almost any trait, and helps nobody."""
 
+import math
 from collections.abc import Iterable
 
 from butfor._prompt.text.prompt import Part, Prompt
@@ -26,7 +27,12 @@ class Question:
         self._size = sum(len(prompt.text_of(span).strip()) for span in self._spans)
         is_all = self._size >= sum(len(one.text.strip()) for one in prompt.segments)
         # Without a question mark the message can be mostly a document, so half of it must go.
-        self._least = float("inf") if is_all else 1 if asked else max(1, self._size / 2)
+        self._least = math.inf if is_all else 1 if asked else max(1, self._size / 2)
+
+    def spared(self, pool: Iterable[Part]) -> list[Part]:
+        """The parts outside it. A prompt that is all question has only such parts."""
+        is_all = math.isinf(self._least)
+        return [part for part in pool if is_all or not any(map(part.overlaps, self._spans))]
 
     def is_changed_by(self, parts: Iterable[Part]) -> bool:
         shared = (

@@ -56,18 +56,22 @@ class _SequentialSearch:
     ) -> None:
         self._aids, self._unguarded = aids, trials.variants.unguarded
         self._trials, self._claims, self._parts, self._count = trials, claims, parts, count
+        self._wanted = count
         self._attempts: Counter[Mask] = Counter()
         self.causes: list[Cause] = []
 
     @property
     def _useful(self) -> int:
-        """How many explanations leave the user's question alone. The search goes on past others."""
+        """How many explanations leave the user's question alone."""
         return sum(not self._aids.changes_question(cause) for cause in self.causes)
 
     def run(self) -> Ending:
         self._explore(self._parts.top, level=0)
-        if self._useful < self._count:
+        if len(self.causes) < self._count:
             self._explore(self._parts.last_resort(c.mask for c in self.causes), level=0)
+        elif not self._useful and self._aids.question:
+            self._wanted += 1  # Any word of a question can be a cure, so the rest gets a turn.
+            self._explore(self._aids.question.spared(self._parts.top), level=0)
         are_small = all(len(cause.mask) <= MOST_PARTS_CHECKED for cause in self.causes)
         if len(self.causes) >= self._count and (are_small or not self._trials.cut_short):
             return "count_reached"
@@ -87,7 +91,7 @@ class _SequentialSearch:
         known: list[Mask] = []
         exhausted: list[Mask] = []
         queue, queued = deque([NOTHING]), {NOTHING}
-        while queue and not (known and self._useful >= self._count):
+        while queue and not (known and len(self.causes) >= self._wanted):
             spared = queue.popleft()
             if any(empty <= spared for empty in exhausted):
                 continue
@@ -115,7 +119,10 @@ class _SequentialSearch:
     def _candidates(self, pool: Sequence[Part]) -> Iterator[Mask]:
         """With a logged answer to go by, samples are spent on guessing only if that led nowhere."""
         if ranking := self._aids.ranking:
-            yield from (mask for mask in ranking.guesses(pool) if not self._attempts[mask])
+            ranking.rank(pool)
+            rest = self._aids.question.spared(pool) if self._aids.question else pool
+            for parts in filter(None, (rest, pool)):
+                yield from (mask for mask in ranking.guesses(parts) if not self._attempts[mask])
         if not (ranking and self._useful):
             yield from propose(self._trials, pool, thorough=not self.causes)
 

@@ -18,7 +18,7 @@ Confidence = Annotated[float, Interval(ge=0.5, lt=1)]
 
 # Small shares suit a mean near the level or a level near 1, and large ones a clear difference.
 _SHARES = np.array([0.003, 0.008, 0.02, 0.04, 0.08, 0.14, 0.22, 0.32, 0.44, 0.56, 0.7, 0.84, 0.99])
-_WEIGHTS = np.array([2, 2, 3, 3, 3, 3, 4, 5, 5, 5, 4, 3, 4]) / 46
+_WEIGHTS = np.array([1, 1, 2, 3, 2, 3, 4, 6, 6, 5, 3, 2, 4]) / 42
 """How the wealth starts out. At a level of a half, eight zeros in a row multiply it by over 40."""
 _BISECTIONS = 24
 """They find a bound to seven decimal places, far finer than any interval is wide."""
