@@ -21,6 +21,7 @@ from butfor._cli.prompt import prompt
 from butfor._cli.recheck import recheck
 from butfor._cli.report import report
 from butfor._cli.rules import rules
+from butfor._cli.serve import serve
 from butfor._cli.swaps import audit_swaps
 from butfor._cli.tabular import tabular
 from butfor._cli.view import view
@@ -50,6 +51,7 @@ app.command(short_help="Find the edit that flips a language model's decision.")(
 app.command(short_help="Test whether a decision depends on names or pronouns.")(audit_swaps)
 app.command(short_help="Test saved advice against a new model.")(recheck)
 app.command(short_help="Explore saved results in the browser.")(view)
+app.command(short_help="Try what-ifs in the browser, and serve explanations.")(serve)
 app.command(short_help="Turn saved results into a page or a CSV file.")(report)
 app.add_typer(driving, name="driving")
 
