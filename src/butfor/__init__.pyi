@@ -52,5 +52,7 @@ from ._tabular import Constraints as Constraints
 from ._tabular import TableMetrics as TableMetrics
 from ._tabular import TabularExplainer as TabularExplainer
 from ._tabular import recheck as recheck
+from ._web.embedding import web_app as web_app
+from ._web.embedding import widget as widget
 
 __version__: str

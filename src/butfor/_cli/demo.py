@@ -1,11 +1,21 @@
 """`butfor demo`: one explanation of each kind, computed live."""
 
 from importlib.util import find_spec
+from typing import TYPE_CHECKING, Annotated
+
+import typer
 
 import butfor
+from butfor._cli.options import with_groups
 from butfor._cli.output import progress_bars, say
-from butfor._core.errors import install_command
+from butfor._cli.serving import ServerOptions, run_server
+from butfor._core.errors import InputError, install_command
 from butfor._core.progress import task
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from butfor._web.app import Part
 
 _WRITER = "HuggingFaceTB/SmolLM2-135M-Instruct"
 _SENTIMENT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
@@ -30,10 +40,22 @@ _GLOSSARY = {
         "late": {"label": "late payments", "reason_code": "P1"},
     }
 }
+_APPLICANT = {"income": 40_000, "amount": 16_000, "debts": 8000, "late": 2, "burden": 0.6}
 
 
-def demo() -> None:
+@with_groups
+def demo(
+    server: ServerOptions,
+    serve: Annotated[
+        bool, typer.Option("--serve", help="Try what-ifs on the loans, in the browser.")
+    ] = False,
+) -> None:
     """Explain a rejected loan, a gloomy reply and a language model's decision."""
+    if serve:
+        run_server(server, _loan_desk)
+        return
+    if server != ServerOptions():
+        raise InputError("The server's options are for --serve. Give that too.")
     _loan()
     if not (find_spec("torch") and find_spec("transformers")):
         say("\nThe other two, a prompt and a language model's decision, need the llm extra.")
@@ -59,6 +81,27 @@ def _loan() -> None:
         "1. A loan was rejected. What could the applicant change?",
         "A random forest on 2,000 synthetic applications. Late payments cannot be undone.",
     )
+    explainer, _ = _loan_explainer()
+    say("The applicant earns $40,000, owes $8,000, has paid late twice, and asks for $16,000.")
+    with progress_bars(), task("Searching"):
+        result = explainer.explain(_APPLICANT, count=3)
+    _show(result)
+
+
+def _loan_desk() -> list["Part"]:
+    import pandas as pd
+
+    from butfor._web.table.desk import Desk
+    from butfor._web.table.routes import table_part
+
+    explainer, data = _loan_explainer()
+    people = pd.concat([pd.DataFrame([_APPLICANT]), data.head(199)])
+    desk = Desk(explainer, people.set_axis(range(1, len(people) + 1)), {"count": 3})
+    desk.warm_up()
+    return [table_part(desk)]
+
+
+def _loan_explainer() -> tuple["butfor.TabularExplainer", "pd.DataFrame"]:
     import numpy as np
     import pandas as pd
     from sklearn.ensemble import RandomForestClassifier
@@ -77,15 +120,11 @@ def _loan() -> None:
     risk = data.burden + 0.1 * data.late + random.normal(0, 0.08, rows)
     labels = np.where(risk < 0.65, "approved", "rejected")
     model = RandomForestClassifier(50, min_samples_leaf=3, random_state=0).fit(data, labels)
-    applicant = {"income": 40_000, "amount": 16_000, "debts": 8000, "late": 2, "burden": 0.6}
     rules = butfor.Constraints(fixed=["late"], derived={"burden": burden})
     explainer = butfor.TabularExplainer(
         model, data, target="approved", labels=labels, constraints=rules, glossary=_GLOSSARY
     )
-    say("The applicant earns $40,000, owes $8,000, has paid late twice, and asks for $16,000.")
-    with progress_bars(), task("Searching"):
-        result = explainer.explain(applicant, count=3)
-    _show(result)
+    return explainer, data
 
 
 def _prompt() -> None:

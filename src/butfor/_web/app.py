@@ -1,7 +1,8 @@
 """The application: the page, the guards, and whichever parts a command gives it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from fastapi import APIRouter, FastAPI, Request
@@ -51,7 +52,20 @@ def create_app(parts: Sequence[Part], access: Access) -> FastAPI:
     for kind in (RefusalError, RequestValidationError, ButforError):
         app.add_exception_handler(kind, _refuse)
     app.add_middleware(Guards, access=access)
+    app.openapi = partial(_with_token, app.openapi)  # type: ignore[method-assign]
     return app
+
+
+def _with_token(describe: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    """The guards check the token before any route, so FastAPI does not know of it."""
+    described = describe()
+    scheme = {"type": "http", "scheme": "bearer"}
+    described.setdefault("components", {})["securitySchemes"] = {"token": scheme}
+    described["security"], described["paths"]["/api/health"]["get"]["security"] = (
+        [{"token": []}],
+        [],
+    )
+    return described
 
 
 def for_page(content: Any) -> Response:

@@ -137,7 +137,10 @@ class LiveModel:
 
     def _results(self, rows: Sequence[Row], predictions: Predictions, wanted: Ints) -> list[Result]:
         goal = self.reference.goal
-        scores, accepted = goal.score(predictions.outputs, wanted), goal.accepts(predictions, wanted)
+        scores, accepted = (
+            goal.score(predictions.outputs, wanted),
+            goal.accepts(predictions, wanted),
+        )
         outcomes = goal.outcomes(predictions, wanted)
         results = (
             Result(

@@ -62,7 +62,9 @@ def relaxations(
         group = list(each_limit(rules, is_standing=rules is standing))
         if any(result.counterfactuals for _, result in tried):
             break
-        chosen = [x for x in group if not (x.is_standing and names_protected(x.column))][:MOST_TRIED]
+        chosen = [x for x in group if not (x.is_standing and names_protected(x.column))][
+            :MOST_TRIED
+        ]
         untried += [limit for limit in group if limit not in chosen]
         rule_sets = [_without(live, limit, standing, limits) for limit in chosen]
         tried += zip(chosen, _solved(live, row, rule_sets, options), strict=True)

@@ -13,9 +13,8 @@ from butfor._core.results import Result
 from butfor._core.results_file import to_line, with_fields
 from butfor._report import wording
 from butfor._report.letter_files import Letters
-from butfor._report.terms import heading, identifier
+from butfor._report.terms import identifier
 from butfor._report.viewer import cases, page
-from butfor._report.viewer.about import about
 from butfor._report.wording import capitalized, printable
 from butfor._tabular import Constraints, TabularExplainer
 from butfor._tabular.data.inputs import Row
@@ -71,7 +70,10 @@ class Desk:
         prefer = self._options.get("prefer", "balanced")
         is_exact = self._options.get("method") == "exact"
         names = [name for name, each in PREFERENCES.items() if each.is_minimal or not is_exact]
-        facts = {"Model": self.live.naming.sources["model"], "Data": self.live.naming.sources["data"]}
+        facts = {
+            "Model": self.live.naming.sources["model"],
+            "Data": self.live.naming.sources["data"],
+        }
         return {
             "people": len(self._people),
             "about": list(facts.items()),
@@ -99,7 +101,9 @@ class Desk:
         if (number := request.number) > len(self._people):
             raise RefusalError(404, "number", f"There is no person {number:,}.")
         row, name = self._people.at([number - 1])[0] if number else (self._typical, None)
+        (standing,) = self._people.standings([row])
         return {
+            "score": standing and self._standing(standing)["score"],
             "title": printable(self._title(number, name)) if number else "New person",
             "names": printable(self._names(row)) if number else "",
             "id": None if name is None else identifier(name),
@@ -127,19 +131,22 @@ class Desk:
             "notes": list(map(printable, result.notes)),
             "curves": {str(features[at].name): vars(curve) for at, curve in curves.items()},
             "values": self._values(row),
-            "words": _spelled(self._standing(result) | {"about": about(result)}),
+            "words": _spelled(self._standing(result)),
         }
 
     def explain(self, request: ExplainRequest) -> bytes:
         """One line of a results file."""
-        result, start = self.result(request)
-        if not request.words:
+        return self.line(*self.result(request), words=request.words)
+
+    def line(self, result: Result, start: Row, *, words: bool) -> bytes:
+        if not words:
             return to_line(result)
-        words = {
-            "case": _spelled(cases.brief(result, 1) | cases.details(result, ())),
+        worded = form.relabelled(self.live, result)
+        shown = {
+            "case": _spelled(cases.brief(worded, 1) | cases.details(worded, ())),
             "letter": letter_words(self.live, self.letters, result, start),
         }
-        return with_fields(to_line(result), words=words)
+        return with_fields(to_line(result), words=shown)
 
     def letter(self, request: ExplainRequest) -> str:
         result, start = self.result(request)
@@ -185,6 +192,7 @@ class Desk:
 
     def _relaxed(self, limit: Limit, result: Result | None) -> dict[str, Any]:
         answer = result.counterfactuals[0] if result and result.counterfactuals else None
+        terms = form.terms_of(self.live)
         verdict = "not_tried" if result is None else "not_found"
         if result and result.proof and result.proof.kind == "impossible":
             verdict = "impossible"
@@ -192,11 +200,11 @@ class Desk:
             "rule": limit.rule,
             "column": None if limit.column is None else str(limit.column),
             "standing": limit.is_standing,
-            "text": printable(form.limit_text(limit, form.terms_of(self.live))),
+            "text": printable(form.limit_text(limit, terms)),
             "verdict": "enough" if answer else verdict,
             # Its effort was counted with a cost that only served the search.
             "answer": answer and encode(replace(answer, effort=None)),
-            "words": result and answer and _spelled(wording.instruction(result, answer)),
+            "words": result and answer and _spelled(wording.instruction(result, answer, terms)),
         }
 
     def _standing(self, result: Result) -> dict[str, Any]:
@@ -222,9 +230,9 @@ class Desk:
     def _title(self, number: int, name: Any) -> str:
         if name is None:
             return f"Row {number:,}"
-        named = Result("tabular", "failed", {self.live.id_column: name}, id=name)
-        settings = {} if self.live.id_column is None else {"id": self.live.id_column}
-        return capitalized(heading(self.live.naming.glossary.applied(named, settings=settings), 0))
+        column = self.live.id_column
+        label = "Row" if column is None else capitalized(form.terms_of(self.live).label(column))
+        return f"{label} {identifier(name)}"
 
     def _names(self, row: Row) -> str:
         cells = (row.get(name) for name in self._people.naming_columns[:3])

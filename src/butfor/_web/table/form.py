@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -43,13 +44,24 @@ def terms_of(live: LiveModel) -> Terms:
     return Terms(live.naming.glossary, spaced=True)
 
 
+def relabelled(live: LiveModel, result: Result) -> Result:
+    """The result with its columns named as on the form, where `loan_amount` is two words."""
+    terms, kept = terms_of(live), result.glossary or {}
+    entries = dict(kept.get("columns", {}))
+    for feature in live.schema.features:
+        key = key_of(feature.name)
+        entries[key] = entries.get(key, {}) | {"label": terms.label(feature.name)}
+    return replace(result, glossary=kept | {"columns": entries})
+
+
 def columns(live: LiveModel, row: Row) -> list[dict[str, Any]]:
-    """Rules can depend on the row, so each person has a form of their own."""
+    """In the row's order. Rules can depend on the row, so each person has a form of their own."""
     terms, rules = terms_of(live), live.compiled(row)
     limits = list(each_limit(live.own_rules(row), is_standing=True))
     derived = {column.position: column for column in rules.derived}
-    found = []
-    for at, feature in enumerate(live.schema.features):
+    found, order = [], {name: place for place, name in enumerate(row)}
+    features = enumerate(live.schema.features)
+    for at, feature in sorted(features, key=lambda pair: order.get(pair[1].columns[0], len(order))):
         if feature.name == live.id_column or feature.name in live.schema.unread:
             continue
         said = [_rule(limit, terms) for limit in limits if limit.column == feature.name]
@@ -59,7 +71,7 @@ def columns(live: LiveModel, row: Row) -> list[dict[str, Any]]:
             "name": str(feature.name),
             "label": printable(capitalized(terms.label(feature.name))),
             "kind": feature.kind,
-            "rule": printable(capitalized(f"{listed(said)}.")) if said else "",
+            "rule": printable(f"Rule: {listed(said)}.") if said else "",
             "free": bool(rules.free[at]),
             "derived": at in derived,
             "computed": at in derived and not _reads_old(derived[at]),
@@ -93,7 +105,7 @@ def _number(live: LiveModel, feature: Feature, terms: Terms) -> dict[str, Any]:
         high = float(last_but_one) if high - last_but_one > _LONG_TAIL * bulk else high
     # The glossary's own wording of a number shows what stands before and after the digits.
     sample = terms.value(feature.name, 2001)
-    before, digits, after = re.split(r"(2,?001|200,?100)(?:\.0+)?", f"{sample}2001", maxsplit=1)
+    before, digits, after = re.split(r"(200,?100|2,?001)(?:\.0+)?", f"{sample}2001", maxsplit=1)
     return {
         "low": low,
         "high": high,
@@ -136,20 +148,22 @@ def _rule(limit: Limit, terms: Terms) -> str:
             return f"the check {limit.key if isinstance(limit.key, str) else name_of(limit.key)}"
         case "ranges", (low, high) if low is not None and high is not None:
             return f"stays from {shown(low)} to {shown(high)}"
-        case "ranges", (low, high) if low is not None or high is not None:
-            return f"goes no higher than {shown(high)}" if low is None else _floor(shown(low))
+        case "ranges", (low, None) if low is not None:
+            return f"goes no lower than {shown(low)}"
+        case "ranges", (None, high) if high is not None:
+            return f"goes no higher than {shown(high)}"
         case "allowed", values if len(values) <= _MOST_LISTED:
             return f"can only become {listed(map(shown, values), 'or')}"
         case "allowed", values:
             return f"can only become one of {len(values):,} values"
         case "steps", step:
             return f"changes in steps of {shown(step)}"
-    plain = {"fixed": "cannot change", "only_increase": "cannot fall", "only_decrease": "cannot rise"}
+    plain = {
+        "fixed": "cannot change",
+        "only_increase": "cannot fall",
+        "only_decrease": "cannot rise",
+    }
     return plain.get(limit.rule, "stays within the data")
-
-
-def _floor(low: str) -> str:
-    return f"goes no lower than {low}"
 
 
 def scale(live: LiveModel, result: Result) -> Scale:

@@ -49,9 +49,7 @@ def _caveat(live: LiveModel, row: Row, record: Row) -> str:
     return printable(caveat) if parts else ""
 
 
-def letter_words(
-    live: LiveModel, letters: Letters, result: Result, record: Row
-) -> dict[str, Any]:
+def letter_words(live: LiveModel, letters: Letters, result: Result, record: Row) -> dict[str, Any]:
     """A faulty template costs the letter, and not the advice that comes with it."""
     try:
         text = letter_text(live, letters, result, record)

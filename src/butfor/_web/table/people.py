@@ -9,6 +9,7 @@ import pandas as pd
 
 from butfor._core.errors import ButforError
 from butfor._core.glossary import key_of
+from butfor._core.protected import names_protected
 from butfor._core.results import Result
 from butfor._files.tables import Table
 from butfor._report.viewer.entries import folded
@@ -52,6 +53,7 @@ class People:
         schema = self._live.schema
         read = {name for f in schema.features if not f.frozen for name in f.columns}
         rest = [name for name in self._frame if name not in read and name != self._live.id_column]
+        rest = [name for name in rest if not names_protected(name)]
         return [name for name in rest if pd.api.types.infer_dtype(self._frame[name]) == "string"]
 
     @cached_property
@@ -85,14 +87,14 @@ class People:
         for first in range(start, end, size):
             block = positions[first : first + size]
             people = self.at(block)
-            for offset, standing in enumerate(self._standings([row for row, _ in people])):
+            for offset, standing in enumerate(self.standings([row for row, _ in people])):
                 if not (rejected and standing and standing.status == "nothing_to_explain"):
                     found.append((block[offset] + 1, *people[offset], standing))
                 if len(found) == _PAGE:
                     return found, first + offset + 1
         return found, end
 
-    def _standings(self, rows: list[Row]) -> Iterator[Result | None]:
+    def standings(self, rows: list[Row]) -> Iterator[Result | None]:
         """None for a row that cannot be scored. Opening it says why."""
         try:
             yield from self._live.standings(rows)
@@ -100,5 +102,5 @@ class People:
             if len(rows) == 1:
                 yield None
             else:
-                yield from self._standings(rows[: len(rows) // 2])
-                yield from self._standings(rows[len(rows) // 2 :])
+                yield from self.standings(rows[: len(rows) // 2])
+                yield from self.standings(rows[len(rows) // 2 :])

@@ -30,7 +30,8 @@ class Reader:
         self._identifiers = [
             feature.name
             for feature in live.schema.features
-            if feature.kind == "carried" and types.is_integer_dtype(live.schema.dtypes[feature.name])
+            if feature.kind == "carried"
+            and types.is_integer_dtype(live.schema.dtypes[feature.name])
         ]
 
     def rows(self, request: RowRequest) -> tuple[Row, Row]:
@@ -50,7 +51,9 @@ class Reader:
             feature = self._feature(key, "changes")
             with self.blaming("changes"):
                 is_group = feature.one_hot
-                changes[feature.name] = feature.levels[_place(feature, value)] if is_group else value
+                changes[feature.name] = (
+                    feature.levels[_place(feature, value)] if is_group else value
+                )
         with self.blaming("changes" if changes else "row"):
             row = self._live.changed(start, changes)
             self._schema.encode([row])
@@ -115,7 +118,7 @@ class Reader:
 
     @contextmanager
     def asking(self, request: RowRequest, row: Row) -> Iterator[None]:
-        """Where the model fails only on a value that the data never holds, that value is at fault."""
+        """If the model fails only on a value that the data never holds, that value is at fault."""
         try:
             with self.blaming("row"):
                 yield
@@ -139,7 +142,9 @@ class Reader:
         if not odd or not self._is_scored(tame) or self._is_scored(row):
             return None
         alone = (tame | {column: row.get(column) for column in f.columns} for f in odd)
-        return next((f.name for f, r in zip(odd, alone, strict=True) if not self._is_scored(r)), None)
+        return next(
+            (f.name for f, r in zip(odd, alone, strict=True) if not self._is_scored(r)), None
+        )
 
     def _is_scored(self, row: Row) -> bool:
         try:

@@ -66,7 +66,8 @@ export function render({ model, el }) {
     const setting = { ask, contents, signal: leaving.signal, canPrint: false };
     const back = contents.people > 1 && h("p", {}, link(null, "All people"));
     fill(root, loading("Waiting for the kernel…"));
-    const shown = number === null ? peopleList(setting, query, link) : whatIf(setting, number, back);
+    const shown =
+      number === null ? peopleList(setting, query, link) : whatIf(setting, number, back);
     const { node } = await shown.catch((error) => ({ node: fault(error, () => open(number)) }));
     if (setting.signal.aborted) return;
     root.dataset.theme = isDark(el) ? "dark" : "light";

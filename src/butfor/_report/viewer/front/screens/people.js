@@ -9,7 +9,7 @@ import { whatIf } from "../whatif/person.js";
 /** @type {Ask} */
 async function ask(path, body, signal) {
   const response = await request(path, { body, signal });
-  return response.headers.get("Content-Type")?.includes("json") ? response.json() : response.text();
+  return response[response.headers.get("Content-Type")?.includes("json") ? "json" : "text"]();
 }
 
 /** @type {AppScreen} */
@@ -42,6 +42,7 @@ export const peopleScreen = {
 /**
  * @param {string} key
  * @param {unknown} value
+ * @returns {unknown}
  */
 function withoutEmpty(key, value) {
   const isTable = key && value && typeof value === "object" && !Array.isArray(value);

@@ -82,7 +82,10 @@ function numberControl(column, recorded, { edit, refuse }) {
     readonly: column.computed,
   });
   const slider = h("input", { type: "range", min: 0, "aria-label": `${column.label}, slider` });
-  const [plot, ends] = [h("div", { class: "plot", role: "img" }), h("div", { class: "axis quiet" })];
+  const [plot, ends] = [
+    h("div", { class: "plot", role: "img" }),
+    h("div", { class: "axis quiet" }),
+  ];
   /** @param {Cell} value */
   const code = (value) => column.levels.find((level) => level.value === value);
   /** @param {Cell} value */
@@ -99,6 +102,7 @@ function numberControl(column, recorded, { edit, refuse }) {
     slider.max = `${scale.steps}`;
     slider.value = `${Math.round(scale.place(amount(value)[0] ?? scale.at(0)))}`;
     slider.ariaValueText = text(value);
+    slider.classList.toggle("unset", !amount(value).length);
     fill(ends, h("span", {}, text(scale.at(0))), h("span", {}, text(scale.at(scale.steps))));
   }
 
@@ -119,6 +123,7 @@ function numberControl(column, recorded, { edit, refuse }) {
   slider.addEventListener("input", () => {
     const value = scale.at(slider.valueAsNumber);
     write(value);
+    slider.classList.remove("unset");
     slider.ariaValueText = text(value);
     edit(value);
   });

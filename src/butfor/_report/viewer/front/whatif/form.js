@@ -27,7 +27,11 @@ export function formCard(fields, isTouched, onFilter) {
     const kept = [...first].slice(0, MOST_SHOWN);
     const next = matches.filter((field) => kept.includes(field));
     // Putting the same fields in again would take the focus from the one in use.
-    if (!list.children.length || next.length !== shown.length || next.some((f, at) => f !== shown[at])) {
+    if (
+      !list.children.length ||
+      next.length !== shown.length ||
+      next.some((f, at) => f !== shown[at])
+    ) {
       list.replaceChildren(...next.map(({ node }) => node));
     }
     shown = next;

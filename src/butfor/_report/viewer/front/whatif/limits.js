@@ -57,7 +57,9 @@ function range(column, limits, changed) {
     }),
   );
   function read() {
-    const [low, high] = boxes.map(({ value }) => (value.trim() ? parsed(column, value) : undefined));
+    const [low, high] = boxes.map(({ value }) =>
+      value.trim() ? parsed(column, value) : undefined,
+    );
     if (Number.isNaN(low) || Number.isNaN(high)) return changed("Type a limit as a number.");
     if (Number(low) > Number(high)) return changed("The lowest value is above the highest.");
     Object.assign(limits, { low, high });

@@ -13,7 +13,7 @@ export function meter(toAdvice) {
     node,
     /**
      * @param {Standing} standing
-     * @param {Score} [recorded] The score of the values on record, where the form has others.
+     * @param {Score | null} [recorded] The score of the values on record, where the form has others.
      */
     show({ score, accepted, verdict, measure, aim, scale: range }, recorded) {
       const beside = [measure, aim, recorded && `on record ${recorded.text}`].filter(Boolean);

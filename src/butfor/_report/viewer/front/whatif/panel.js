@@ -35,7 +35,11 @@ export class Panel {
     this.settings = settings;
     this.actions = actions;
     const rules = () => actions.rules().catch((error) => this.warn(error.message));
-    this.letter = h("button", { type: "button", class: "primary", click: actions.letter }, "Letter");
+    this.letter = h(
+      "button",
+      { type: "button", class: "primary", click: actions.letter },
+      "Letter",
+    );
     this.rules = h("button", { type: "button", click: rules }, "Download the rules");
     this.node = h(
       "section",
@@ -54,7 +58,8 @@ export class Panel {
   drawOptions() {
     const { settings, contents } = this;
     const prefer = () => settings.prefer ?? contents.prefer;
-    const explain = () => fill(this.#meaning, contents.preferences.find(([n]) => n === prefer())?.[2]);
+    const explain = () =>
+      fill(this.#meaning, contents.preferences.find(([n]) => n === prefer())?.[2]);
     const names = Object.fromEntries(contents.preferences.map(([name, label]) => [name, label]));
     fill(
       this.#options,

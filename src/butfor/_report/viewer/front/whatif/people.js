@@ -59,14 +59,19 @@ export async function peopleList({ ask, contents, signal }, query, link, onSearc
     else fill(list, items);
     const { length } = list.children;
     const caption = people.find(({ standing }) => standing)?.standing?.scale.caption ?? "";
-    tally.textContent = `Showing ${count(length)} of ${count(matches)}. ${caption}`;
+    tally.textContent = `Showing ${count(length)}${rejected.checked ? "" : ` of ${count(matches)}`}. ${caption}`;
     const more = () => {
       start = next ?? 0;
       load();
     };
-    const button = h("button", { type: "button", click: more }, length ? "Show more" : "Look further");
+    const button = h(
+      "button",
+      { type: "button", click: more },
+      length ? "Show more" : "Look further",
+    );
     fill(foot, next === null ? !length && empty("Nobody matches.") : button);
-    if (isMore) (items[0]?.querySelector("a, button") ?? foot.querySelector("button") ?? search).focus();
+    const first = items[0]?.querySelector("a, button") ?? foot.querySelector("button") ?? search;
+    if (isMore) /** @type {HTMLElement} */ (first).focus();
   }
 
   for (const control of [search, rejected]) {
@@ -80,7 +85,8 @@ export async function peopleList({ ask, contents, signal }, query, link, onSearc
     });
   }
   await load();
-  const only = !contents.opposite && h("label", { class: "tick" }, rejected, "Only those not accepted");
+  const only =
+    !contents.opposite && h("label", { class: "tick" }, rejected, "Only those not accepted");
   const title = h("div", {}, h("h1", {}, "Pick a person"), facts(contents.about));
   const typed = link(0, "Type in a new person");
   typed.classList.add("button");

@@ -120,7 +120,7 @@ class WhatIf {
     this.settings.limits[name] ??= {};
     return new Field(column, this.person.values[name] ?? null, this.settings.limits[name], {
       edit: (value) => this.edit(name, value),
-      refuse: () => this.edited(),
+      refuse: () => this.edit(name),
       limit: () => this.limited(),
     });
   }
@@ -138,32 +138,29 @@ class WhatIf {
   /**
    * An edit on top of an option makes the option's values the form's own.
    * @param {string} name
-   * @param {Cell} value
+   * @param {Cell} [value] None where what was typed cannot be read.
    */
   edit(name, value) {
-    const { changes } = this.settings;
+    const [{ changes }, all] = [this.settings, this.changes()];
     for (const { column } of this.fields) {
-      const tried = this.changes()[column.name];
+      const tried = all[column.name];
       const follows = column.derived && !(column.name in changes);
       if (tried !== undefined && !follows) changes[column.name] = tried;
     }
-    this.trial = undefined;
-    changes[name] = value;
+    if (value !== undefined) changes[name] = value;
     if (!this.isNew && value === this.person.values[name]) delete changes[name];
     this.edited();
   }
 
   edited() {
+    this.trial = undefined;
     this.stale();
     this.showValues();
     this.askScore();
   }
 
   limited() {
-    if (this.trial) {
-      this.trial = undefined;
-      return this.edited();
-    }
+    if (this.trial) return this.edited();
     this.stale();
     this.showFaults();
     if (this.scored) this.adviseSoon();
@@ -184,13 +181,12 @@ class WhatIf {
 
   reset() {
     for (const field of this.fields) {
-      delete this.settings.changes[field.column.name];
       for (const key of Object.keys(field.limits)) Reflect.deleteProperty(field.limits, key);
       field.discard();
       field.drawLimits();
     }
     this.settings.changes = Object.create(null);
-    this.settings.most = this.settings.prefer = this.trial = undefined;
+    this.settings.most = this.settings.prefer = undefined;
     this.panel.drawOptions();
     this.edited();
   }
@@ -225,7 +221,8 @@ class WhatIf {
       const value = given ?? null;
       const isTypical = this.isNew && !isComputed && !(name in changes);
       const isChanged = !this.isNew && value !== field.recorded;
-      const was = isChanged && !isComputed ? `On record: ${field.control.text(field.recorded)}` : "";
+      const was =
+        isChanged && !isComputed ? `On record: ${field.control.text(field.recorded)}` : "";
       field.show(value, isTypical ? "A typical value" : was);
       field.node.classList.toggle("changed", isChanged);
       field.node.classList.toggle("tried", Object.hasOwn(trial?.changes ?? {}, name));
@@ -248,7 +245,8 @@ class WhatIf {
    */
   showFaults(error) {
     const [, name] = /^(?:row|changes|curves|constraints)\.(.*)$/s.exec(error?.field ?? "") ?? [];
-    for (const field of this.fields) field.showFault(field.column.name === name ? error?.message : "");
+    for (const field of this.fields)
+      field.showFault(field.column.name === name ? error?.message : "");
   }
 
   /** @param {"value" | "limits"} part */
@@ -357,7 +355,9 @@ class WhatIf {
     if (!explained) return;
     const { letter } = explained.words;
     if ("fault" in letter) return this.panel.warn(letter.fault);
-    const left = person.columns.filter((c) => isNew && !c.computed && !(c.name in settings.changes));
+    const left = person.columns.filter(
+      (c) => isNew && !c.computed && !(c.name in settings.changes),
+    );
     const labels = left.map(({ label }) => label).join(", ");
     const typical = `It rests on ${plural(left.length, "typical value")} that you did not type: ${labels}.`;
     openLetter(this.node, letter, {

@@ -44,7 +44,7 @@ interface Person {
   /** By column of the form, where a one-hot group is one. */
   values: Cells;
   columns: Column[];
-  score?: Score;
+  score: Score | null;
 }
 
 /** `form.py` */
@@ -89,7 +89,7 @@ interface Scored {
   score: number;
   notes: string[];
   curves: Record<string, Curve>;
-  words: Standing & { about: Fact[] };
+  words: Standing;
 }
 
 /** A line of a results file, with its words. */
