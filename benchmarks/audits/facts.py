@@ -19,10 +19,16 @@ from sklearn.preprocessing import OneHotEncoder
 import butfor
 
 ROWS, FIXED = 2000, ["race", "marital_status", "age"]
+AGES = pd.IntervalIndex.from_breaks([0, 25, 35, 50, 100])
 
 
 def with_facts(model, rows):
-    reader = SimpleNamespace(predict=lambda frame: model.predict(frame[model.feature_names_in_]))
+    def predict(frame):
+        return model.predict(frame[model.feature_names_in_].astype({"age": str}))
+
+    # FACTS insists on a column `age` of intervals.
+    rows["age"] = rows.age.map({str(band): band for band in AGES}).astype(object)
+    reader = SimpleNamespace(predict=predict)
     facts = FACTS(reader, "gender", freq_itemset_min_supp=0.1, feats_not_allowed_to_change=FIXED)
     facts.fit(rows, verbose=False).bias_scan(metric="equal-effectiveness", top_count=10_000)
     gaps = {key: np.ptp(list(costs.values())) for key, costs in facts.subgroup_costs.items()}
@@ -42,7 +48,7 @@ def with_butfor(model, rows):
 def main(folder):
     table = pd.read_csv(Path(folder) / "tables" / "adult.csv").sample(frac=1, random_state=0)
     labels = table.pop("income")
-    table["age"] = pd.cut(table.age, [0, 25, 35, 50, 100]).astype(str)
+    table["age"] = pd.cut(table.age, AGES).astype(str)
     table["hours_per_week"] = pd.cut(table.hours_per_week, [0, 39, 40, 50, 100]).astype(str)
     table = table.astype(object)
     rows = table[:ROWS].reset_index(drop=True)
