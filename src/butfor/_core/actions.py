@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, overload
+from typing import TYPE_CHECKING, Any, Literal, cast, overload
 
 from butfor._core.errors import InputError
 
@@ -49,9 +49,6 @@ class Action:
     effort: float | None
     people: tuple[int, ...] = field(default=(), repr=False)
 
-    _applier: ClassVar[Callable[[Any], "pd.DataFrame"] | None] = None
-    """Set by `bound`. It holds the explainer's rules, so it is no field and is never stored."""
-
     def __str__(self) -> str:
         return self.text
 
@@ -77,16 +74,16 @@ class Action:
             >>> explainer.common_actions(data)[0].apply(data[48:52]).income.tolist()
             [50, 50, 50, 51]
         """
-        if self._applier is None:
+        if (applier := vars(self).get("_applier")) is None:
             raise InputError(
                 "A loaded action lacks the rules that it must obey, so it cannot be applied. "
                 "Get it from explainer.common_actions or explainer.audit."
             )
-        return self._applier(rows)
+        return cast("pd.DataFrame", applier(rows))
 
 
 def bound(action: Action, applier: Callable[[Any], "pd.DataFrame"]) -> Action:
-    """The same action, which can now be applied."""
+    """The same action, which can now be applied. `applier` is no field, so it is never stored."""
     vars(action)["_applier"] = applier
     return action
 

@@ -25,7 +25,12 @@ from butfor._tabular.problem import Problem
 from butfor._tabular.reference.sample import Reference
 from butfor._tabular.solve import make_problem
 
-LEAST_EFFORT = {"prefer": "easiest", "effort": "percentile", "count": 1, "reasons": 0}
+LEAST_EFFORT: dict[str, Any] = {
+    "prefer": "easiest",
+    "effort": "percentile",
+    "count": 1,
+    "reasons": 0,
+}
 """The options of `explain` under which a population is explained, unless the user gives others."""
 
 ROWS_AT_ONCE = 1024

@@ -65,7 +65,7 @@ def _helpful(problem: Problem, pool: Pool, ladders: Sequence[Ladder]) -> dict[St
     """The steps that bring rows nearer to the target, each with its weight in random draws."""
     sampled = [(ladder, ladder[:: -max(1, len(ladder) // 4)]) for ladder in ladders]
     margins = iter(pool.add((step,) for _, steps in sampled for step in steps))
-    start, weights = problem.margins(problem.origins, np.arange(len(problem))), {}
+    start, weights = problem.margins(problem.origins, np.arange(len(problem))), dict[Step, float]()
     for ladder, steps in sampled:
         gains = [np.where(np.isfinite(m := next(margins)), m - start, 0).mean() for _ in steps]
         if max(gains) > 0:

@@ -37,7 +37,7 @@ _MOST_LEVELS = 20
 
 def ladders_for(problem: Problem, answers: Sequence[Changes]) -> list[Ladder]:
     """Every step that is worth a try."""
-    schema, ladders = problem.reference.schema, []
+    schema, ladders = problem.reference.schema, list[Ladder]()
     for position in np.flatnonzero(problem.bounds.free.any(axis=0)).tolist():
         feature = schema.features[position]
         own = [c for changes in answers for c in changes if c.feature == feature.name]
@@ -74,7 +74,12 @@ def _of_number(problem: Problem, position: int, goals: list[float]) -> Iterator[
     low, high = bounds.low[free, position], bounds.high[free, position]
     spread = np.append(feature.quantiles, np.linspace(low.min(), high.max(), 9))
     listed = [rules.allowed_numbers.get(position, ()) for rules in bounds.rule_sets]
-    values = {*(_round(feature, value) for value in spread), *goals, *_shared(low), *_shared(high)}
+    values = {
+        *(_round(feature, value) for value in spread.tolist()),
+        *goals,
+        *_shared(low),
+        *_shared(high),
+    }
     values = set(np.concatenate(listed)) or values
     levels = sorted(value for value in values if low.min() <= value <= high.max())
     yield ladder("at_least", levels)

@@ -73,7 +73,7 @@ def _column(column: pd.Series, terms: Terms) -> Column:
     size = len(cuts) + len(levels) + 2
     bin_of = np.where(is_amount, np.searchsorted(list(cuts), amounts, side="right"), size - 1)
     bin_of[levels] = len(cuts) + 1 + np.arange(len(levels))
-    tests = []
+    tests: list[tuple[Any, ...]] = []
     for place, (cut, digits) in enumerate(cuts.items(), 1):
         tests.append((Condition(name, "<", cut), (0, place, 0), _PER_DIGIT * digits))
         tests.append((Condition(name, ">=", cut), (place, len(cuts) + 1, 0), _PER_DIGIT * digits))
@@ -135,7 +135,7 @@ def best_description(
         inside = members(columns, parent, rows)
         own, weights = bins[inside].ravel() + 1, measures[:, inside]
         in_bins = [np.bincount(own, w.repeat(len(columns)), offsets[-1] + 1) for w in weights]
-        running = np.cumsum(in_bins, axis=1)
+        running = np.cumsum(in_bins, axis=1, dtype=float)
         sums = running[:, end] - running[:, first]
         sums = np.where(is_negated, weights.sum(axis=1)[:, None] - sums, sums)
         with np.errstate(divide="ignore", invalid="ignore"):

@@ -147,7 +147,7 @@ def curve_efforts(efforts: Floats) -> tuple[float, ...]:
     if not len(found) or not (top := np.quantile(found, _CURVE_REACH, method="higher")):
         return ()
     step = round_unit(np.array(top / _CURVE_POINTS))
-    return tuple(clean(step * np.arange(math.ceil(top / step) + 1), top).tolist())
+    return tuple(clean(step * np.arange(math.ceil(top / step) + 1), np.array(top)).tolist())
 
 
 def group_of(
