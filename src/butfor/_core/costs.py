@@ -1,6 +1,11 @@
-"""What a run can cost, known before it starts."""
+"""What a run can cost, known before it starts, and what it is costing."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
+
+_meter: ContextVar[Callable[[int], None] | None] = ContextVar("meter", default=None)
 
 
 @dataclass(frozen=True)
@@ -29,3 +34,18 @@ class Cost:
     input_tokens: int
     output_tokens: int
     likely: "Cost | None" = field(default=None, repr=False, compare=False)
+
+
+@contextmanager
+def metered(meter: Callable[[int], None]) -> Iterator[None]:
+    """Give `meter` the tokens of each reply from a server, also a judge's, in whichever thread."""
+    token = _meter.set(meter)
+    try:
+        yield
+    finally:
+        _meter.reset(token)
+
+
+def record_reply(tokens: int) -> None:
+    if meter := _meter.get():
+        meter(tokens)

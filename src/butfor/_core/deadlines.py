@@ -1,4 +1,4 @@
-"""A time limit that reaches the code which waits for a language model, however deep that is."""
+"""A time limit, or a cancellation, that reaches the code which waits for a language model."""
 
 import math
 import threading
@@ -15,7 +15,12 @@ _GRACE = 0.5
 """Seconds past the limit in which work under way may finish, so that it was not paid in vain."""
 
 _deadline = ContextVar("deadline", default=math.inf)
+_stop: ContextVar[threading.Event | None] = ContextVar("stop", default=None)
 _T = TypeVar("_T")
+
+
+class Cancelled(BaseException):
+    """Like Ctrl-C, and unlike a time limit, it ends the work with no further call of the model."""
 
 
 class TimeLimitError(ButforError):
@@ -35,11 +40,27 @@ def limited_to(seconds: float | None) -> Iterator[None]:
         _deadline.reset(token)
 
 
+@contextmanager
+def cancelled_by(stop: threading.Event) -> Iterator[None]:
+    """Once `stop` is set, the work inside raises `Cancelled` at its next check."""
+    token = _stop.set(stop)
+    try:
+        yield
+    finally:
+        _stop.reset(token)
+
+
+def check_cancelled() -> None:
+    if (stop := _stop.get()) and stop.is_set():
+        raise Cancelled
+
+
 def seconds_left() -> float:
     return max(0.0, _deadline.get() - time.monotonic())
 
 
 def check_time() -> None:
+    check_cancelled()
     if not seconds_left():
         raise TimeLimitError
 

@@ -377,8 +377,7 @@ class DecisionExplainer:
             >>> cost.samples, cost.output_tokens
             (600, 3000)
         """
-        usual = _SAMPLES_IF_COSTLY if self._model.is_costly else _SAMPLES_IF_CHEAP
-        most = usual if max_samples is None else max_samples
+        most = self._usual_samples if max_samples is None else max_samples
         arguments = self._checked("opposite", count, "slots", 0, editable, most, None, None, "both")
         form, likely = self._form(arguments, text), None
         ceiling, typical = self._model.tokens(form.text)
@@ -388,6 +387,10 @@ class DecisionExplainer:
             samples = twin._explain(arguments, text).result.usage.samples
             likely = Cost(samples, samples * typical[0], samples * typical[1])
         return Cost(most, most * ceiling[0], most * ceiling[1], likely)
+
+    @property
+    def _usual_samples(self) -> int:
+        return _SAMPLES_IF_COSTLY if self._model.is_costly else _SAMPLES_IF_CHEAP
 
     def _checked(
         self,
@@ -446,9 +449,9 @@ class DecisionExplainer:
 
     def _explain(self, arguments: _Arguments, text: Any) -> Stored:
         form = self._form(arguments, text)
-        usual = _SAMPLES_IF_COSTLY if self._model.is_costly else _SAMPLES_IF_CHEAP
+        most = arguments.max_samples or self._usual_samples
         with task("Evaluating edits") as advance:
-            budget = Budget(arguments.max_samples or usual, arguments.time_limit, advance)
+            budget = Budget(most, arguments.time_limit, advance)
             with self._model.open(budget) as decider, limited_to(arguments.time_limit):
                 result, misses = self._solve(arguments, form, decider)
         notes = (*decider.notes, *result.notes)

@@ -140,7 +140,7 @@ class FinishedSearch:
             low=low,
             high=high,
             scores=tuple(scores_of(kept)),
-            outputs=tuple(_shown(sample.output) for sample in kept[: len(shown)]),
+            outputs=tuple(shown_output(sample.output) for sample in kept[: len(shown)]),
             unscored=len(samples) - len(scores),
         )
 
@@ -219,7 +219,7 @@ class FinishedSearch:
         return any(len(t) >= _ENOUGH_TO_NOTICE_REPEATS and len(set(t)) == 1 for t in texts)
 
 
-def _shown(output: Output) -> str:
+def shown_output(output: Output) -> str:
     return f"({output.missing})" if output.content is None else str(output.content)
 
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from butfor._core.costs import record_reply
 from butfor._core.deadlines import in_background
 from butfor._models.generator import GeneratorBackend
 from butfor._models.hosted.client import FilteredError, RejectedError
@@ -49,7 +50,9 @@ class HostedBackend(GeneratorBackend):
 
     def send(self, request: Request) -> Reply:
         """One call of the server. Raises `RejectedError` if it finds the request invalid."""
-        return self.wire.send(request)
+        reply = self.wire.send(request)
+        record_reply(reply.tokens)
+        return reply
 
     def most_tokens(self, prompt: Any) -> tuple[int, int]:
         request = self.request(prompt)

@@ -175,7 +175,7 @@ def _located(prompt: Prompt, span: Sequence[int]) -> list[Part]:
                 part
                 for index, segment in enumerate(prompt.segments)
                 if segment.field is field
-                for part in _within(index, segment, [(int(start) - offset, int(end) - offset)])
+                for part in parts_within(index, segment, [(int(start) - offset, int(end) - offset)])
             ]
     raise InputError(
         f"The span {tuple(span)} is not within the prompt. Give (start, end) for a text, and "
@@ -183,7 +183,7 @@ def _located(prompt: Prompt, span: Sequence[int]) -> list[Part]:
     )
 
 
-def _within(index: int, segment: Segment, spans: Iterable[Span]) -> Iterator[Part]:
+def parts_within(index: int, segment: Segment, spans: Iterable[Span]) -> Iterator[Part]:
     """The segment's share of spans that count in its field's text, which may be JSON."""
     for start, end in spans:
         first = max(0, bisect_right(segment.starts, start) - 1)
@@ -203,7 +203,7 @@ def _locked_spans(prompt: Prompt, lock: Any) -> list[Part]:
         if segment.kind != "media":
             found.update(Part(index, *m.span()) for m in lock.finditer(segment.text) if m[0])
             found.update(
-                _within(index, segment, (s for s in as_written[segment.field] if s[0] < s[1]))
+                parts_within(index, segment, (s for s in as_written[segment.field] if s[0] < s[1]))
             )
     return sorted(found)
 

@@ -59,7 +59,7 @@ def details(result: Result, told: Collection[str]) -> dict[str, Any]:
         "why": wording.why(result),
         "about": about(result),
         "scale": scale and scale.shown(),
-        "score": _score(result, result.score, scale),
+        "score": shown_score(result, result.score, scale),
         "answers": [_answer(result, answer, scale) for answer in result.counterfactuals],
         "miss": miss and _answer(result, miss, scale),
         "claims": [*filter(None, [wording.guarantee(result)]), *proofs.proof_lines(result)],
@@ -71,11 +71,11 @@ def details(result: Result, told: Collection[str]) -> dict[str, Any]:
         "values": _values(result) if is_row else [],
         "texts": [] if is_row else diffs.highlighted(result.original, result.counterfactuals),
         "reasoning": result.reasoning or "",
-        "samples": _samples(result.evidence, first.evidence if first else None),
+        "samples": shown_samples(result.evidence, first.evidence if first else None),
     }
 
 
-def _score(result: Result, score: float | None, scale: Scale | None) -> dict[str, Any] | None:
+def shown_score(result: Result, score: float | None, scale: Scale | None) -> dict[str, Any] | None:
     if scale is None or score is None or not math.isfinite(score):
         return None
     return {"at": scale.at(score), "text": wording.score(result, score)}
@@ -87,10 +87,10 @@ def _answer(result: Result, answer: Counterfactual, scale: Scale | None) -> dict
         "instruction": wording.instruction(result, answer),
         "effect": wording.capitalized(wording.effect(result, answer)),
         "remarks": list(filter(None, remarks)),
-        "score": _score(result, answer.score, scale),
+        "score": shown_score(result, answer.score, scale),
         "edit": None if result.kind == "tabular" else _edit(result, answer),
         "reasoning": answer.reasoning or "",
-        "samples": _samples(answer.evidence, result.evidence),
+        "samples": shown_samples(answer.evidence, result.evidence),
     }
 
 
@@ -107,7 +107,7 @@ def _edit(result: Result, answer: Counterfactual) -> dict[str, Any]:
     return {"before": before, "after": after, "whole": whole * (whole != wording.unmarked(after))}
 
 
-def _samples(evidence: Evidence | None, beside: Evidence | None) -> dict[str, Any] | None:
+def shown_samples(evidence: Evidence | None, beside: Evidence | None) -> dict[str, Any] | None:
     """Its histogram shares its axes with that of the evidence `beside` it."""
     if evidence is None or (chart := charts.histogram(evidence, beside)) is None:
         return None
