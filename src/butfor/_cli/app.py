@@ -22,6 +22,7 @@ from butfor._cli.recheck import recheck
 from butfor._cli.report import report
 from butfor._cli.rules import rules
 from butfor._cli.serve import serve
+from butfor._cli.serve_text import serve_decision, serve_prompt
 from butfor._cli.swaps import audit_swaps
 from butfor._cli.tabular import tabular
 from butfor._cli.view import view
@@ -33,6 +34,11 @@ class _PlainGroup(TyperGroup):
     def format_help(self, ctx: Any, formatter: Any) -> None:
         self.rich_markup_mode = None
         super().format_help(ctx, formatter)
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        """`serve` takes a table, so it cannot be a group, and "serve prompt" is one name."""
+        name = " ".join(args[:2])
+        return super().resolve_command(ctx, [name, *args[2:]] if name in self.commands else args)
 
 
 app = typer.Typer(
@@ -52,6 +58,8 @@ app.command(short_help="Test whether a decision depends on names or pronouns.")(
 app.command(short_help="Test saved advice against a new model.")(recheck)
 app.command(short_help="Explore saved results in the browser.")(view)
 app.command(short_help="Try what-ifs in the browser, and serve explanations.")(serve)
+app.command("serve prompt", short_help="The same, for prompts.")(serve_prompt)
+app.command("serve decision", short_help="The same, for decisions.")(serve_decision)
 app.command(short_help="Turn saved results into a page or a CSV file.")(report)
 app.add_typer(driving, name="driving")
 

@@ -22,7 +22,10 @@ def serve(
         Path | None, typer.Option(metavar="FILE", help="Your own Jinja template for letters.")
     ] = None,
 ) -> None:
-    """Try what-ifs on a table's live model in the browser, and serve explanations over HTTP."""
+    """Try what-ifs on a table's live model in the browser, and serve explanations over HTTP.
+
+    For a language model: `butfor serve prompt` or `butfor serve decision`.
+    """
 
     def parts() -> list["Part"]:
         from butfor._runs.tabular import prepare_tabular

@@ -58,7 +58,9 @@ class LiveText(Protocol):
     def check(self, given: Any) -> None:
         """Raise `InputError` unless it is an input of this explainer's kind."""
 
-    def passages(self, given: Any, unit: str, causes: Iterable[TextChange] = ()) -> list[Passage]: ...
+    def passages(
+        self, given: Any, unit: str, causes: Iterable[TextChange] = ()
+    ) -> list[Passage]: ...
 
     def masked(self, given: Any, unit: str, parts: Collection[int]) -> Any: ...
 

@@ -98,7 +98,9 @@ class LivePrompt:
         read, written = (sum(n) for n in zip(*map(generator.most_tokens, prompts), strict=True))
         calls = -(-samples // generator.samples_a_call)
         usual = min(written, _LIKELY_OUTPUT_TOKENS * len(prompts))
-        likely = Cost(total, calls * sum(map(generator.likely_input_tokens, prompts)), samples * usual)
+        likely = Cost(
+            total, calls * sum(map(generator.likely_input_tokens, prompts)), samples * usual
+        )
         return Cost(total, samples * read, samples * written, likely)
 
     def trials(self, inputs: Inputs, samples: int, seed: int) -> list[Trial]:

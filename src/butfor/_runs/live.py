@@ -53,7 +53,9 @@ def live_decision(run: DecisionRun, notice: Notice) -> LiveRun:
         run = replace(run, inputs=replace(run.inputs, text=_STAND_IN))
     ready = prepare_decision(run, notice)
     inputs = [] if is_bare else list(ready.inputs)
-    return LiveRun(LiveDecision(ready.explainer, ready.options), inputs, [{}] * len(inputs), ready.notes)
+    return LiveRun(
+        LiveDecision(ready.explainer, ready.options), inputs, [{}] * len(inputs), ready.notes
+    )
 
 
 def _is_bare(given: TextOptions) -> bool:

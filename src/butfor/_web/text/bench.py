@@ -146,11 +146,9 @@ class Bench:
         return Plan("trial", inputs[-1], cost, work)
 
     def _latest_trial(self, given: Input, samples: int) -> Trial | None:
-        for job in self.jobs.all():
-            if isinstance(done := job.result, Comparison):
-                if (done.inputs[0].id, done.samples) == (given.id, samples):
-                    return done.trials[0]
-        return None
+        done = (job.result for job in self.jobs.all() if isinstance(job.result, Comparison))
+        alike = (one for one in done if (one.inputs[0].id, one.samples) == (given.id, samples))
+        return next((one.trials[0] for one in alike), None)
 
     def estimate(self, plan: Plan) -> dict[str, Any]:
         return {

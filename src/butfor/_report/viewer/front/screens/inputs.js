@@ -47,7 +47,8 @@ async function start(about, query, signal) {
   const words = query.get("q")?.slice(0, 200) ?? "";
   /** @type {InputList} */
   const first = await ask("list", { q: words }, signal);
-  const title = about.kind === "prompt" ? "What in a prompt causes the trait?" : "What would flip a decision?";
+  const title =
+    about.kind === "prompt" ? "What in a prompt causes the trait?" : "What would flip a decision?";
   const searched = first.searched.map((input) => item(input, "searched"));
   const own = h(
     "div",
@@ -98,7 +99,10 @@ function list(first, words, signal) {
       const page = await ask("list", { q: box.value, start }, signal);
       if (turn === latest) draw(page, start);
     } catch (error) {
-      fill(foot, fault(/** @type {Error} */ (error), () => load(start)));
+      fill(
+        foot,
+        fault(/** @type {Error} */ (error), () => load(start)),
+      );
     }
     if (turn === latest) items.ariaBusy = "false";
   }
@@ -119,7 +123,10 @@ function list(first, words, signal) {
  */
 function newInput({ kind, inputs }, signal) {
   const isPrompt = kind === "prompt";
-  const [main, other] = [h("textarea", { required: true, dir: "auto" }), h("textarea", { dir: "auto" })];
+  const [main, other] = [
+    h("textarea", { required: true, dir: "auto" }),
+    h("textarea", { dir: "auto" }),
+  ];
   const alarm = h("p", { role: "alert" });
 
   /** @param {Event} event */
@@ -141,8 +148,19 @@ function newInput({ kind, inputs }, signal) {
   }
   const fields = [
     h("label", {}, isPrompt ? "Prompt" : "Text", main),
-    h("label", {}, isPrompt ? "System message (optional)" : "Second text of a pair (optional)", other),
+    h(
+      "label",
+      {},
+      isPrompt ? "System message (optional)" : "Second text of a pair (optional)",
+      other,
+    ),
   ];
-  const form = h("form", { class: "stack", submit }, fields, alarm, h("div", {}, h("button", { class: "primary" }, "Open")));
+  const form = h(
+    "form",
+    { class: "stack", submit },
+    fields,
+    alarm,
+    h("div", {}, h("button", { class: "primary" }, "Open")),
+  );
   return card(inputs ? "Or type one in" : "Type an input", form);
 }

@@ -18,7 +18,11 @@ export function draftOf(about, original, first, off, { changed, failed, signal }
   let texts = {};
   /** The identifier of the typed text, when it was last run. */
   let typed = "";
-  const [holder, hint, state] = [h("div"), h("p", { class: "quiet" }), h("span", { class: "quiet" })];
+  const [holder, hint, state] = [
+    h("div"),
+    h("p", { class: "quiet" }),
+    h("span", { class: "quiet" }),
+  ];
   /** @param {() => Promise<unknown>} work */
   const guarded = (work) => () => work().catch(failed);
   /** @type {(words: string, work: () => Promise<unknown>) => HTMLButtonElement} */
@@ -114,7 +118,11 @@ export function draftOf(about, original, first, off, { changed, failed, signal }
     fill(
       hint,
       isTyping ? "Ctrl+Enter runs it." : how,
-      cause && [" ", h("mark", {}, "Highlighted"), " text is what an answer of the search changes."],
+      cause && [
+        " ",
+        h("mark", {}, "Highlighted"),
+        " text is what an answer of the search changes.",
+      ],
     );
     describe();
     requestAnimationFrame(() => {
@@ -131,8 +139,7 @@ export function draftOf(about, original, first, off, { changed, failed, signal }
     h("div", { class: "row" }, h("span", { class: "modes" }, modes), unitField),
     hint,
     holder,
-    frame.length > 0 &&
-      h("details", {}, h("summary", {}, "The fixed text around it"), ...frame),
+    frame.length > 0 && h("details", {}, h("summary", {}, "The fixed text around it"), ...frame),
     h("div", { class: "row spread" }, state, reset, button("Download", download)),
   );
   draw();

@@ -49,7 +49,12 @@ function agreement(slot, action, { most, likely, notes: caveats }) {
     "table",
     {},
     h("thead", {}, h("tr", {}, ...columns.map((name) => h("th", { scope: "col" }, name)))),
-    h("tbody", {}, likely && (hasTokens || action === "search") && row(usual, likely, 2), row("At most", most)),
+    h(
+      "tbody",
+      {},
+      likely && (hasTokens || action === "search") && row(usual, likely, 2),
+      row("At most", most),
+    ),
   );
   const again = h("input", { type: "checkbox" });
   return new Promise((answer) => {
@@ -125,7 +130,8 @@ export async function follow(slot, first, signal, takesFocus) {
     const doing = job.action === "search" ? "Searching…" : "Running…";
     title.textContent = job.state === "waiting" ? "Waiting for the model…" : doing;
     if (job.spent.samples) bar.value = job.spent.samples;
-    const limit = job.action === "search" ? `. It stops by ${plural(job.most_samples, "sample")}.` : "";
+    const limit =
+      job.action === "search" ? `. It stops by ${plural(job.most_samples, "sample")}.` : "";
     figures.textContent = spending(job) + limit;
     await new Promise((done) => setTimeout(done, Math.min(pause, LATEST)));
     job = await ask(`jobs/${job.id}`, undefined, signal);

@@ -48,7 +48,13 @@ export function findingsCard({ case: found, cached }, cost, { show, use, downloa
     h(
       "div",
       { class: "row spread" },
-      h("p", { class: "quiet" }, `Used ${cost}`, cached > 0 && `; ${plural(cached, "sample")} came from the cache`, "."),
+      h(
+        "p",
+        { class: "quiet" },
+        `Used ${cost}`,
+        cached > 0 && `; ${plural(cached, "sample")} came from the cache`,
+        ".",
+      ),
       button("Download the result", download),
     ),
   );
@@ -76,7 +82,10 @@ export function comparisonCard({ sides, scale, notes: shared }, origin) {
       h(
         "div",
         {},
-        side.reasoning && [h("p", { class: "label" }, "Reasoning"), h("p", { class: "text" }, side.reasoning)],
+        side.reasoning && [
+          h("p", { class: "label" }, "Reasoning"),
+          h("p", { class: "text" }, side.reasoning),
+        ],
         side.samples && outputs(side.samples.outputs),
         notes(side.notes),
       ),

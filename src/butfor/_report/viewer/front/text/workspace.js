@@ -39,7 +39,11 @@ export async function workspace(about, id, query, signal) {
 
   const [slot, said] = [h("div"), h("p", { class: "quiet", role: "status" })];
   const [findings, outcome] = [h("div"), h("div")];
-  const stale = h("p", { class: "stale", hidden: true }, "You have edited the input since. Run it again.");
+  const stale = h(
+    "p",
+    { class: "stale", hidden: true },
+    "You have edited the input since. Run it again.",
+  );
   /** The draft's mark when the comparison on the screen was run. */
   let ranAs = "";
   let [isBusy, runs] = [false, Math.floor(Math.random() * 1e9)];
@@ -137,7 +141,8 @@ export async function workspace(about, id, query, signal) {
     const job = await follow(slot, started, signal, takesFocus);
     if (job.state === "failed") throw new Error(job.error ?? "");
     if (job.state === "cancelled") said.textContent = cancelled(job);
-    else said.textContent = await (job.action === "search" ? showSearch(job) : showTrial(job, mark));
+    else
+      said.textContent = await (job.action === "search" ? showSearch(job) : showTrial(job, mark));
   }
 
   /**
@@ -151,7 +156,6 @@ export async function workspace(about, id, query, signal) {
     const set = (state) => {
       isBusy = state;
       for (const button of starters) button.ariaDisabled = `${state}`;
-      slot.ariaBusy = `${state}`;
     };
     set(true);
     said.textContent = alarm.textContent = "";
@@ -212,15 +216,26 @@ export async function workspace(about, id, query, signal) {
     "details",
     {},
     h("summary", {}, "Options"),
-    h("div", { class: "fields" }, isPrompt ? outputs.node : h("label", {}, "Label to reach", target), budget.node),
+    h(
+      "div",
+      { class: "knobs" },
+      isPrompt ? outputs.node : h("label", {}, "Label to reach", target),
+      budget.node,
+    ),
   );
   /** @param {JobAction} action */
   const press = (action) => () => busy(() => start(action));
   const starters = [
     h("button", { type: "button", class: "primary", click: press("trial") }, "Run"),
-    h("button", { type: "button", click: press("search") }, isPrompt ? "Find the causes" : "Find what flips it"),
+    h(
+      "button",
+      { type: "button", click: press("search") },
+      isPrompt ? "Find the causes" : "Find what flips it",
+    ),
   ];
-  draft.node.append(h("div", { class: "launch" }, h("div", { class: "row" }, starters), options, slot, said, alarm));
+  draft.node.append(
+    h("div", { class: "launch" }, h("div", { class: "row" }, starters), options, slot, said, alarm),
+  );
   draft.node.addEventListener("keydown", (event) => {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) press("trial")();
   });
