@@ -2,6 +2,17 @@
 
 _SETTLED = "main[aria-busy=false]:not(:has([aria-busy=true], progress))"
 
+_VIOLATIONS = """async () => {
+    const {violations} = await axe.run({resultTypes: ["violations"], preload: false});
+    const found = violations.map(v => `${v.impact} ${v.id}: ${v.nodes[0].html.slice(0, 200)}`);
+    return document.documentElement.scrollWidth > innerWidth ? [...found, "too wide"] : found;
+}"""
+
+
+def violations(page):
+    """What axe-core finds, once its source has been run, and whether the page overflows."""
+    return page.evaluate(_VIOLATIONS)
+
 
 def settled(page):
     page.wait_for_selector(_SETTLED, state="attached")
