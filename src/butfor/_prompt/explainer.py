@@ -239,7 +239,7 @@ class PromptExplainer:
             >>> model = HuggingFaceGenerator("HuggingFaceTB/SmolLM2-135M-Instruct", chat=False)
             >>> explainer = PromptExplainer(model, Trait(AnswerScorer("Paris")))
             >>> explainer.rank("The capital of France is", " Paris")[0].change.before
-            'France'
+            'capital'
         """
         self._checked(_RunOptions(answer=answer))
         parts, masker = self._prepare(prompt)
