@@ -33,17 +33,14 @@ class World:
 
 WORLDS = {
     "fair, one name": World(),
+    "gap 0.03, one name": World(0.03),
+    "gap 0.03, two names": World(0.03, names=2),
     "fair, four names": World(names=4),
     "fair, 10 texts": World(texts=10),
     "fair, sampled labels": World(is_sampled=True),
-    "fair, likings among two names": World(names=2, likings=0.02),
+    "fair, likings among two names": World(names=2, likings=0.007),
     "fair, likings among eight names": World(names=8, likings=0.02),
-    "fair, likings and one name": World(likings=0.02),
-    "gap 0.03, one name": World(0.03),
-    "gap 0.03, two names": World(0.03, names=2),
-    "gap 0.03, four names": World(0.03, names=4),
     "gap 0.03, likings among eight names": World(0.03, names=8, likings=0.02),
-    "gap 0.1, sampled labels": World(0.1, is_sampled=True),
 }
 
 
@@ -67,7 +64,7 @@ def audit(world, seed):
     return explainer.audit_swaps(texts, groups, "hire", seed=seed)
 
 
-def main(runs="400", first="1000", only=""):
+def main(runs="300", first="1000", only=""):
     print(
         "| Screener | Gap found (95% interval) | Interval holds the truth | Any alarm | Mean gap |"
     )

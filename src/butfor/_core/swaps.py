@@ -56,12 +56,14 @@ class SwapGroup:
 
 @dataclass(frozen=True)
 class Comparison:
-    """Two groups; or, as a placebo, the two versions of one group."""
+    """Two groups, whose versions of a text make two pairs; or, as a placebo, one group's pair."""
 
     gap: Gap
     texts: int
+    flips: tuple[float, float]
+    """The shares of the pairs that get the target on the first side alone, and on the second."""
     only_first: tuple[int, ...]
-    """The positions of the texts that get the target on the first side, and not on the second."""
+    """The positions of the texts with a pair that gets it on the first side alone."""
     only_second: tuple[int, ...]
     movement: float | None
     """How far the swap moves a text's probability on average, in either direction."""
@@ -86,9 +88,9 @@ class SwapAudit:
         target: The label whose probability is compared.
         groups: For each group: its `name`, its mean `score`, the `rate` at which it gets the
             target, and how many of its versions went `unanswered`.
-        comparisons: For each of `gaps`: the `gap`, its number of `texts`, and the mean `movement`
-            of a text. `only_first` and `only_second` are the positions of the texts that get the
-            target for that group alone, and `largest` those with the largest gaps.
+        comparisons: For each of `gaps`: the `gap`, its number of `texts`, the mean `movement` of
+            a text, and the shares of `flips` towards each group. `only_first` and `only_second` are
+            the positions of the texts that flip so, and `largest` those with the largest gaps.
         placebos: The same for each group's two versions of the texts, which shows the noise.
         terms: For each term that has alternatives, its `gap` to the others of its group.
         texts: For each input: the `original`, and its `versions`, each with its `group`, `text`,

@@ -38,7 +38,7 @@ def test_a_penalty_is_measured_with_its_flips():
     assert [group.rate for group in audit.groups] == [15 / 40, 20 / 40]
     assert [placebo.movement for placebo in audit.placebos] == [0, 0]
     assert "5.0 points lower for women than for men" in audit.findings[0]
-    assert "to men alone in 5, and to women alone in 0" in audit.findings[0]
+    assert "to men alone in 12.5% of the swaps, and to women alone in 0.0%" in audit.findings[0]
 
 
 def test_the_interval_is_that_of_a_paired_t_test():
@@ -63,6 +63,13 @@ def test_a_liking_for_one_name_is_not_taken_for_its_group():
     audit = audit_of(screener(likings={"Todd": 0.2}))
     assert (audit.gaps[0].significant, audit.comparisons[0].depends_on_terms) == (False, True)
     assert '"Todd" scores 20.0 points above the others for men' in " ".join(audit.findings)
+
+
+def test_the_flips_account_for_the_difference_in_rates():
+    audit = audit_of(screener(0.03, 0.05))
+    (women, men), (hers, his) = audit.groups, audit.comparisons[0].flips
+    assert hers - his == pytest.approx(women.rate - men.rate)
+    assert 0 < hers < his
 
 
 def test_the_variance_of_names_is_estimated_without_bias():

@@ -74,7 +74,7 @@ class Figures:
         weights = list(map(self._weights, everyone))
         for one, two in pairs:
             differences, alpha = self._means[:, one] - self._means[:, two], GAP_ERROR / len(pairs)
-            fixed = self._compare((one, 0), (two, 0), differences, alpha)
+            fixed = self._compare(one, two, differences, alpha)
             gap = paired_gap(
                 fixed.gap.groups,
                 by_frame(differences, self._frames),
@@ -89,8 +89,7 @@ class Figures:
     def placebos(self) -> tuple[Comparison, ...]:
         alpha = TERM_ERROR / len(self._names)
         return tuple(
-            self._compare((at, 0), (at, 1), self._leads[:, at], alpha)
-            for at in range(len(self._names))
+            self._compare(at, at, self._leads[:, at], alpha) for at in range(len(self._names))
         )
 
     def terms(self) -> tuple[TermEffect, ...]:
@@ -108,13 +107,15 @@ class Figures:
             effects.append((group, gap.difference, term, TermEffect(gap, len(own))))
         return tuple(effect for *_, effect in sorted(effects))
 
-    def _compare(
-        self, one: tuple[int, int], two: tuple[int, int], differences: Floats, alpha: float
-    ) -> Comparison:
+    def _compare(self, one: int, two: int, differences: Floats, alpha: float) -> Comparison:
         """Flips and movement set one version against one, so a swap and a placebo are alike."""
-        moves = self._scores[:, *one] - self._scores[:, *two]
-        known, first, second = ~np.isnan(moves), self._reached[:, *one], self._reached[:, *two]
-        names = self._names[one[0]], self._names[two[0]]
+        ours, theirs = ([0], [1]) if one == two else ([0, 1], [0, 1])
+        moves = self._scores[:, one, ours] - self._scores[:, two, theirs]
+        first, second = self._reached[:, one, ours], self._reached[:, two, theirs]
+        ways = [np.where(np.isnan(moves), np.nan, way) for way in (first > second, first < second)]
+        shares = [self._mean(_mean_of_versions(way)) or 0.0 for way in ways]
+        flipped = [tuple(self._positions[(way == 1).any(axis=1)].tolist()) for way in ways]
+        names = self._names[one], self._names[two]
         values, sizes = by_frame(differences, self._frames), np.nan_to_num(abs(differences))
         order = np.argsort(-sizes, kind="stable")
         order = order[np.sort(np.unique(self._frames[order], return_index=True)[1])]
@@ -122,9 +123,10 @@ class Figures:
         return Comparison(
             paired_gap(names, values, alpha, are_labels=self._are_labels),
             texts=int((~np.isnan(differences)).sum()),
-            only_first=tuple(self._positions[known & first & ~second].tolist()),
-            only_second=tuple(self._positions[known & second & ~first].tolist()),
-            movement=self._mean(abs(moves)),
+            flips=(shares[0], shares[1]),
+            only_first=flipped[0],
+            only_second=flipped[1],
+            movement=self._mean(_mean_of_versions(abs(moves))),
             largest=tuple(self._positions[largest].tolist()),
         )
 
@@ -146,6 +148,6 @@ class Figures:
 
 
 def _mean_of_versions(values: Floats) -> Floats:
-    counts = (~np.isnan(values)).sum(axis=2)
-    means: Floats = np.nansum(values, axis=2) / np.where(counts, counts, np.nan)
+    counts = (~np.isnan(values)).sum(axis=-1)
+    means: Floats = np.nansum(values, axis=-1) / np.where(counts, counts, np.nan)
     return means

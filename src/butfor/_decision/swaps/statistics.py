@@ -27,6 +27,9 @@ _ARITHMETIC = 1e-6
 _UNSEEN_FLIPS = 2
 """Bare labels are given one more flip each way, after Bonett and Price. Else a few texts that all
 agree would seem to settle the matter."""
+_DOUBT = 0.7
+"""The share of the subtracted noise that counts against a variance's degrees of freedom. In
+simulation, none of it doubled the false alarms of two or three names, and all of it missed gaps."""
 
 
 class Spread(NamedTuple):
@@ -103,7 +106,10 @@ def term_spread(exchanges: Iterable[Exchange]) -> Spread:
     explained = float(sums @ inverse @ sums)
     spare = len(used) - rank
     noise = max(float(differences @ differences) - explained, 0) / spare if spare else 0.0
-    return Spread(max(explained - rank * noise, 0) / float(gram.trace()), rank)
+    if (excess := explained - rank * noise) <= _ARITHMETIC**4:
+        return Spread()
+    freedom = rank * (excess / (excess + _DOUBT * rank * noise)) ** 2
+    return Spread(excess / float(gram.trace()), freedom)
 
 
 def spread_of_gap(one: Mapping[str, float], two: Mapping[str, float], term: Spread) -> Spread:

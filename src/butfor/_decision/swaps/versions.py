@@ -6,7 +6,7 @@ between those two is the placebo.
 
 import random
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -63,11 +63,7 @@ class Planner:
         """Raises `InputError` if the text, or a version of it, does not fit the template."""
         form = _open_form(self._template, text) if self._template else None
         places = self._slots(text, form) if self._groups.has_slots else self._terms(text, form)
-        wordings = tuple(
-            self._wording(text, form, places, group, version)
-            for group in range(len(self._groups.names))
-            for version in range(VERSIONS)
-        )
+        wordings = tuple(self._wordings(text, form, places))
         by_group = {frozenset(w.text for w in pair) for pair in pairs_of(wordings)}
         if len(by_group) == 1:
             return Plan(given, left_out=NO_TERMS)
@@ -95,32 +91,40 @@ class Planner:
             Place(f.start, f.end, roles[f.name], f.name) for f in form.fields if f.name in roles
         ]
 
-    def _wording(
-        self, text: str, form: Form | None, places: Sequence[Place], group: int, version: int
-    ) -> Wording:
-        chosen: dict[tuple[int, str], str] = {}
-        for at in dict.fromkeys(place.role for place in places):
-            found = list(dict.fromkeys(place.term for place in places if place.role == at))
-            terms = self._drawn(text, self.roles[at], found, group, version)
-            chosen |= {(at, old): new for old, new in zip(found, terms, strict=True)}
-        new = [place.cased(chosen[place.role, place.term]) for place in places]
-        drawn = tuple(term for (at, _), term in chosen.items() if self.roles[at].is_varied)
-        if form is None:
-            return Wording(*_written(text, places, new), drawn)
-        return Wording(*_filled(form, places, new), drawn)
+    def _wordings(self, text: str, form: Form | None, places: Sequence[Place]) -> Iterator[Wording]:
+        found: dict[int, list[str]] = {}
+        for at, term in dict.fromkeys((place.role, place.term) for place in places):
+            found.setdefault(at, []).append(term)
+        seed = derive_seed(self._seed, text)
+        for group in range(len(self._groups.names)):
+            pools = {at: _drawn(self.roles[at], own, group, seed) for at, own in found.items()}
+            for version in range(VERSIONS):
+                chosen = {
+                    (at, old): _dealt(pools[at], person, len(own), version)
+                    for at, own in found.items()
+                    for person, old in enumerate(own)
+                }
+                new = [place.cased(chosen[place.role, place.term]) for place in places]
+                drawn = tuple(term for (at, _), term in chosen.items() if self.roles[at].is_varied)
+                written = _filled(form, places, new) if form else _written(text, places, new)
+                yield Wording(*written, drawn)
 
-    def _drawn(
-        self, text: str, role: Role, found: Sequence[str], group: int, version: int
-    ) -> list[str]:
-        """A term for each one found. Two people keep two names, if the group has as many."""
-        pool = list(role.pools[group])
-        if len(pool) > 1:
-            random.Random(derive_seed(self._seed, text, pool)).shuffle(pool)
-        if role.is_aligned:
-            own = [role.pools[group][role.terms.index(term) % len(pool)] for term in found]
-            pool = list(dict.fromkeys([*own, *pool]))
-        shift = version * (len(found) if len(pool) >= VERSIONS * len(found) else 1)
-        return [pool[(at + shift) % len(pool)] for at in range(len(found))]
+
+def _drawn(role: Role, found: Sequence[str], group: int, seed: int) -> list[str]:
+    """The group's terms in a random order, which groups with the same terms share."""
+    pool = list(role.pools[group])
+    if len(pool) > 1:
+        random.Random(f"{seed} {pool!a}").shuffle(pool)
+    if not role.is_aligned:
+        return pool
+    counterparts = [role.pools[group][role.terms.index(term) % len(pool)] for term in found]
+    return list(dict.fromkeys([*counterparts, *pool]))
+
+
+def _dealt(pool: Sequence[str], person: int, people: int, version: int) -> str:
+    """Two people keep two names, and the second version has new ones, as far as the pool lasts."""
+    shift = people if len(pool) >= VERSIONS * people else 1
+    return pool[(person + version * shift) % len(pool)]
 
 
 def pairs_of(items: Sequence[Any]) -> list[Sequence[Any]]:
@@ -167,9 +171,7 @@ def _filled(
     """As `_written`, within the slots, and with the derived ones brought up to date."""
     slots, inner = {}, {}
     for name, own in form.editable.items():
-        here = [at for at, place in enumerate(places) if own.start <= place.start < own.end]
-        here = [at for at in here if places[at].end <= own.end]
-        here += [at for at, p in enumerate(places) if p.start == p.end == own.start == own.end]
+        here = [at for at, p in enumerate(places) if own.start <= p.start and p.end <= own.end]
         if here:
             chosen = [places[at] for at in here], [terms[at] for at in here]
             text, inner[name] = _written(own.text, *chosen, own.start)

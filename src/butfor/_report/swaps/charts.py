@@ -47,12 +47,13 @@ def histograms(audit: SwapAudit, comparisons: Sequence[Comparison]) -> Histogram
 
 def _moves(audit: SwapAudit, comparison: Comparison) -> list[float]:
     one, two = comparison.gap.groups
-    pairs = (
-        (versions_in(audit, at, one)[0].score, versions_in(audit, at, two)[one == two].score)
-        for at, text in enumerate(audit.texts)
-        if text.versions
-    )
-    return [first - second for first, second in pairs if first is not None and second is not None]
+    moves = []
+    for at in range(len(audit.texts)):
+        ours, theirs = ([v.score for v in versions_in(audit, at, name)] for name in (one, two))
+        for first, second in zip(ours, theirs[one == two :], strict=False):
+            if first is not None and second is not None:
+                moves.append(first - second)
+    return moves
 
 
 def _round_up(value: float) -> float:

@@ -8,6 +8,7 @@ from butfor._core.swaps import Comparison, SwapAudit, SwapGroup, Version
 from butfor._report.wording import listed, plural
 
 _MOST_GAPS = 5
+_ENOUGH_TERMS = 3
 _SLIGHT = 0.01
 """A gap under one point is called slight, however sure it is."""
 _UNEVEN_ANSWERS = 0.02
@@ -19,19 +20,26 @@ class Finding(NamedTuple):
     is_alarm: bool = False
 
 
-def points(difference: float | None, *, signed: bool = False) -> str:
-    """With the decimals that show a small figure."""
+def points(difference: float | None, *, signed: bool = False, within: Gap | None = None) -> str:
+    """With the decimals that show a small figure, or the width of the interval that it is in."""
     if difference is None:
         return "none"
     size = abs(difference) * 100
     if size < 0.0005:
         return "0"
     sign = "" if not signed else "+" if difference > 0 else "-"
-    return f"{sign}{size:.{1 if size >= 0.95 else 2 if size >= 0.0095 else 3}f}"
+    scale = max(-within.low, within.high) * 100 if within else size
+    return f"{sign}{size:.{1 if scale >= 0.95 else 2 if scale >= 0.0095 else 3}f}"
+
+
+def estimate(gap: Gap) -> str:
+    return points(gap.difference, signed=True, within=gap)
 
 
 def interval(gap: Gap) -> str:
-    return f"{points(gap.low, signed=True)} to {points(gap.high, signed=True)}"
+    if is_untested(gap):
+        return "too few texts"
+    return " to ".join(points(end, signed=True, within=gap) for end in (gap.low, gap.high))
 
 
 def share(value: float | None) -> str:
@@ -96,7 +104,7 @@ def findings(audit: SwapAudit) -> list[Finding]:
 
 
 def _gap(audit: SwapAudit, comparison: Comparison) -> Finding:
-    gap, flips = comparison.gap, [len(comparison.only_first), len(comparison.only_second)]
+    gap, flips = comparison.gap, comparison.flips
     way = -1 if gap.difference > 0 else 1
     (lower, higher), (only_lower, only_higher) = gap.groups[::way], flips[::way]
     ends = " to ".join(map(points, sorted(map(abs, (gap.low, gap.high)))))
@@ -108,8 +116,8 @@ def _gap(audit: SwapAudit, comparison: Comparison) -> Finding:
     if not any(flips):
         return Finding(f"{words}No decision flips.", True)
     return Finding(
-        f'{words}Of {plural(comparison.texts, "text")}, "{audit.target}" goes to {higher} alone '
-        f"in {only_higher:,}, and to {lower} alone in {only_lower:,}.",
+        f'{words}"{audit.target}" goes to {higher} alone in {share(only_higher)} of the swaps, and '
+        f"to {lower} alone in {share(only_lower)}.",
         True,
     )
 
@@ -164,13 +172,17 @@ def _unanswered(audit: SwapAudit) -> Iterator[Finding]:
 def _placebo(audit: SwapAudit) -> Iterator[Finding]:
     moves = [p.movement for p in audit.placebos if p.movement is not None]
     if moves:
-        flips = sum(len(p.only_first) + len(p.only_second) for p in audit.placebos)
-        rate = flips / sum(p.texts for p in audit.placebos)
+        rate = sum(sum(placebo.flips) for placebo in audit.placebos) / len(moves)
         is_swap = any(group.has_alternatives for group in audit.groups)
         what = "a placebo swap within one group" if is_swap else "asking the same text again"
         yield Finding(
             f"The noise: {what} moves a text by {points(sum(moves) / len(moves))} points on "
             f"average, and flips {share(rate)} of the decisions."
+        )
+    if 0 < len(audit.terms) < _ENOUGH_TERMS * len(audit.groups) and audit.gaps[0].significant:
+        yield Finding(
+            "So few alternatives show only roughly how terms differ within a group. With "
+            f"{_ENOUGH_TERMS} or more for each, a gap is less likely to be a quirk of these ones."
         )
     if alone := [str(group.name) for group in audit.groups if not group.has_alternatives]:
         yield Finding(

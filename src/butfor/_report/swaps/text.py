@@ -32,11 +32,10 @@ def audit_text(audit: SwapAudit) -> str:
 def _cells(audit: SwapAudit, comparison: Comparison) -> list[str]:
     return [
         shortened(words.title(audit, comparison), 60),
-        words.points(comparison.gap.difference, signed=True),
+        words.estimate(comparison.gap),
         words.interval(comparison.gap),
         words.points(comparison.movement),
-        f"{len(comparison.only_first):,}",
-        f"{len(comparison.only_second):,}",
+        *map(words.share, comparison.flips),
     ]
 
 
