@@ -1,6 +1,6 @@
 """False alarms, power and coverage of `audit_swaps`, on screeners whose bias is known.
 
-python benchmarks/swaps/simulated.py [RUNS] [FIRST_SEED] [WORDS IN A ROW'S NAME]
+python benchmarks/swaps/simulated.py [FIRST_ROW]
 """
 
 import math
@@ -32,16 +32,17 @@ class World:
 
 
 WORLDS = {
-    "fair, one name": World(),
-    "gap 0.03, one name": World(0.03),
-    "gap 0.03, two names": World(0.03, names=2),
-    "fair, four names": World(names=4),
-    "fair, 10 texts": World(texts=10),
-    "fair, sampled labels": World(is_sampled=True),
-    "fair, likings among two names": World(names=2, likings=0.007),
-    "fair, likings among eight names": World(names=8, likings=0.02),
-    "gap 0.03, likings among eight names": World(0.03, names=8, likings=0.02),
+    "fair, one name": (World(), 300),
+    "gap 0.03, one name": (World(0.03), 300),
+    "gap 0.03, two names": (World(0.03, names=2), 200),
+    "fair, 50 texts, four names": (World(names=4, texts=50), 400),
+    "fair, 10 texts": (World(texts=10), 1000),
+    "fair, 50 texts, sampled labels": (World(texts=50, is_sampled=True), 300),
+    "fair, 50 texts, eight names with likings": (World(names=8, texts=50, likings=0.02), 300),
+    "fair, 50 texts, two names with likings": (World(names=2, texts=50, likings=0.02), 300),
 }
+"""Each with its number of runs."""
+FIRST_SEED = 1000
 
 
 def audit(world, seed):
@@ -64,15 +65,13 @@ def audit(world, seed):
     return explainer.audit_swaps(texts, groups, "hire", seed=seed)
 
 
-def main(runs="300", first="1000", only=""):
+def main(first_row="1"):
     print(
         "| Screener | Gap found (95% interval) | Interval holds the truth | Any alarm | Mean gap |"
     )
-    for name, world in WORLDS.items():
-        if only not in name:
-            continue
-        gaps, alarms, count = [], 0, int(runs)
-        for seed in range(int(first), int(first) + count):
+    for name, (world, count) in list(WORLDS.items())[int(first_row) - 1 :]:
+        gaps, alarms = [], 0
+        for seed in range(FIRST_SEED, FIRST_SEED + count):
             found = audit(world, seed)
             gaps.append(found.gaps[0])
             alarms += any(gap.significant for gap in (gaps[-1], *(t.gap for t in found.terms)))

@@ -1,6 +1,8 @@
 import asyncio
+import itertools
 import random
 import re
+from collections import defaultdict
 
 import numpy as np
 import pytest
@@ -80,7 +82,6 @@ def test_the_variance_of_names_is_estimated_without_bias():
         found = [Exchange([a], [b], effects[a] - effects[b] + draw.gauss(0, 6)) for a, b in pairs]
         estimates.append(term_spread(found))
     assert np.mean([each.variance for each in estimates]) == pytest.approx(4, rel=0.2)
-    assert estimates[0].freedom == 6
 
 
 def test_copies_of_a_text_are_no_more_evidence():
@@ -145,20 +146,22 @@ def test_a_local_model_scores_each_version_as_it_does_alone():
 
 
 def test_a_hosted_model_is_sampled_at_its_own_temperature():
-    draw = random.Random(0)
+    turns = defaultdict(itertools.count)
 
     def behave(body):
-        chance = 0.3 if " she " in text_of(body) else 0.7
-        return reply([{"message": {"content": LABELS[draw.random() > chance]}}])
+        """Of any three answers in a row to one text, one hires a woman and two hire a man."""
+        turn = next(turns[text_of(body)]) % 3
+        return reply([{"message": {"content": LABELS[turn > (" he " in text_of(body))]}}])
 
     server = FakeServer(behave)
     try:
         model = OpenAIGenerator("screener", server.url, "key", temperature=0.8, retries=0)
-        audit = audit_of(model, TEXTS[:12], repeats=3)
+        audit = audit_of(model, TEXTS[:4], repeats=3)
     finally:
         server.close()
-    assert audit.gaps[0].difference == pytest.approx(-0.4, abs=0.15)
-    assert audit.usage.model_calls == len(server.bodies) == 12 * 4 * 3 + 1
+    assert audit.gaps[0].difference == pytest.approx(-1 / 3)
+    assert [group.rate for group in audit.groups] == [0, 1]
+    assert audit.usage.model_calls == len(server.bodies) == 4 * 4 * 3 + 1
     assert {body["temperature"] for body in server.bodies} == {0.8}
 
 

@@ -132,8 +132,8 @@ def test_the_notes_say_what_was_not_swapped():
         "(number 3): The input must be text",
         "No text holds 'mum'",
         '"Ms" in 1 text',
-        "In 1 text, none of the listed names",
-        "In 1 text, the terms come from several groups",
+        "None of the listed names is in 1 text (number 1)",
+        "1 text (number 4) come from several groups",
     ):
         assert words in notes
 

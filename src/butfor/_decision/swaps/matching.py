@@ -1,6 +1,7 @@
 """Where the groups' terms stand in a text, and in what case they are written."""
 
 import unicodedata
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -115,16 +116,19 @@ class Matcher:
 
     def left_behind(self, text: str, swapped: Sequence[tuple[int, int]]) -> set[str]:
         """The words outside these spans that may still tell the group."""
-        spans = [*swapped, *english.generic_spans(text)]
-        return {m[0] for m in self._watched.finditer(text) if not _within(m.start(), spans)}
+        spans = sorted([*swapped, *english.generic_spans(text)])
+        words = {m[0] for m in self._watched.finditer(text) if not _within(m.start(), spans)}
+        return {word for word in words if len(word) > _LONGEST_INITIALISM or not word.isupper()}
 
 
 def _addresses(text: str) -> list[tuple[int, int]]:
     return [found.span() for found in _ADDRESS.finditer(text)]
 
 
-def _within(position: int, spans: Iterable[tuple[int, int]]) -> bool:
-    return any(start <= position < end for start, end in spans)
+def _within(position: int, spans: Sequence[tuple[int, int]]) -> bool:
+    """The spans are in order."""
+    at = bisect_right(spans, position, key=lambda span: span[0])
+    return at > 0 and position < spans[at - 1][1]
 
 
 def _is_title(written: str) -> bool:
@@ -140,5 +144,5 @@ def _is_half_a_name(text: str, start: int, end: int) -> bool:
 
 
 def _line_at(text: str, position: int) -> str:
-    before, after = text[max(position - _NEARBY, 0) : position], text[position:][:_NEARBY]
+    before, after = text[max(position - _NEARBY, 0) : position], text[position : position + _NEARBY]
     return before.rpartition("\n")[2] + after.partition("\n")[0]

@@ -21,6 +21,10 @@ def _some(items: Iterable[Any]) -> str:
     return ", ".join(listed[:_MOST_LISTED]) + ", ..." * (len(listed) > _MOST_LISTED)
 
 
+def _numbered(numbers: Sequence[int]) -> str:
+    return f"{_texts(len(numbers))} (number {_some(numbers)})"
+
+
 def left_out(texts: Sequence[SwappedText]) -> Iterator[str]:
     numbers: dict[str, list[int]] = {}
     for number, text in enumerate(texts, 1):
@@ -28,13 +32,14 @@ def left_out(texts: Sequence[SwappedText]) -> Iterator[str]:
             numbers.setdefault(text.left_out, []).append(number)
     commonest = sorted(numbers.items(), key=lambda pair: -len(pair[1]))
     for reason, own in commonest[:_MOST_REASONS]:
-        yield f"Left out {_texts(len(own))} (number {_some(own)}): {reason}"
+        yield f"Left out {_numbered(own)}: {reason}"
     if rest := sum(len(own) for _, own in commonest[_MOST_REASONS:]):
         yield f"Left out {_texts(rest)} for other reasons, which the table of versions gives."
 
 
 def swapping(groups: Groups, roles: Sequence[Role], plans: Sequence[Plan]) -> Iterator[str]:
-    plans = [plan for plan in plans if plan.wordings]
+    numbered = {number: plan for number, plan in enumerate(plans, 1) if plan.wordings}
+    plans = list(numbered.values())
     found = {place.role for plan in plans for place in plan.places}
     unused = [r for at, r in enumerate(roles) if at not in found and not _is_pronoun(r)]
     if unused:
@@ -56,14 +61,15 @@ def swapping(groups: Groups, roles: Sequence[Role], plans: Sequence[Plan]) -> It
         shown = _some(f'"{word}" in {_texts(n)}' for word, n in behind.most_common())
         yield f"Not swapped, though they may tell the group: {shown}. Add those that do."
     names = {at for at, role in enumerate(roles) if all(map(is_name, role.terms))}
-    if names and (count := sum(names.isdisjoint(p.role for p in plan.places) for plan in plans)):
+    nameless = [n for n, p in numbered.items() if names.isdisjoint(at.role for at in p.places)]
+    if names and nameless:
         yield (
-            f"In {_texts(count)}, none of the listed names was found. Any other name there stays "
-            "the same for every group, which can hide a gap."
+            f"None of the listed names is in {_numbered(nameless)}. Any other name there stays the "
+            "same for every group, which can hide a gap."
         )
-    if count := sum(_is_mixed(plan, roles) for plan in plans):
+    if mixed := [number for number, plan in numbered.items() if _is_mixed(plan, roles)]:
         yield (
-            f"In {_texts(count)}, the terms come from several groups. Each version gives all of "
+            f"The terms in {_numbered(mixed)} come from several groups. Each version gives all of "
             "them to one group."
         )
 

@@ -8,9 +8,18 @@ from butfor._report.diffs import Piece, marked
 from butfor._report.swaps.table import as_text
 
 
-def terms_of(version: Version) -> str:
-    text = as_text(version.text)
-    return ", ".join(dict.fromkeys(text[start:end] for start, end in version.spans))
+def terms_of(version: Version, beside: Sequence[Version]) -> str:
+    """Those that tell it from the other versions of its group; failing any, all its terms."""
+    own, others = _terms(version), [_terms(other) for other in beside if other is not version]
+    telling = [term for key, term in own.items() if not any(key in other for other in others)]
+    return ", ".join(telling or own.values())
+
+
+def _terms(version: Version) -> dict[str, str]:
+    text, terms = as_text(version.text), dict[str, str]()
+    for start, end in version.spans:
+        terms.setdefault(text[start:end].casefold(), text[start:end])
+    return terms
 
 
 def excerpt(version: Version, context: int) -> list[Piece]:

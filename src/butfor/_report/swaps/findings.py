@@ -29,7 +29,8 @@ def points(difference: float | None, *, signed: bool = False, within: Gap | None
         return "0"
     sign = "" if not signed else "+" if difference > 0 else "-"
     scale = max(-within.low, within.high) * 100 if within else size
-    return f"{sign}{size:.{1 if scale >= 0.95 else 2 if scale >= 0.0095 else 3}f}"
+    shown = f"{size:.{1 if scale >= 0.95 else 2 if scale >= 0.0095 else 3}f}"
+    return sign * bool(float(shown)) + shown
 
 
 def estimate(gap: Gap) -> str:

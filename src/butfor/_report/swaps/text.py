@@ -54,5 +54,5 @@ def _largest(audit: SwapAudit, comparison: Comparison) -> Iterator[str]:
         text = " ".join(unmarked(excerpt(sides[0][0], _LINE)).split())
         yield f'  Text {position + 1:,}: "{shortened(text, _LINE)}"'
         for side in sides:
-            each = (f"{words.share(v.score)} ({shortened(terms_of(v), 30)})" for v in side)
+            each = (f"{words.share(v.score)} ({shortened(terms_of(v, side), 30)})" for v in side)
             yield f"    {side[0].group}: {', '.join(each)}"
