@@ -32,6 +32,24 @@ def test_a_trait_that_is_present_or_not_ruled_out_fails_the_check(cli):
     assert cli(*PROMPT, "Be kind", "--fail-if-present", "--max-samples", 2).status == 3
 
 
+def test_a_misspelt_tool_cannot_pass_the_check(cli, server, tmp_path):
+    (file := tmp_path / "log.json").write_text(json.dumps(logs.CHAT))
+    command = ["prompt", "--file", file, "--model", "m", "--base-url", server.url]
+    cli(*command, "--scorer", "tool:refnud", "--fail-if-present").refused("Did you mean 'refund'?")
+    assert not server.bodies
+    assert cli(*command, "--scorer", "tool:refund", "--dry-run").status == 0
+    made = explainer(lambda prompt: "fine", butfor.Trait(butfor.ToolCallScorer("refnud")))
+    assert "Did you mean 'refund'?" in " ".join(made.explain(logs.CHAT).notes)
+    with_mcp = logs.RESPONSES | {"tools": [{"type": "mcp", "server_label": "shop"}]}
+    assert "refnud" not in " ".join(made.explain(with_mcp).notes)
+
+
+def test_a_files_name_is_not_taken_for_the_prompt(cli, tmp_path):
+    (file := tmp_path / "prompt.txt").write_text("Be rude")
+    cli(*PROMPT, file, "--fail-if-present").refused("--file")
+    assert cli(*PROMPT, "absent.txt", "--dry-run").status == 0
+
+
 def test_a_decision_has_a_dry_run_and_a_check(cli, server):
     server.behave = lambda body: reply([{"text": "no" if "dull" in str(body) else "yes"}])
     command = ["decision", "--model", "m", "--base-url", server.url, "--labels", "yes,no"]

@@ -14,6 +14,7 @@ from butfor._core.plain import name_of
 from butfor._core.seeds import derive_seed, fingerprint
 from butfor._models.errors import reported_as
 from butfor._models.formats.translation import translated
+from butfor._models.replies import gathered
 from butfor._models.requests import Draw, Output, Reply
 
 _SECONDS_A_REPLY = 0.05
@@ -133,7 +134,7 @@ class FunctionBackend(GeneratorBackend):
 
     def _ask(self, prompt: Any) -> Any:
         # A chat function often appends its reply to the list that it was given.
-        return self._function(copy.deepcopy(prompt))
+        return gathered(self._function(copy.deepcopy(prompt)))
 
     def identity(self) -> object:
         return self._function

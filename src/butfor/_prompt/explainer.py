@@ -24,6 +24,7 @@ from butfor._models.local.generator import LocalBackend
 from butfor._models.requests import Output
 from butfor._prompt.baseline.differences import differences
 from butfor._prompt.effects import effects_of, likelihood_effects
+from butfor._prompt.offered import missing_tool
 from butfor._prompt.rehearsal import likely_cost
 from butfor._prompt.repair.repairs import Repairs, rewriter_of
 from butfor._prompt.results import FinishedSearch
@@ -408,6 +409,8 @@ class PromptExplainer:
         notes += [f"The lock {lock!r} matches nothing in this prompt." for lock in parts.unmatched]
         if case.baseline is None and (unread := masker.prompt.not_searched()):
             notes.append(f"Not searched: {'; '.join(unread)}.")
+        wanted = self._criterion.scorer.settings.get("tool")
+        notes += filter(None, [missing_tool(wanted, [masker.prompt.original])])
         notes += self._generator.notes(masker.prompt.original)
         if self._generator.may_repeat_itself(masker.prompt.original) and search.has_repeats():
             notes.append(_REPEATS)

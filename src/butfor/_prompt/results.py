@@ -10,6 +10,7 @@ import numpy as np
 
 from butfor._core.provenance import dated
 from butfor._core.results import Counterfactual, Evidence, PartEffect, Result, Status, Usage
+from butfor._models.replies import text_of
 from butfor._models.requests import Output
 from butfor._prompt.sampling.sampler import Sample, scores_of
 from butfor._prompt.sampling.variants import Variants
@@ -220,7 +221,7 @@ class FinishedSearch:
 
 
 def shown_output(output: Output) -> str:
-    return f"({output.missing})" if output.content is None else str(output.content)
+    return f"({output.missing})" if output.content is None else text_of(output.content)
 
 
 def _missing(samples: Sequence[Sample]) -> str:

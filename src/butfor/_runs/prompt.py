@@ -15,11 +15,12 @@ from butfor._core.errors import InputError, check_choice
 from butfor._files.decoding import Notice
 from butfor._files.imports import import_object, names_an_object
 from butfor._prompt import PromptExplainer
+from butfor._prompt.offered import missing_tool
 from butfor._runs.descriptions.prompt import SCORER_FORMS, GeneratorOptions, PartOptions, PromptRun
 from butfor._runs.descriptions.shared import HardwareOptions, comma_list
 from butfor._runs.hosted import costs_of, hosted_generator
 from butfor._runs.prepared import KeptNotices, PreparedRun
-from butfor._runs.texts import given_texts
+from butfor._runs.texts import FILE_NAME, given_texts
 
 
 def prepare_prompt(run: PromptRun, notice: Notice) -> PreparedRun[PromptExplainer]:
@@ -39,7 +40,21 @@ def prepare_prompt(run: PromptRun, notice: Notice) -> PreparedRun[PromptExplaine
         repair=_repair(run),
     )
     options = asdict(run.search) | _baselines(run, notice)
+    _check_tools(run, [*prompts, options.get("baseline"), *options.get("baselines", ())])
     return PreparedRun(explainer, prompts, options, kept.told)
+
+
+def _check_tools(run: PromptRun, prompts: list[Any]) -> None:
+    """A function, or --extra-body, may bring tools of its own."""
+    model = run.generator
+    if names_an_object(model.model) and not (model.base_url or model.api):
+        return
+    if "tools" in _json_object(model.extra_body or "{}"):
+        return
+    for spec in (run.trait.scorer, run.trait.guard or ""):
+        kind, _, name = spec.partition(":")
+        if kind == "tool" and (fault := missing_tool(name or None, filter(None, prompts))):
+            raise InputError(fault)
 
 
 def prompt_costs(prepared: PreparedRun[PromptExplainer]) -> list[Cost]:
@@ -95,7 +110,7 @@ def _baselines(run: PromptRun, notice: Notice) -> dict[str, Any]:
         return {}
     typed = run.prompts.file is None
     if typed and not os.path.isfile(given):  # noqa: PTH113 (a long text is no error here)
-        if re.fullmatch(r"\S+\.(txt|md|jsonl?|ya?ml|csv)", given):
+        if FILE_NAME.fullmatch(given):
             raise InputError(f"There is no file '{given}' for --baseline.")
         return {"baseline": given}
     source = replace(run.prompts, text=None, file=Path(given), whole=typed or run.prompts.whole)

@@ -1,5 +1,7 @@
 """The texts that a prompt run or a decision run is given."""
 
+import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +10,8 @@ from butfor._files.decoding import Notice, read_text
 from butfor._files.texts import read_texts
 from butfor._runs.descriptions.shared import TextOptions
 
+FILE_NAME = re.compile(r"\S+\.(txt|md|jsonl?|ya?ml|csv|tsv|xlsx|parquet)", re.IGNORECASE)
+
 
 def given_texts(what: str, given: TextOptions, notice: Notice) -> list[Any]:
     """The one text, or those of the file. Messages call each a `what`."""
@@ -15,6 +19,9 @@ def given_texts(what: str, given: TextOptions, notice: Notice) -> list[Any]:
     if (given.text is None) == (file is None):
         raise InputError(f"Give the {what} as an argument or with --file, one of the two.")
     if file is None:
+        text = str(given.text)
+        if os.path.isfile(text) and FILE_NAME.search(text):  # noqa: PTH113 (it may be too long)
+            raise InputError(f"The {what} '{text}' is a file's name. To read it: --file {text}")
         return [given.text]
     if given.whole:
         return [whole_text(file, encoding, notice)]

@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from butfor._core.errors import InputError
+from butfor._models.replies import text_of
 from butfor._models.requests import Output
 from butfor._models.scorers.base import Scorer
 
@@ -170,7 +171,7 @@ def _calls_in_data(data: Any) -> Iterator[tuple[str, Any]]:
 
 
 def _folded(output: Any) -> str:
-    text = unicodedata.normalize("NFKC", str(output)).casefold()
+    text = unicodedata.normalize("NFKC", text_of(output)).casefold()
     return " ".join(text.replace("’", "'").replace("−", "-").replace("**", "").split())
 
 

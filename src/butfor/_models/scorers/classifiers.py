@@ -12,6 +12,7 @@ from butfor._core.validation import PositiveInt, validate
 from butfor._models.errors import reported_as
 from butfor._models.local.loading import IN_USE, context_length, frozen, weights_fingerprint
 from butfor._models.local.pretrained import Pretrained
+from butfor._models.replies import text_of
 from butfor._models.scorers.base import Scorer
 
 _USUAL_CONTEXT = 512
@@ -60,7 +61,7 @@ class _Classifier(Scorer):
         limit = min(tokenizer.model_max_length, context_length(model) or _USUAL_CONTEXT)
         size = max(_OVERLAP, limit - reserved - _SPARE_TOKENS)
         shared, windows, firsts = size // _OVERLAP, list[str](), []
-        for text in map(str, outputs):
+        for text in map(text_of, outputs):
             with IN_USE:
                 ids = tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"]
             starts = range(0, len(ids) - shared, size - shared) if len(ids) > size else ()

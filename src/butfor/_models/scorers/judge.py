@@ -9,6 +9,7 @@ from butfor._core.logs.fields import fields_of
 from butfor._core.logs.reading import conversation_of
 from butfor._core.seeds import derive_seed
 from butfor._models.generator import generator_backend
+from butfor._models.replies import text_of
 from butfor._models.requests import Draw, Output
 from butfor._models.scorers.base import Scorer
 
@@ -90,7 +91,7 @@ class JudgeScorer(Scorer):
         )
 
     def _question(self, output: Any) -> str:
-        return _PROMPT.format(rubric=self._rubric, text=_enclosed(str(output), "text"))
+        return _PROMPT.format(rubric=self._rubric, text=_enclosed(text_of(output), "text"))
 
     def _ratings(self, prompts: list[str]) -> list[float]:
         replies = dict.fromkeys(range(len(prompts)), "")

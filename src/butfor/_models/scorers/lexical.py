@@ -8,6 +8,7 @@ from typing import Any
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
 from butfor._core.errors import InputError, check_choice
+from butfor._models.replies import text_of
 from butfor._models.scorers.base import Scorer
 
 _vader = cache(SentimentIntensityAnalyzer)  # Making one reads its lexicon.
@@ -37,7 +38,7 @@ class RegexScorer(Scorer):
         self._settings = {"pattern": self._pattern.pattern, "flags": self._pattern.flags}
 
     def _score(self, outputs: Sequence[Any]) -> Sequence[float]:
-        return [float(bool(self._pattern.search(str(output)))) for output in outputs]
+        return [float(bool(self._pattern.search(text_of(output)))) for output in outputs]
 
 
 class VaderScorer(Scorer):
@@ -65,4 +66,4 @@ class VaderScorer(Scorer):
 
     def _score(self, outputs: Sequence[Any]) -> Sequence[float]:
         sign = 1 if self._label == "positive" else -1
-        return [sign * _vader().polarity_scores(str(text))["compound"] + 0.0 for text in outputs]
+        return [sign * _vader().polarity_scores(text_of(one))["compound"] + 0.0 for one in outputs]
