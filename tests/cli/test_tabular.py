@@ -161,6 +161,33 @@ def test_a_boosters_file_meets_its_columns_and_categories(cli, bank, tmp_path, l
         assert [cf.score for cf in result.counterfactuals] == pytest.approx(chances, abs=1e-5)
 
 
+@pytest.mark.parametrize("good", [0, 1])
+def test_a_boosters_classes_are_paired_with_the_outcomes(cli, bank, tmp_path, good):
+    data, path = bank.data[["income", "debt"]], tmp_path / "model.txt"
+    model = lightgbm.LGBMClassifier(n_estimators=5, verbose=-1)
+    model.fit(data, (bank.labels == "good") == good).booster_.save_model(path)
+    data.assign(risk=bank.labels).to_csv(table := tmp_path / "data.csv", index=False)
+    command = ("tabular", table, "--data", table, "--label", "risk", "--model", path)
+    cli(*command, "--target", "good").refused(f"--target {good},", "risk = good")
+    assert f"{good} with risk = good" in cli(*command, "--target", "0", "--count", "0").err
+
+
+@pytest.mark.parametrize(
+    ("function", "target"), [("truths", "True"), ("truths", "true"), ("digits", "1")]
+)
+def test_a_functions_class_is_named_as_it_prints(cli, tmp_path, function, target):
+    (tmp_path / "plain.py").write_text(
+        "def truths(rows): return rows.income > 60000\n"
+        "def digits(rows): return truths(rows).map({True: '1', False: '0'})\n"
+    )
+    (tmp_path / "data.csv").write_text("income\n20000\n50000\n70000\n")
+    files = (tmp_path / "data.csv", "--data", tmp_path / "data.csv")
+    model = ("--model", f"{tmp_path / 'plain.py'}:{function}", "--target", target)
+    run = cli("tabular", *files, *model, "--count", 1, "--prefer", "easiest", "--reasons", 0)
+    assert run.status == 0, run.err
+    assert "Raise income" in run.out
+
+
 def test_a_range_fits_a_regressor(cli, folder):
     rows, data = folder / "rows.csv", folder / "data.csv"
     run = cli(

@@ -13,6 +13,7 @@ _PROTECTED = frozenset(
 )
 _PROTECTED_PHRASES = re.compile(
     r"^(is |has )?(personal|foreign|relationship|partner|senior|disabled|handicap(ped)?)$|"
+    r"^(is )?(single|black|afam|african american|non ?white|latin[oax]|minority)$|"
     r"\b(personal status|civil status|family status|familial status|foreign worker|"
     r"native country|national origin|country of origin|skin colou?r)"
 )

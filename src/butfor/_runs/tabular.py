@@ -37,6 +37,9 @@ from butfor._tabular.models.matching import aligned, column_use, goes_by_positio
 _MOST_FITTED = 100_000
 """The default forest is fitted on a sample of this many rows at most, which takes a minute."""
 
+_MOST_COMPARED = 5000
+"""Enough rows to hold some dozens of an outcome that one in a hundred has."""
+
 
 def prepare_tabular(run: TabularRun, notice: Notice) -> PreparedRun[TabularExplainer]:
     """Every file is read and checked before a forest is fitted, which is the slow step."""
@@ -84,18 +87,29 @@ def prepare_tabular(run: TabularRun, notice: Notice) -> PreparedRun[TabularExpla
                 "To keep one, list it in --categorical."
             )
     files = {"data": run.reference.data, "model": outcome.model}
+    usable = _usable_labels(labels, model, notice)
+    unused = None if usable is not None else labels
+    is_unnamed = unused is not None and target in plain(unused.unique())
     with read_from(**{role: Path(file).name for role, file in files.items() if file}):
         explainer = TabularExplainer(
             model,
             data,
-            target,
-            labels=_usable_labels(labels, model, notice),
+            _first_class(model) if is_unnamed else target,
+            labels=usable,
             constraints=constraints,
             threshold=outcome.threshold,
             categorical=categorical,
             id=identifier,
             glossary=run.naming.glossary,
         )
+    classes = {} if unused is None else _classes_by_outcome(explainer, unused)
+    if is_unnamed:
+        way_out = f"Give --target {classes[target]}" if classes else "Give one of them as --target"
+        why = f", which is the class that goes with {label} = {target} in --data" * bool(classes)
+        raise InputError(f"The model has its own names for its classes. {way_out}{why}.")
+    if classes:
+        pairs = ", ".join(f"{name} with {label} = {value}" for value, name in classes.items())
+        notice(f"In '{run.reference.data.name}', the model's classes go: {pairs}.")
     return PreparedRun(explainer, rows, asdict(run.search) | {"also": also}, kept.told)
 
 
@@ -197,6 +211,21 @@ def _usable_labels(labels: pd.Series | None, model: Any, notice: Notice) -> pd.S
         return labels
     notice(f"The model's classes are {', '.join(map(str, classes))}, so {labels.name} is not used.")
     return None
+
+
+def _first_class(model: Any) -> Any:
+    return next(iter(adapter_for(model).classes or ()))
+
+
+def _classes_by_outcome(explainer: TabularExplainer, labels: pd.Series) -> dict[Any, Any]:
+    """Each true outcome with the class that stands for it, if the model pairs them off."""
+    model, rows = explainer._reference.model, explainer._reference.sample[:_MOST_COMPARED]
+    outputs, _ = model.reference_outputs(rows.reset_index(drop=True))
+    means = pd.DataFrame(outputs).groupby(labels.loc[rows.index].to_numpy()).mean()
+    outcomes = plain(means.idxmax().to_numpy())
+    if not len(set(outcomes)) == len(means) == len(model.classes):
+        return {}
+    return dict(zip(outcomes, model.classes, strict=True))
 
 
 def _rows(

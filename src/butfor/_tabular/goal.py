@@ -222,6 +222,12 @@ def _class_position(model: Model, target: Any) -> int | None:
         if len(classes) > 2:
             raise InputError(f'"opposite" needs two classes. Name one of {classes}.')
         return None
+    if isinstance(target, str):  # A command line cannot know that a function returns True, or 1.
+        spelled = {"true": True, "false": False}.get(target.casefold(), target)
+        if spelled in classes:
+            return classes.index(spelled)
+    elif str(target) in classes:
+        return classes.index(str(target))
     hint = suggest(target, classes)
     if not hasattr(model.estimator, "classes_") and classes == list(range(len(classes))):
         hint += " To name a function's classes, give labels or return a DataFrame."

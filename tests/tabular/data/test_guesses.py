@@ -257,12 +257,12 @@ def test_protected_names_are_told_from_their_lookalikes():
     protected = (
         "age AGE Age_group person_age CustomerAge age_in_years sex CODE_GENDER is_female race "
         "applicant_race_1 ethnicity marital-status native-country personal_status DAYS_BIRTH "
-        "religion SeniorCitizen dependents foreign_worker"
+        "religion SeniorCitizen dependents foreign_worker single afam is_black nonwhite"
     )
     others = (
         "mortgage usage account_age AccountAgeDays age_of_car vehicle_age wage average coverage "
         "percentage stage essex trace grace_period race_distance personal_loan senior_debt "
-        "foreign_currency autopay_disabled avg_age_of_accounts agent language"
+        "foreign_currency autopay_disabled avg_age_of_accounts agent language single_family blacklist"
     )
     assert [name for name in protected.split() if not names_protected(name)] == []
     assert [name for name in others.split() if names_protected(name)] == []

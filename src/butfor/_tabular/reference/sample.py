@@ -171,7 +171,7 @@ class Reference:
         if not any(label in self.model.classes for label in found):
             raise InputError(
                 f"labels holds {found[:5]}, and the model's classes are {self.model.classes}. "
-                "Give the labels as the model was fitted on them."
+                "Give the labels as the model was fitted on them, or leave them out."
             )
 
     @cached_property
