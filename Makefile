@@ -5,7 +5,7 @@ BIN := .venv/bin
 QUICK := tests/core tests/batch/test_explainers.py tests/batch/test_parallel.py tests/cli/test_tabular.py \
 	tests/files tests/tabular/models/test_trees.py tests/tabular/models/test_files.py tests/tabular/data \
 	tests/models/hosted/test_client.py tests/models/hosted/test_completions.py \
-	tests/models/hosted/test_native.py tests/web/test_guards.py
+	tests/models/hosted/test_native.py tests/web/test_guards.py tests/web/test_api.py
 QUICK_LLM := tests/models/local tests/models/scorers tests/decision/deciders/test_causal.py
 QUICK_TOOLS := pytest hypothesis lightgbm openpyxl polars xgboost-cpu
 

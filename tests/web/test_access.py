@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.web.pages import go, listed, settled
+from tests.web.pages import go, listed, settled, violations
 from tests.web.runs import AUDIT, DECISIONS, DRIVING, EMPTY, HOSTILE, LOANS, PROMPTS
 
 SCREENS = [
@@ -19,23 +19,15 @@ SCREENS = [
     "elsewhere",
 ]
 
-_VIOLATIONS = """async () => {
-    const {violations} = await axe.run({resultTypes: ["violations"], preload: false});
-    return violations.map(v => `${v.impact} ${v.id}: ${v.nodes[0].html.slice(0, 200)}`);
-}"""
-
 
 @pytest.mark.parametrize(("theme", "width"), [("light", 1280), ("dark", 340)])
 def test_axe_finds_nothing_and_nothing_overflows(visit, served, axe_source, theme, width):
     page, found = visit(served, "runs/99", theme=theme, width=width), {}
     page.evaluate(axe_source)
     for path in SCREENS:
-        found[path] = go(page, path).evaluate(_VIOLATIONS)
-        found[path] += ["too wide"] * (
-            page.evaluate("document.documentElement.scrollWidth") > width
-        )
+        found[path] = violations(go(page, path))
     page.evaluate("localStorage.clear()")
-    found["no token"] = go(page, f"{LOANS}/cases/1").evaluate(_VIOLATIONS)
+    found["no token"] = violations(go(page, f"{LOANS}/cases/1"))
     assert {path: faults for path, faults in found.items() if faults} == {}
 
 

@@ -4,6 +4,7 @@ import json
 import math
 import threading
 import tomllib
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from http.client import HTTPConnection
@@ -181,6 +182,7 @@ def test_the_description_covers_the_routes_and_needs_the_token(post):
     assert described["servers"] == [{"url": "/advice"}]
 
 
+@pytest.mark.filterwarnings("ignore:overflow")
 def test_many_clients_get_the_answers_of_one_from_a_forest():
     data = pd.get_dummies(book(), columns=["home"], dtype=int)
     labels = scorecard(book())["yes"] > 0.5
@@ -191,10 +193,12 @@ def test_many_clients_get_the_answers_of_one_from_a_forest():
         def answers(row):
             return post("explain", {"row": row})[1]["counterfactuals"]
 
+        filters = list(warnings.filters)
         with ThreadPoolExecutor(16) as clients:  # They come first, while nothing is cached.
             together = list(clients.map(answers, rows * 4))
         assert together == list(map(answers, rows)) * 4
         assert all(together)
+        assert warnings.filters == filters
         status, reply = post("score", {"row": rows[0], "changes": {"debt": 1e60}})
         assert (status, reply["field"]) == (422, "changes.debt")
         owning = post("score", {"row": rows[0], "changes": {"home": "own"}})[1]["row"]

@@ -24,6 +24,7 @@ from butfor._tabular.live.rules_file import as_toml, merged
 from butfor._tabular.naming import Indexed
 from butfor._tabular.search import PREFERENCES
 from butfor._web.guards import RefusalError
+from butfor._web.shared_warnings import shared_warnings
 from butfor._web.table import form
 from butfor._web.table.letter import letter_text, letter_words
 from butfor._web.table.messages import (
@@ -82,6 +83,7 @@ class Desk:
             "opposite": self.live.aims_at_opposite,
         }
 
+    @shared_warnings()
     def people(self, request: PeopleRequest) -> dict[str, Any]:
         positions = self._people.matching(request.q)
         found, end = self._people.page(positions, request.start, rejected=request.rejected)
@@ -97,6 +99,7 @@ class Desk:
         more = end if end < len(positions) else None
         return dict(_spelled({"people": listed, "matches": len(positions), "next": more}))
 
+    @shared_warnings()
     def person(self, request: PersonRequest) -> dict[str, Any]:
         if (number := request.number) > len(self._people):
             raise RefusalError(404, "number", f"There is no person {number:,}.")
@@ -112,6 +115,7 @@ class Desk:
             "columns": ordinary(form.columns(self.live, row)),
         }
 
+    @shared_warnings()
     def score(self, request: ScoreRequest) -> dict[str, Any]:
         (start, row), sweeps = self.reader.rows(request), self.reader.sweeps(request.curves)
         with self.reader.asking(request, row):
@@ -152,6 +156,7 @@ class Desk:
         result, start = self.result(request)
         return letter_text(self.live, self.letters, result, start)
 
+    @shared_warnings()
     def result(self, request: ExplainRequest) -> tuple[Result, Row]:
         """The result for the changed row, and the row as it came."""
         start, row = self.reader.rows(request)
@@ -172,6 +177,7 @@ class Desk:
         name = request.id if result.id is None else result.id
         return replace(result, id=name, notes=(*result.notes, *self._notes)), start
 
+    @shared_warnings()
     def relax(self, request: RulesRequest) -> dict[str, Any]:
         _, row = self.reader.rows(request)
         limits = self._limits(request, row) or Constraints()

@@ -44,7 +44,11 @@ export function drawLine(plot, standing, { scores, accepted }, places, own) {
   /** @param {(at: number) => unknown} isJoined */
   const path = (isJoined) =>
     all.map(({ x, y }, at) => `${at && isJoined(at) ? "L" : "M"}${x} ${1 - y}`).join("");
-  const svg = shape("svg", { viewBox: "0 0 1 1", preserveAspectRatio: "none" });
+  const svg = shape("svg", {
+    viewBox: "0 0 1 1",
+    preserveAspectRatio: "none",
+    "aria-hidden": "true",
+  });
   const enough = path((at) => all[at]?.isAccepted && all[at - 1]?.isAccepted);
   svg.append(shape("path", { d: path(() => true) }), shape("path", { d: enough, class: "enough" }));
   const dots = now.map(({ x, y }) =>

@@ -137,7 +137,6 @@ export class Panel {
   mark(position) {
     for (const [at, button] of this.#body.querySelectorAll(".apply").entries()) {
       button.ariaPressed = `${at === position}`;
-      button.textContent = at === position ? "Applied" : "Apply";
     }
   }
 }

@@ -12,6 +12,8 @@ import { Panel } from "./panel.js";
 
 /** Milliseconds without an edit, after which a search is worth slowing the next score for. */
 const REST = 40;
+/** The same for a search without each limit, which is many searches. */
+const LONG_REST = 300;
 
 /**
  * @typedef {object} Setting
@@ -70,6 +72,7 @@ class WhatIf {
     this.settings = { ...saved, changes: own(saved.changes), limits: own(saved.limits) };
     this.askScore = latest((during, isLatest) => this.score(during, isLatest), signal);
     this.askAdvice = latest((during) => this.advise(during), signal);
+    this.askRelax = latest((during) => this.relax(during), signal);
     this.fields = person.columns.map((column) => this.field(column));
     this.form = formCard(this.fields, (field) => this.isTouched(field), this.askScore);
     this.panel = new Panel(contents, this.settings, {
@@ -315,7 +318,13 @@ class WhatIf {
   request() {
     const { person, settings } = this;
     const limits = constraints(person.columns, settings);
-    return { row: person.row, changes: settings.changes, constraints: limits };
+    // Nothing is on record for somebody new, so their letter has no changes to own up to.
+    const whole = this.isNew && !this.trial && this.scored?.row;
+    return {
+      row: whole || person.row,
+      changes: whole ? {} : settings.changes,
+      constraints: limits,
+    };
   }
 
   /** @param {AbortSignal} signal */
@@ -328,26 +337,31 @@ class WhatIf {
     if (label) return panel.blank(`Correct the limits on ${label} to get advice.`);
     // A search for the opposite of these values would undo them.
     if (contents.opposite && scored.words.accepted) return panel.blank("The outcome has changed.");
-    const request = { ...this.request(), ...(this.isNew && { row: scored.row, changes: {} }) };
     const named = { id: this.isNew ? settings.id : this.person.id, prefer: settings.prefer };
     const isCurrent = () => version === this.version && !signal.aborted;
     try {
       /** @type {Explained} */
-      const explained = await ask("explain", { ...request, ...named, words: true }, signal);
+      const explained = await ask("explain", { ...this.request(), ...named, words: true }, signal);
       if (!isCurrent()) return;
       this.explained = explained;
       panel.show(explained.words.case, scored.notes);
-      if (explained.status !== "none_found") return;
-      const relaxed = await ask("relax", request, signal).then(
-        (reply) => /** @type {{ limits: Relaxation[] }} */ (reply).limits,
-        (error) => /** @type {Error} */ (error),
-      );
-      if (isCurrent()) panel.showRelaxations(relaxed);
+      if (explained.status === "none_found") this.timer = setTimeout(this.askRelax, LONG_REST);
     } catch (error) {
       if (!isCurrent()) return;
       this.showFaults(/** @type {Error} */ (error));
       panel.fail(/** @type {Error} */ (error), () => this.limited());
     }
+  }
+
+  /** @param {AbortSignal} signal */
+  async relax(signal) {
+    const { explained } = this;
+    if (explained?.status !== "none_found") return;
+    const relaxed = await this.setting.ask("relax", this.request(), signal).then(
+      (reply) => /** @type {{ limits: Relaxation[] }} */ (reply).limits,
+      (error) => /** @type {Error} */ (error),
+    );
+    if (explained === this.explained && !signal.aborted) this.panel.showRelaxations(relaxed);
   }
 
   letter() {
