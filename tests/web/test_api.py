@@ -132,6 +132,12 @@ def test_the_downloaded_rules_give_the_same_answers(post, tmp_path):
     assert [cf.input for cf in served.counterfactuals] == [cf.input for cf in own.counterfactuals]
 
 
+def test_a_new_person_starts_at_the_medians_with_the_formulas_holding(post):
+    row, usual = post("person", {"number": 0})[1]["row"], book().median(numeric_only=True)
+    assert (row["income"], row["age"]) == pytest.approx((usual.income, usual.age), rel=0.02)
+    assert row["dti"] == row["debt"] / row["income"]
+
+
 def test_a_letter_about_changed_values_says_so(post):
     assert "on record" not in post("letter", {"row": ROW, "count": 1})[1]
     _, letter = post("letter", {"row": ROW, "changes": {"income": 60_000}, "id": "<b>"})

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -85,7 +86,7 @@ class LiveModel:
     def standings(self, rows: Sequence[Row]) -> list[Result]:
         """Each row's score, as a result without a search."""
         problem, owner = self._problem(rows), np.arange(len(rows))
-        predictions = self._ask(problem, problem.origins, owner)
+        predictions = self._ask(problem, problem.origins, owner, len(rows))
         wanted = self.reference.goal.wanted(predictions)
         return self._results(rows, predictions, wanted)
 
@@ -104,7 +105,7 @@ class LiveModel:
         points = np.vstack(blocks)
         owner = np.zeros(len(points), np.intp)
         owner[: len(blocks[0])] = np.arange(len(blocks[0]))
-        predictions = self._ask(problem, points, owner)
+        predictions = self._ask(problem, points, owner, len(blocks[0]))
         wanted = np.full(len(points), goal.wanted(predictions)[len(blocks[0]) - 1])
         ends = np.cumsum([len(block) for block in blocks])[:-1]
         scores = np.split(goal.score(predictions.outputs, wanted), ends)[1:]
@@ -122,17 +123,20 @@ class LiveModel:
     def _problem(self, rows: Sequence[Row]) -> Problem:
         return make_problem(self.reference, rows, [self.compiled(row) for row in rows])
 
-    def _ask(self, problem: Problem, points: Floats, owner: Ints) -> Predictions:
-        """As in `verify.py`, `predict` settles a tie."""
+    def _ask(self, problem: Problem, points: Floats, owner: Ints, rows: int) -> Predictions:
+        """`predict` settles a tie among the first `rows` points, as it does in `verify.py`.
+
+        Further on a tie goes to the first class, as in the usual libraries. A forest ties somewhere
+        on most curves, and asking would double the wait for a score.
+        """
         predictions = problem.call_model(points, owner)
-        outputs = predictions.outputs
-        tied = np.flatnonzero((outputs == outputs.max(axis=1, keepdims=True)).sum(axis=1) > 1)
-        if predictions.predicted is not None or not len(tied):
+        if predictions.predicted is not None or not self.reference.model.has_predict:
             return predictions
-        if not self.reference.model.has_predict:
-            return predictions
+        outputs, own = predictions.outputs, predictions.outputs[:rows]
         predicted = outputs.argmax(axis=1)
-        predicted[tied] = self.reference.model.predicted(problem.frame(points[tied], owner[tied]))
+        if len(tied := np.flatnonzero((own == own.max(axis=1, keepdims=True)).sum(axis=1) > 1)):
+            frame = problem.frame(points[tied], owner[tied])
+            predicted[tied] = self.reference.model.predicted(frame)
         return Predictions(outputs, predicted)
 
     def _results(self, rows: Sequence[Row], predictions: Predictions, wanted: Ints) -> list[Result]:
@@ -159,19 +163,20 @@ class LiveModel:
 
     def typical(self) -> Row:
         """A row of each number's median and each category's commonest level."""
-        schema, points = self.schema, self.reference.points
-        first = self.reference.row(0)
-        first |= {name: None for name in (*schema.unread, self.id_column) if name in first}
-        changes = {}
-        derived = {column.position for column in self.compiled(first).derived}
+        schema, row = self.schema, self.reference.row(0)
+        row |= {name: None for name in (*schema.unread, self.id_column) if name in row}
         for at, feature in enumerate(schema.features):
-            known = schema.quantities(points[:, at], at)
+            known = schema.quantities(self.reference.points[:, at], at)
             known = known[known >= 0] if feature.kind == "category" else known[~np.isnan(known)]
-            if feature.kind == "carried" or at in derived or not len(known):
-                continue
-            if feature.kind == "number":
-                usual = float(np.quantile(known, 0.5, method="nearest"))
-            else:
-                usual = float(np.bincount(known.astype(np.intp)).argmax())
-            changes[feature.name] = schema.value(at, usual)
-        return self.changed(first, changes)
+            if feature.kind == "number" and len(known):
+                median = float(np.quantile(known, 0.5, method="nearest"))
+                schema.assign(at, row, schema.value(at, median))
+            elif feature.kind == "category" and len(known):
+                commonest = float(np.bincount(known.astype(np.intp)).argmax())
+                schema.assign(at, row, schema.value(at, commonest))
+        frame_of = partial(schema.frame, rows=[row], owner=np.zeros(1, np.intp))
+        for column in self.compiled(row).derived:
+            point = schema.encode([row])
+            if np.isfinite(value := float(column.computed(point, point, frame_of)[0])):
+                row[column.feature.name] = schema.value(column.position, value)
+        return row

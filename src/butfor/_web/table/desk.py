@@ -57,7 +57,9 @@ class Desk:
         self.live, self._options, self._notes = LiveModel(explainer), dict(options or {}), notes
         self.live.check(self._options)
         self.reader, self.letters = Reader(self.live), Letters(template)
-        self._people, self._typical = People(self.live, rows), self.live.typical()
+        self._people, typical = People(self.live, rows), self.live.typical()
+        self._typical = {name: typical[name] for name in self._people.columns if name in typical}
+        self._typical |= typical
 
     def warm_up(self) -> None:
         """Read the model and compile the searches, which the first request would wait for."""
@@ -216,7 +218,7 @@ class Desk:
     def _standing(self, result: Result) -> dict[str, Any]:
         scale, score = form.scale(self.live, result), result.score or 0.0
         cutoff, is_accepted = wording.cutoff(result), result.status == "nothing_to_explain"
-        aim = f"cut-off {cutoff * 100:g}%" if cutoff else ""
+        aim = f"cut-off\N{NO-BREAK SPACE}{cutoff * 100:g}%" if cutoff else ""
         verdict = "Accepted" if is_accepted else "Not accepted"
         if wording.is_regression(result):
             aim = f"target {wording.between(*result.target)}"

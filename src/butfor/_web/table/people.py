@@ -39,6 +39,10 @@ class People:
     def __len__(self) -> int:
         return len(self._frame)
 
+    @property
+    def columns(self) -> list[Any]:
+        return list(self._frame.columns)
+
     def at(self, positions: Any) -> list[tuple[Row, Any]]:
         """The rows, each with its identifier."""
         block, found = self._frame.iloc[positions], []

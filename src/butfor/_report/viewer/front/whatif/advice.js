@@ -5,10 +5,11 @@ import { gauge } from "../parts/charts.js";
 import { marked, notes } from "../parts/labels.js";
 
 /**
- * @param {Case} found
+ * @param {Explained} explained
  * @param {(position: number) => void} apply
  */
-export function adviceBody(found, apply) {
+export function adviceBody({ proof, words: { case: found } }, apply) {
+  const isProved = proof?.kind === "impossible";
   const { answers, scale, miss } = found;
   const options = answers.map((answer, at) =>
     h(
@@ -40,24 +41,26 @@ export function adviceBody(found, apply) {
     ),
   );
   const [claim, ...assumed] = found.claims;
-  const kind = answers.length ? "claim" : "claim none";
-  const proof = claim && [
-    h("p", { class: kind }, claim),
-    h("details", {}, h("summary", {}, "What the proof assumes"), quiet(assumed.join(" "))),
-  ];
+  const grounds = [found.why, ...assumed].filter(Boolean).map(quiet);
+  const basis = h("details", {}, h("summary", {}, "What the proof assumes"), grounds);
   if (found.status === "nothing_to_explain") return [h("p", {}, "Nothing needs to change.")];
   if (answers.length) {
     const each = answers.length > 1 ? "Any one of these is enough. " : "";
-    const checked = quiet(`${each}The model has accepted ${each ? "each" : "this"}.`);
-    return [checked, h("ol", { class: "options" }, options), ...(proof || [])];
+    return [
+      quiet(`${each}The model has accepted ${each ? "each" : "this"}.`),
+      h("ol", { class: "options" }, options),
+      claim && h("p", { class: "claim" }, claim),
+      claim && basis,
+    ];
   }
-  const unproved = h("p", { class: kind }, "No answer was found. That is not a proof of none.");
+  const verdict = isProved
+    ? claim
+    : "No answer was found, which does not prove that there is none.";
   const nearest = miss && [h("b", {}, "Closest miss: "), ...marked(miss.instruction), ". "];
   return [
-    proof ? proof[0] : unproved,
-    quiet(found.why),
+    h("p", { class: "claim none" }, verdict),
+    ...(isProved ? [basis] : [found.why, ...found.claims].map(quiet)),
     nearest && h("p", { class: "quiet" }, nearest, `${miss.effect}.`),
-    proof?.[1],
   ];
 }
 

@@ -113,13 +113,14 @@ export class Panel {
   }
 
   /**
-   * @param {Case} found
+   * @param {Explained} explained
    * @param {string[]} told
    */
-  show(found, told) {
+  show(explained, told) {
+    const found = explained.words.case;
     fill(this.#relaxing, found.status === "none_found" && loading("Trying without each limit…"));
     this.#relaxing.ariaBusy = `${found.status === "none_found"}`;
-    const body = adviceBody(found, this.actions.apply);
+    const body = adviceBody(explained, this.actions.apply);
     fill(this.#body, body, this.#relaxing, reasonsAndNotes(found, told));
     const options = found.answers.length;
     this.#news.textContent = options ? `Options found: ${options}.` : found.why;

@@ -87,8 +87,8 @@ class WhatIf {
       this.panel.heading.focus({ preventScroll: true });
     });
     this.meter.node.append(this.banner);
-    const work = h("div", { class: "work" }, this.form.node, this.panel.node);
-    const parts = [back, this.header(), this.meter.node, this.notes, work];
+    this.work = h("div", { class: "work" }, this.form.node, this.panel.node);
+    const parts = [back, this.header(), this.meter.node, this.notes, this.work];
     this.node = h("div", { class: "stack whatif" }, parts);
     this.edited();
   }
@@ -289,6 +289,7 @@ class WhatIf {
       }
       if (!isLatest()) return;
       this.scored = scored;
+      this.work.classList.remove("unscored");
       this.showValues(scored.values);
       this.showFaults();
       fill(this.notes, notes(scored.notes));
@@ -307,6 +308,7 @@ class WhatIf {
   unscored(why, error) {
     this.scored = this.explained = undefined;
     this.meter.blank(why);
+    this.work.classList.add("unscored");
     this.meter.node.ariaBusy = "false";
     this.showFaults(error);
     fill(this.notes);
@@ -344,7 +346,7 @@ class WhatIf {
       const explained = await ask("explain", { ...this.request(), ...named, words: true }, signal);
       if (!isCurrent()) return;
       this.explained = explained;
-      panel.show(explained.words.case, scored.notes);
+      panel.show(explained, scored.notes);
       if (explained.status === "none_found") this.timer = setTimeout(this.askRelax, LONG_REST);
     } catch (error) {
       if (!isCurrent()) return;
