@@ -33,6 +33,12 @@ def test_it_prints_the_gap_and_writes_the_report(swaps, tmp_path):
     assert pd.read_csv("sex.csv").groupby("group").score.max().tolist() == [0.55, 0.45]
 
 
+def test_a_file_of_lines_brings_no_advice_about_other_commands(cli, tmp_path):
+    (path := tmp_path / "letters.txt").write_text("\n".join(applications(3)))
+    run = cli("audit-swaps", path, *GROUPS, "--model", "none", "--target", "hire", "--dry-run")
+    assert (run.status, run.err) == (0, "")
+
+
 def test_groups_come_from_a_file(swaps, tmp_path):
     (tmp_path / "names.toml").write_text('a = [["Emily", "Anne"]]\nb = [["Aisha", "Tanisha"]]')
     run = swaps("--groups", "names.toml", "--json", "--fail-if-gap")

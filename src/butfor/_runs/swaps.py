@@ -17,6 +17,10 @@ from butfor._runs.descriptions.shared import TextOptions, comma_list
 from butfor._runs.descriptions.swaps import SwapsRun
 
 
+class _ManyTexts(TextOptions):
+    offers_whole = False
+
+
 class SwapFiles(NamedTuple):
     """What `--out` stands for."""
 
@@ -70,7 +74,7 @@ def _decision_run(run: SwapsRun) -> DecisionRun:
     reading = {name: getattr(run, name) for name in ("column", "sheet", "encoding", "no_header")}
     return DecisionRun(
         decider=run.decider,
-        inputs=TextOptions(file=run.file, **reading),
+        inputs=_ManyTexts(file=run.file, **reading),
         pair=run.pair,
         hardware=run.hardware,
         wording=run.wording,

@@ -34,7 +34,7 @@ def given_texts(what: str, given: TextOptions, notice: Notice) -> list[Any]:
         requests=what != "input",
         notice=notice,
     )
-    if len(texts) > 1 and file.suffix.lower() in (".txt", ".md", ""):
+    if given.offers_whole and len(texts) > 1 and file.suffix.lower() in (".txt", ".md", ""):
         notice(f"Reading {len(texts):,} {what}s, one a line. For a single one: --whole.")
     return texts
 

@@ -92,6 +92,14 @@ def test_a_text_past_the_window_is_read_as_truncation_reads_it():
     assert "only the first 32" in result.notes[0]
 
 
+def test_an_audit_of_swaps_counts_the_texts_past_the_window():
+    model, tokens = tiny.classifier()
+    texts = ["The film was bad. " + "The soup " * count for count in (40, 41, 0)]
+    explainer = DecisionExplainer(model, tokenizer=tokens)
+    audit = explainer.audit_swaps(texts, {"a": ["film"], "b": ["room"]}, model.config.id2label[1])
+    assert ["only a part of 2 of the texts" in note for note in audit.notes] == [True]
+
+
 def test_zero_shot_scores_are_the_pipelines():
     model, tokens = tiny.untrained_classifier("bert", NLI)
     pipe, text = pipeline("zero-shot-classification", model, tokenizer=tokens), "The soup was bad."

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple
 
 
 class Help(NamedTuple):
@@ -52,6 +52,8 @@ class HardwareOptions:
 @dataclass(frozen=True, kw_only=True)
 class TextOptions:
     """One text, or a file of them."""
+
+    offers_whole: ClassVar[bool] = True
 
     text: Annotated[str | None, Help("The input that it decides on.", positional=True)] = None
     file: Annotated[Path | None, Help("Many inputs: .txt, .jsonl or a table.")] = None
