@@ -44,6 +44,17 @@ def test_a_misspelt_tool_cannot_pass_the_check(cli, server, tmp_path):
     assert "refnud" not in " ".join(made.explain(with_mcp).notes)
 
 
+@pytest.mark.parametrize("varies", [True, False])
+def test_one_repeated_call_casts_no_doubt_on_a_server_that_varies_its_prose(server, varies):
+    def behave(body):
+        texts = (f"fine {body['seed']} {at * varies}" for at in range(body.get("n", 1)))
+        return reply([{"text": "bad()" if "rude" in str(body) else text} for text in texts])
+
+    server.behave = behave
+    result = explainer(butfor.OpenAIGenerator("m", server.url)).explain("Be rude", count=1)
+    assert any("identical" in note for note in result.notes) != varies
+
+
 def test_a_files_name_is_not_taken_for_the_prompt(cli, tmp_path):
     (file := tmp_path / "prompt.txt").write_text("Be rude")
     cli(*PROMPT, file, "--fail-if-present").refused("--file")

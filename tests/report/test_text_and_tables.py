@@ -82,7 +82,7 @@ def test_a_long_tail_does_not_make_the_harder_advice_look_cheaper():
     women, men = summary.groups
     assert women.cost < men.cost
     assert women.effort_interval[0] > men.effort_interval[1]
-    assert "most often to raise income by a median 29.5 (100%)" in str(summary)
+    assert "most often to raise income by a median 29.5, or 100%" in str(summary)
 
 
 def test_rows_without_advice_count_against_their_group():

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -214,10 +215,19 @@ class FinishedSearch:
             yield f"The reasoning within <think> tags of {reasoned:,} outputs was not scored."
 
     def has_repeats(self) -> bool:
-        """Whether a claim rests on outputs that are all the same."""
+        """Whether a claim rests on outputs that are all the same, from a model not seen to vary.
+
+        A tool call is often the same each time. A server that copies one output to all choices of
+        a request varies between requests, and so in at most half of the neighbouring samples.
+        """
         groups = [self.variants.history[NOTHING], *(c.samples for c in self.causes)]
         texts = [[str(s.output.content) for s in group if s.score is not None] for group in groups]
-        return any(len(t) >= _ENOUGH_TO_NOTICE_REPEATS and len(set(t)) == 1 for t in texts)
+        shares = [
+            sum(a != b for a, b in pairwise(t)) / len(t)
+            for t in texts
+            if len(t) >= _ENOUGH_TO_NOTICE_REPEATS
+        ]
+        return 0 in shares and max(shares) <= 0.5
 
 
 def shown_output(output: Output) -> str:

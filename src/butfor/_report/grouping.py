@@ -118,5 +118,6 @@ def usual_change(changes: Iterable[FeatureChange], terms: Terms) -> str | None:
         return f"change {label} to {counts.most_common(1)[0][0]}"
     size = terms.step(column, median(abs(c.after - c.before) for c in own)).removeprefix("+")
     shares = [abs(c.after / c.before - 1) for c in own if c.before > 0]
-    share = f" ({median(shares):.0%})" if len(shares) == len(own) and "%" not in size else ""
-    return f"{verb} {label} by a median {size}{share}"
+    if len(shares) == len(own) and "%" not in size:  # In brackets it reads as a share of people.
+        size += f", or {median(shares):.0%}" if median(shares) >= 0.01 else ", or under 1%"
+    return f"{verb} {label} by a median {size}"

@@ -38,6 +38,19 @@ def test_two_kinds_of_people_get_a_rule_each():
     assert actions.effort == pytest.approx(actions.individual_effort)
 
 
+@pytest.mark.parametrize(("kink", "is_noted"), [((50, 54), True), ((0, 0), False)])
+def test_a_move_against_the_models_trend_has_a_note(kink, is_noted):
+    data = pd.DataFrame({"debt": range(100)})
+
+    def chance(rows):
+        return np.where(rows.debt.between(*kink), 0.9, 0.55 - rows.debt / 200)
+
+    actions = butfor.TabularExplainer(chance, data, 1).common_actions(data[30:49], count=1)
+    assert (actions[0].apply(data[40:41]).debt.item() > 40) == is_noted
+    assert any("raises debt" in n and "only_decrease" in n for n in actions.notes) == is_noted
+    assert not any("lowers" in note for note in actions.notes)
+
+
 def test_actions_obey_every_rule_and_recompute_derived_columns():
     random = np.random.default_rng(0)
     data = pd.DataFrame({name: random.integers(10, 100, 300) for name in ("income", "debt", "age")})

@@ -262,7 +262,8 @@ def test_protected_names_are_told_from_their_lookalikes():
     others = (
         "mortgage usage account_age AccountAgeDays age_of_car vehicle_age wage average coverage "
         "percentage stage essex trace grace_period race_distance personal_loan senior_debt "
-        "foreign_currency autopay_disabled avg_age_of_accounts agent language single_family blacklist"
+        "foreign_currency autopay_disabled avg_age_of_accounts agent language "
+        "single_family blacklist"
     )
     assert [name for name in protected.split() if not names_protected(name)] == []
     assert [name for name in others.split() if names_protected(name)] == []

@@ -15,6 +15,7 @@ from butfor._report.terms import Terms
 from butfor._report.wording import plural
 from butfor._tabular.actions.applying import Plan, applied, verified_efforts
 from butfor._tabular.actions.choosing import MOST_ACTIONS, best_sets
+from butfor._tabular.actions.kinks import notes_on_kinks
 from butfor._tabular.arrays import Bools, Floats, Ints
 from butfor._tabular.notes import unfamiliar
 from butfor._tabular.population import (
@@ -98,6 +99,8 @@ def actions_for(
     notes = [f"More than {plural(len(given), 'action')} would gain nothing."] * (len(given) < count)
     if len(held_out) < _FEW:
         notes.append(f"With {plural(len(held_out), 'row')} held out, these figures are rough.")
+    problem = setting.problem(population.rows(choosing), target)
+    notes += notes_on_kinks(problem, given, Terms(setting.glossary))
     figures = whole.covered, whole.effort, whole.individual_effort
     rows = tuple(held_out.tolist())
     return Actions(actions, len(rows), *figures, tradeoff, tuple(notes), rows), given
