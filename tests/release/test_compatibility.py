@@ -46,3 +46,10 @@ def test_results_of_format_1_open_whole(kind):
         saved = {key: value for key, value in json.loads(line).items() if key not in bookkeeping}
         assert holds(encode(result), saved)
     assert results.to_html().count("</article>") == len(results)
+
+
+def test_a_file_whose_lines_end_in_returns_is_not_taken_for_a_torn_one(tmp_path):
+    line = (FORMAT_1 / "tabular.jsonl").read_bytes().splitlines()[0]
+    (tmp_path / "run.jsonl").write_bytes(2 * (line + b"\r"))
+    with pytest.raises(butfor.InputError, match="lines end in CR"):
+        butfor.load(tmp_path / "run.jsonl")

@@ -10,6 +10,7 @@ from butfor._core.plain import decode_object, encode
 
 FORMAT = 1
 _OPENING = b'{"format": '
+_BARE_RETURN = b"}\r{"
 
 
 def to_line(result: object) -> bytes:
@@ -34,7 +35,8 @@ def to_record(line: bytes, where: str) -> dict[str, Any]:
     try:
         record = json.loads(line, object_hook=decode_object)
     except (ValueError, TypeError, ArithmeticError, RecursionError) as error:
-        raise InputError(f"{where} is not a butfor result: it is not valid JSON.") from error
+        cause = "its lines end in CR, not LF" if _BARE_RETURN in line else "it is not valid JSON"
+        raise InputError(f"{where} is not a butfor result: {cause}.") from error
     if not isinstance(record, dict) or type(record.get("format")) is not int:
         raise InputError(f"{where} is not a butfor result: it has no format version.")
     if record["format"] > FORMAT:
@@ -59,7 +61,8 @@ def _is_torn(line: bytes) -> bool:
         json.loads(line)
     except (ValueError, RecursionError):
         # A power cut can leave zeros where the data had not reached the disk.
-        return _OPENING.startswith(line.rstrip(b"\0")[: len(_OPENING)])
+        start = line.rstrip(b"\0")[: len(_OPENING)]
+        return _OPENING.startswith(start) and _BARE_RETURN not in line
     return False
 
 

@@ -39,6 +39,7 @@ class Term:
         """A line for each value. NaN for a value that only its row knows."""
         is_missing = np.isnan(values)
         known = np.where(is_missing, 0.0, values)
+        added: Floats
         if self.is_number:
             added = known[:, None] * self.slope + self.table[self.edges.searchsorted(known)]
         else:

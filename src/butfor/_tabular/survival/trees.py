@@ -125,7 +125,7 @@ class TreeRetraining:
         else:
             outputs = linked(forest.link, sums)
             lead = goal.lead(outputs, self.wanted, log_odds=forest.link == "softmax")
-            scatter = scatter * outputs[:, 0] if forest.link == "exp" else scatter
+            scatter = np.asarray(scatter * outputs[:, 0]) if forest.link == "exp" else scatter
         if family.luck:
             lead = lead - family.luck / trees * self.unit * np.sqrt(noise)
         return Outlook(lead / self.usual, scatter / self.usual)
