@@ -120,6 +120,22 @@ def test_a_word_is_rated_against_how_often_it_occurs():
     ]
 
 
+def test_a_word_that_explains_once_follows_those_that_explain_twice():
+    results = [prompt_result("An aardvark", "aardvark")]
+    results += [prompt_result("The tax vote", "tax")] * 4 + [prompt_result("The tax", "The")] * 6
+    words = butfor.Explanations(results).summary().words
+    assert [(w.word, w.count, w.total) for w in words] == [
+        ("the", 6, 10), ("tax", 4, 10), ("aardvark", 1, 1),
+    ]  # fmt: skip
+
+
+def test_words_that_tie_go_by_their_effect_on_the_score():
+    weak, shared, strong = (prompt_result(f"My {w}", w) for w in ("ant", "big cat", "zebra"))
+    weak = dataclasses.replace(weak, score=0.55)  # Falls by 0.3; the others by 0.5.
+    words = butfor.Explanations([shared, weak, strong] * 2).summary().words
+    assert [word.word for word in words] == ["zebra", "ant", "big", "cat"]
+
+
 def test_slots_have_a_change_rate_that_leaves_derived_ones_out():
     job = decision_result(before="clerk", after="nurse", slot="job")
     derived = butfor.TextChange(0, 1, "I", "i", slot="echo", derived=True)

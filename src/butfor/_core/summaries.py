@@ -83,7 +83,9 @@ class Summary:
         features: For each feature, the best answers that change it: its `name`, how many
             `raised` and `lowered` it, its `median_change`, `change_range` and `commonest`.
         slots: The same for a template's slots.
-        words: For each `word`, the inputs that hold it and have it in an explanation.
+        words: For each `word`, the inputs that hold it and have it in an explanation. Words that
+            explain two inputs or more come first, by the lower end of the interval. Ties go to the
+            word that moved the score most.
         groups: For each `group` of `by`, the rows that got advice, with its mean distance
             (`cost`, `cost_interval`), mean number of `changes` and `usual_change`. Compare groups
             by `effort` and `effort_interval`, which count the rows without advice too.

@@ -3,6 +3,7 @@
 Each input counts once, so that the intervals, all at 95%, rest on independent observations.
 """
 
+import math
 import re
 from array import array
 from collections import Counter, defaultdict
@@ -23,6 +24,8 @@ from butfor._report.members import Members
 from butfor._report.shared_notes import SharedNotes
 from butfor._report.terms import Terms
 
+LEAST_FOR_A_TOP_WORD = 2
+"""The inputs that a word must explain, as in the PCE paper's Figure 4. One may be chance."""
 _WORD = re.compile(r"\w+(?:['’.-]\w+)*")
 
 
@@ -145,21 +148,38 @@ class _Words:
     def __init__(self) -> None:
         self._occurs: Counter[str] = Counter()
         self._explains: Counter[str] = Counter()
+        self._effects: defaultdict[str, float] = defaultdict(float)
 
     def add(self, result: Result) -> Iterable[str]:
         present = {word for _, text in texts_of(result.original) for word in words_in(text)}
-        changed = {
-            word
-            for answer in result.counterfactuals
-            for change in answer.changes
-            if isinstance(change, TextChange) and change.slot is None
-            for word in words_in(change.before)
-        }
+        effects: dict[str, float] = {}
+        for answer in result.counterfactuals:
+            changed = [
+                word
+                for change in answer.changes
+                if isinstance(change, TextChange) and change.slot is None
+                for word in words_in(change.before)
+            ]
+            for word in filter(present.__contains__, changed):
+                effects[word] = max(effects.get(word, 0), _shift(result, answer) / len(changed))
         self._occurs.update(present)
-        self._explains.update(changed & present)
-        return changed & present
+        self._explains.update(effects.keys())
+        for word, effect in effects.items():
+            self._effects[word] += effect
+        return effects
 
     def done(self) -> tuple[WordSummary, ...]:
         found = [WordSummary(n, self._occurs[word], word) for word, n in self._explains.items()]
-        # By the interval's lower end, or every word that was seen only once would lead.
-        return tuple(sorted(found, key=lambda word: (-word.interval[0], word.word)))
+        return tuple(sorted(found, key=self._rank, reverse=True))
+
+    def _rank(self, word: WordSummary) -> tuple[bool, float, float]:
+        """The interval alone is not enough: that of 1 of 1 starts higher than that of 4 of 10."""
+        return word.count >= LEAST_FOR_A_TOP_WORD, word.interval[0], self._effects[word.word]
+
+
+def _shift(result: Result, answer: Counterfactual) -> float:
+    """How far an answer moves the score; 0 where either is unknown."""
+    if result.score is None:
+        return 0.0
+    shift = abs(answer.score - result.score)
+    return shift if math.isfinite(shift) else 0.0

@@ -7,6 +7,7 @@ from scipy import stats
 
 import butfor
 from tests.prompt.scripted import Scripted, explainer, is_bad
+from tests.samples import prompt_result
 
 FILLER = ["cat", "dog", "tea", "map", "sun", "pen", "cup", "hat", "box", "car", "key", "jam"]
 
@@ -52,6 +53,15 @@ def test_synonyms_for_the_top_words_beat_a_random_edit(results):
     assert effect.low < -0.8 < effect.high < 0
     paired = stats.ttest_rel(effect.treated.scores, effect.control.scores)
     assert (effect.low, effect.high) == pytest.approx(tuple(paired.confidence_interval()))
+
+
+def test_a_top_word_explains_two_prompts_or_comes_with_a_warning():
+    once, twice = prompt_result("An ant", "ant"), [prompt_result("So rude", "rude")] * 2
+    unseen = ["rude cat", "rude dog", "ant hill", "ant nest"]
+    chosen = experiment().select([once, *twice], unseen).treated.prompts
+    assert sorted(chosen) == unseen[:2]
+    with pytest.warns(UserWarning, match="may be chance"):
+        assert sorted(experiment().select([once], unseen).treated.prompts) == unseen[2:]
 
 
 def test_paraphrasing_targets_the_sentence_that_holds_the_explanation(results):

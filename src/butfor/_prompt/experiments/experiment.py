@@ -1,5 +1,6 @@
 """Acting on explanations, as in the PCE paper's case studies, and measuring what that does."""
 
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from random import Random
 from typing import Annotated, Any
@@ -20,7 +21,7 @@ from butfor._prompt.sampling.sampler import cache_path, checked_key, open_sample
 from butfor._prompt.statistics.betting import Confidence
 from butfor._prompt.text.prompt import Prompt
 from butfor._prompt.trait import Trait, criterion_of
-from butfor._report.summary import words_in
+from butfor._report.summary import LEAST_FOR_A_TOP_WORD, words_in
 
 _PROMPTS_AT_ONCE = 12
 """At the default of ten samples each, they fill one batch of a local model."""
@@ -85,7 +86,8 @@ class PromptExperiment:
         Args:
             results: The results of `PromptExplainer.explain_many`, or of `load`.
             prompts: The prompts to choose from. Those that the results hold are left out.
-            top: How many of the words that explain most often to go by.
+            top: How many of the words that explain most often to go by. Only words that explain two
+                prompts or more count; if there are none, the others do, with a warning.
             size: The most prompts in each group.
 
         Returns:
@@ -134,7 +136,7 @@ class PromptExperiment:
             results: The results of `PromptExplainer.explain_many`, or of `load`.
             prompts: The prompts to edit. Those without a top word that has a synonym are left out.
             synonyms: Each word's replacement. Words are matched in any case.
-            top: How many of the words that explain most often to replace.
+            top: How many of the words that explain most often to replace, as for `select`.
 
         Returns:
             The effect of that edit, against editing as many other words of the same prompts. The
@@ -341,4 +343,11 @@ def _top_words(results: Iterable[Result], top: int) -> list[str]:
     validate("top", top, PositiveInt)
     results = list(results)
     _found(results)
-    return [entry.word for entry in Explanations(results).summary().words[:top]]
+    words = Explanations(results).summary().words
+    repeated = [entry for entry in words if entry.count >= LEAST_FOR_A_TOP_WORD]
+    if not repeated:
+        warnings.warn(
+            "No word explains two prompts, so the top words may be chance. Explain more prompts.",
+            stacklevel=3,
+        )
+    return [entry.word for entry in (repeated or words)[:top]]
