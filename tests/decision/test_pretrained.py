@@ -69,3 +69,6 @@ def test_bertscore_falls_with_the_size_of_an_edit():
     )
     assert lenient.bertscore == pytest.approx((near - far) / (1 - far))
     assert (lenient.aggregate, strict.aggregate, strict.flip_rate) == (1, 0, 1)
+    results.append(butfor.Result("decision", "none_found", text, target="b"))
+    mixed = butfor.DecisionMetrics.of(results, encoder=ENCODER, threshold=0.1)
+    assert (mixed.bertscore, mixed.bertscore_filter) == (pytest.approx(near), 0.5)

@@ -17,7 +17,8 @@ from butfor._decision.search.evaluator import words_changed
 class DecisionMetrics:
     """The DRIV-EX paper's measures of many decision results. Get them from `of`.
 
-    Each input counts with its best answer, or else its closest miss. Shares run from 0 to 1.
+    Each input counts with its best answer, or else its closest miss. One with neither counts
+    against every share, and in no mean. Shares run from 0 to 1.
 
     Attributes:
         inputs: The number of inputs that had something to explain.
@@ -27,7 +28,8 @@ class DecisionMetrics:
             enough to its original.
         min_fluency: The mean, over the edits that fit the template, of the least probability of an
             editable token. None unless the model is local.
-        bertscore: The mean BERTScore against the original. None without an encoder.
+        bertscore: The edits' mean BERTScore against their originals. None without an encoder, or
+            if there is no edit.
         bertscore_filter: The share whose BERTScore reaches the threshold. None without an encoder.
         median_changes: The median count of slots and words that a verified answer changes. None if
             there is no answer.
@@ -91,13 +93,12 @@ class DecisionMetrics:
         validate("baseline", baseline, Annotated[float, Lt(1)])
         chosen = [next(iter(r.counterfactuals), r.closest_miss) for r in asked]
         flipped = [bool(c and c.outcome == r.target) for r, c in zip(asked, chosen, strict=True)]
-        # Only an edit that fits its template has a distance. With no edit, the input itself fits.
-        fitting = [
-            c.distance is not None if c else r.status != "failed"
-            for r, c in zip(asked, chosen, strict=True)
+        fitting = [bool(c and c.distance is not None) for c in chosen]  # Others have no distance.
+        scores = {} if encoder is None else _bertscores(asked, chosen, encoder, layer, baseline)
+        similar = [
+            encoder is None or (place in scores and scores[place] >= threshold)
+            for place in range(len(asked))
         ]
-        scores = None if encoder is None else _bertscores(asked, chosen, encoder, layer, baseline)
-        similar = [score >= threshold for score in scores] if scores else [True] * len(asked)
         fluencies = [c.fluency for c in chosen if c and c.fluency is not None]
         sizes = [count_changes(r.counterfactuals[0]) for r in asked if r.counterfactuals]
         return cls(
@@ -108,8 +109,8 @@ class DecisionMetrics:
                 r.status == "found" and alike for r, alike in zip(asked, similar, strict=True)
             ),
             min_fluency=fmean(fluencies) if fluencies else None,
-            bertscore=fmean(scores) if scores else None,
-            bertscore_filter=fmean(similar) if scores else None,
+            bertscore=fmean(scores.values()) if scores else None,
+            bertscore_filter=None if encoder is None else fmean(similar),
             median_changes=median(sizes) if sizes else None,
         )
 
@@ -126,13 +127,14 @@ def _bertscores(
     encoder: Any,
     layer: int | None,
     baseline: float,
-) -> list[float]:
+) -> dict[int, float]:
+    """For the place of each result that has an edit."""
     require("torch", "llm")
     from butfor._decision.bertscore import BertScore
 
     bertscore = BertScore(encoder, layer)
-    raw = [
-        bertscore.score(result.original, edit.input) if edit else float(result.status != "failed")
-        for result, edit in zip(results, chosen, strict=True)
-    ]
-    return [(score - baseline) / (1 - baseline) for score in raw]
+    return {
+        place: (bertscore.score(result.original, edit.input) - baseline) / (1 - baseline)
+        for place, (result, edit) in enumerate(zip(results, chosen, strict=True))
+        if edit
+    }

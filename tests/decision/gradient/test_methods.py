@@ -118,6 +118,15 @@ def test_when_no_replacement_survives_encoding_the_reason_says_so():
     )
     assert result.status == "none_found"
     assert "No replacement" in result.reason
+    assert DecisionMetrics.of([result]).template_fitness == 0
+
+
+@pytest.mark.parametrize("max_samples", [None, 30])
+def test_gcg_keeps_one_swap_a_step(max_samples):
+    options, more = {"steps": 1, "swaps": 400}, {"max_samples": max_samples} if max_samples else {}
+    result = reviewer().explain(TEXT, "yes", 5, "gcg", options=options, **more)
+    assert len(result.counterfactuals or [result.closest_miss]) == 1
+    assert result.counterfactuals or result.closest_miss  # Even if the budget cuts the step short.
 
 
 @pytest.mark.parametrize("switch", ["bias", "projection", "loss"])

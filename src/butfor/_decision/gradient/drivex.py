@@ -68,7 +68,7 @@ def dab(search: TokenSearch, options: DabOptions) -> Iterator[Candidate]:
 
 
 def gcg(search: TokenSearch, options: GcgOptions) -> Iterator[Candidate]:
-    """GCG (Zou et al.): try random single swaps among the steepest, and move to the best."""
+    """GCG (Zou et al.): try random single swaps among the steepest, and keep only the best."""
     current = search.original
     for _ in range(options.steps):
         slopes = search.gradient(current, 0) @ search.table.rows.T
@@ -81,8 +81,7 @@ def gcg(search: TokenSearch, options: GcgOptions) -> Iterator[Candidate]:
             (*current[:place], int(proposals[place, rank]), *current[place + 1 :])
             for place, rank in drawn.tolist()
         ]
-        search.offer(swaps)
-        current = max(swaps, key=search.score, default=current)
+        current = search.likeliest(swaps) or current
         yield current
 
 

@@ -1,6 +1,5 @@
 """What DRIV-EX and its baselines share: the loss, the projection, selection and refinement."""
 
-import math
 from collections.abc import Callable, Iterable, Sequence
 from itertools import compress, groupby, product
 
@@ -74,10 +73,18 @@ class TokenSearch:
             decided = self.evaluator.decisions
             self.candidates |= {text: found[0] for text, found in texts.items() if text in decided}
 
-    def score(self, tokens: Candidate) -> float:
-        """How near an offered candidate came, for methods that move to their best one."""
-        text = self._read(tokens)[0] or ""
-        return self.evaluator.margin(text) if text in self.evaluator.decisions else -math.inf
+    def likeliest(self, candidates: Iterable[Candidate]) -> Candidate | None:
+        """Offer the one that comes nearest to the target. The others can never be an answer."""
+        evaluator = self.evaluator
+        texts = {text: tokens for tokens in candidates if (text := self._read(tokens)[0])}
+        try:
+            evaluator.probe(texts)
+        finally:  # Where the budget ends midway, the best so far still counts.
+            best = max(filter(evaluator.decisions.get, texts), key=evaluator.margin, default=None)
+            if best is not None:
+                evaluator.probes.discard(best)
+                self.offer([texts[best]])
+        return None if best is None else texts[best]
 
     def best(self) -> str:
         """Section 3.3: the closest candidate that flips, or else the likeliest to."""
