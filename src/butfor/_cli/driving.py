@@ -260,7 +260,7 @@ def _describe(scores: "Scores") -> str:
         lines.append(f"F1            {scores.macro_f1:.3f} macro, {scores.micro_f1:.3f} micro")
     if scores.rmse_x is not None:
         lines.append(f"RMSE          {scores.rmse_x:.2f} m along, {scores.rmse_y:.2f} m across")
-    for name in ("collisions", "uncomfortable", "consistent", "unreadable"):
+    for name in ("collisions", "uncomfortable", "consistent", "forced", "unreadable"):
         count = getattr(scores, name)
         lines.append(f"{name.capitalize():14}{count:,} ({count / scores.scenes:.1%})")
     return "\n".join(lines)

@@ -84,8 +84,9 @@ def _hazards(
         plans = planner.plan_many(record.scene for record, _ in chunk)
         for (record, targets), plan in zip(chunk, plans, strict=True):
             others = [target for target in targets if target != plan.intention]
-            readable = plan.intention is not None and plan.trajectory
-            if others and readable and not collides(record.scene, plan.trajectory or ()):
+            # A search can only move a decision that the planner comes to unaided.
+            decided = plan.intention is not None and plan.trajectory and plan.forced != "intention"
+            if others and decided and not collides(record.scene, plan.trajectory or ()):
                 yield Hazard(record, plan, others[0])
 
 

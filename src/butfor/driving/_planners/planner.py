@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from butfor._decision.deciders.task import INPUT, Task
 from butfor._files.mappings import read_mapping
 from butfor._models.local.causal import base_model_of, load_adapter
 from butfor._models.local.loading import frozen, is_name, load_model, load_tokenizer
+from butfor.driving._planners.forcing import Forcer, Form, token_pieces
 from butfor.driving._scenes.answers import DECISION_LEAD, Plan
 from butfor.driving._scenes.files import SYSTEM_MESSAGE
 from butfor.driving._scenes.scene import Omit, Scene, check_omit, standard_text
@@ -130,11 +132,14 @@ class Planner:
     def plan(self, scene: Scene) -> Plan:
         """Plan one scene, by greedy decoding.
 
+        If the answer cannot be read, the planner writes its end again, each time with the likeliest
+        token that fits the form of an answer. The plan's `forced` then says so.
+
         Args:
             scene: The scene.
 
         Returns:
-            The plan, with None for what cannot be read from the answer.
+            The plan.
 
         Raises:
             InputError: If `scene` is no `Scene`.
@@ -144,8 +149,8 @@ class Planner:
             >>> from butfor import driving
             >>> planner = driving.Planner(driving.train_planner(steps=1, out="untrained"))
             >>> plan = planner.plan(driving.generate_scenes(1)[0].scene)
-            >>> plan.text[:8], plan.intention  # An untrained planner is unreadable.
-            ('Thought:', None)
+            >>> len(plan.trajectory), plan.forced  # An untrained planner needs forcing.
+            (4, 'intention')
         """
         return self.plan_many([scene])[0]
 
@@ -167,20 +172,18 @@ class Planner:
             >>> planner = driving.Planner(driving.train_planner(steps=1, out="untrained"))
             >>> records = driving.generate_scenes(1)
             >>> plans = planner.plan_many(record.scene for record in records)
-            >>> driving.score_plans(records, plans).unreadable
+            >>> driving.score_plans(records, plans).forced
             1
         """
         rows = [self._prompting.encode(self.text(scene)).ids for scene in scenes]
         order = sorted(range(len(rows)), key=lambda index: len(rows[index]))
-        answers: dict[int, str] = {}
+        plans: dict[int, Plan] = {}
         with frozen(self.model), task("Planning", len(rows)) as advance:
             for start in range(0, len(order), self.batch_size):
                 batch = order[start : start + self.batch_size]
-                answers.update(zip(batch, self._generate([rows[i] for i in batch]), strict=True))
+                plans.update(zip(batch, self._plans([rows[i] for i in batch]), strict=True))
                 advance(len(batch))
-        # The prompt may have begun the answer.
-        _, thought, begun = self.prompt.partition(INPUT)[2].partition("Thought:")
-        return [Plan.parse(thought + begun + answers[index]) for index in range(len(rows))]
+        return [plans[index] for index in range(len(rows))]
 
     def explainer(self, *, coherent: bool = True) -> DecisionExplainer:
         """Build an explainer of this planner's intention, for questions that `audit` does not ask.
@@ -229,7 +232,36 @@ class Planner:
         load_adapter(self.model, FLUENCY, fluency)
         return {"adapter": _PLANNER_ADAPTER, "fluency_adapter": FLUENCY}
 
-    def _generate(self, rows: list[list[int]]) -> list[str]:
+    @cached_property
+    def _pieces(self) -> list[str]:
+        return token_pieces(self.tokenizer)
+
+    def _plans(self, rows: list[list[int]]) -> list[Plan]:
+        # The prompt may have begun the answer.
+        begun = "".join(self.prompt.partition(INPUT)[2].partition("Thought:")[1:])
+        answers = self._generate(rows, stopping_criteria=[self._has_trajectory])
+        plans = [Plan.parse(begun + answer) for answer in answers]
+        forms = {
+            place: Form(answers[place])
+            for place, plan in enumerate(plans)
+            if plan.intention is None or plan.trajectory is None
+        }
+        if forms:
+            starts = [
+                rows[at] + self._prompting.plain_ids(form.start) for at, form in forms.items()
+            ]
+            forcer = Forcer(list(forms.values()), self._pieces)
+            self._generate(starts, logits_processor=[forcer], stopping_criteria=[forcer.has_ended])
+        for place, form in forms.items():
+            if form.is_whole:  # Unless the tokenizer cannot spell an answer.
+                plans[place] = replace(
+                    Plan.parse(DECISION_LEAD + form.rest),
+                    text=begun + form.start + form.rest,
+                    forced="intention" if form.intention is None else "trajectory",
+                )
+        return plans
+
+    def _generate(self, rows: list[list[int]], **steering: Any) -> list[str]:
         torch = require("torch", "llm")
         longest, pad = max(map(len, rows)), self.tokenizer.eos_token_id or 0
         ids = [[pad] * (longest - len(row)) + row for row in rows]
@@ -243,7 +275,7 @@ class Planner:
                 num_beams=1,
                 repetition_penalty=1.0,
                 pad_token_id=pad,
-                stopping_criteria=[self._has_trajectory],
+                **steering,
             )
         except (RuntimeError, ValueError, IndexError) as error:
             raise ModelError(f"The planner failed: {first_line(error)}") from error

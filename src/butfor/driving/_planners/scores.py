@@ -28,6 +28,7 @@ class Scores:
         uncomfortable: The number that swerve against the way the vehicle is moving.
         consistent: The number whose trajectory ends on the side that their intention names.
         unreadable: The number that lack an intention or a trajectory.
+        forced: The number that are readable only because their decoding was held to the form.
 
     Example:
         >>> from butfor import driving
@@ -47,6 +48,7 @@ class Scores:
     uncomfortable: int
     consistent: int
     unreadable: int
+    forced: int = 0
 
 
 def score_plans(records: Iterable[Record], plans: Iterable[Plan]) -> Scores:
@@ -97,6 +99,7 @@ def score_plans(records: Iterable[Record], plans: Iterable[Plan]) -> Scores:
         uncomfortable=sum(is_uncomfortable(*plan) for plan in whole),
         consistent=sum(is_consistent(intention, path) for _, intention, path in whole),
         unreadable=len(pairs) - len(whole),
+        forced=sum(plan.forced is not None for plan in plans),
     )
 
 

@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Literal
 
 from butfor._core.errors import InputError
 from butfor.driving._scenes.scene import Omit, Point, Scene, read_points, write_points
@@ -26,6 +27,7 @@ BEHAVIOURS = (
 BEHAVIOUR_LEAD = "  - Potential behavior: "
 DECISION_LEAD = 'Intention: "'
 """The text that comes just before the digit of the decision."""
+TRAJECTORY_LEAD = 'Trajectory: "['
 
 _NOTABLE_VY, _NOTABLE_AX = 1.5, 1.0
 """The reasoning quotes a value from this size on, which sets it apart from ordinary driving."""
@@ -68,6 +70,8 @@ class Plan:
         intention: 0 keeps the lane, 1 changes left and 2 changes right. None if it is unreadable.
         trajectory: The `(x, y)` positions after 1, 2, 3 and 4 seconds. None if they are unreadable.
         text: The whole answer, with its reasoning.
+        forced: Where the planner's own answer could not be read, the part from which its decoding
+            was held to the form of an answer: "intention" or "trajectory". Otherwise None.
 
     Example:
         >>> from butfor import driving
@@ -79,6 +83,7 @@ class Plan:
     intention: int | None
     trajectory: tuple[Point, ...] | None
     text: str
+    forced: Literal["intention", "trajectory"] | None = None
 
     @classmethod
     def parse(cls, text: str) -> "Plan":
@@ -107,6 +112,14 @@ def read_intention(answer: str) -> int | None:
     return int(match[1]) if match else None
 
 
+def before_intention(answer: str) -> str | None:
+    """What leads up to the line of the intention, readable or not; None if it never comes."""
+    if match := _INTENTION.search(answer):
+        return answer[: match.start()]
+    before, found, _ = answer.partition(DECISION_LEAD)
+    return before if found else None
+
+
 def read_trajectory(answer: str) -> tuple[Point, ...]:
     match = _TRAJECTORY.search(answer)
     if not match:
@@ -128,7 +141,7 @@ def write_answer(reasoning: str, intention: int, trajectory: tuple[Point, ...]) 
     return (
         f"Thought:\n{reasoning}\nFinal Answer:\n"
         f'  - {DECISION_LEAD}{intention}: {INTENTIONS[intention]}"\n'
-        f'  - Trajectory: "[{write_points(trajectory)}]"'
+        f'  - {TRAJECTORY_LEAD}{write_points(trajectory)}]"'
     )
 
 
