@@ -2,7 +2,7 @@
 
 import json
 import shlex
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -21,10 +21,12 @@ driving = typer.Typer(
 )
 
 _SYNTHETIC_SCENES = 1000  # Enough for an audit to find its hundred dangerous ones.
+_RETRAINING_SCENES = 10_000  # So that the training sees none twice.
 _DEMO_SCENES, _DEMO_TEST_SCENES = 40, 200  # Enough to show the bias, in minutes on a CPU.
 _DEMO_SURPLUS = 4  # The audit passes over scenes in which the planner is not safe to begin with.
 
 _Bias = Annotated[str | None, Help("Plant a shortcut: vehicle or digit.")]
+_Template = Annotated[str, Help("coherent: edits stay physical. paper: each value is free.")]
 _AsJson = Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")]
 
 
@@ -70,9 +72,6 @@ class _TrainingOptions:
 class _AuditOptions:
     """Arguments of `audit`."""
 
-    out: Annotated[
-        Path, Help("Folder for the report and results. Repeat the command to resume.")
-    ] = Path("audit")
     select: Annotated[
         str, Help("any: some manoeuvre collides. recorded: the recorded one does, as in the paper.")
     ] = "any"
@@ -143,9 +142,10 @@ def audit(
     source: _SceneOptions,
     planner: _PlannerOptions,
     options: _AuditOptions,
-    template: Annotated[
-        str, Help("coherent: edits stay physical. paper: each value is free.")
-    ] = "coherent",
+    out: Annotated[
+        Path, Help("Folder for the report and results. Repeat the command to resume.")
+    ] = Path("audit"),
+    template: _Template = "coherent",
     fluency: Annotated[
         str | None, Help("A fluency model or adapter, for a planner without one.")
     ] = None,
@@ -155,13 +155,51 @@ def audit(
     check_choice("template", template, ("coherent", "paper"))
     records, malformed = _read(source, dangerous=options.select == "recorded")
     loaded = _planner(planner, records, fluency)
-    found = _audit(loaded, records, coherent=template == "coherent", **asdict(options))
+    found = _audit(loaded, records, out, coherent=template == "coherent", **asdict(options))
     say(json.dumps(_figures(found)) if as_json else str(found))
-    failed = [finding for finding in found.findings if finding.result.status == "failed"]
-    for finding in failed:
-        notice(f"Scene {finding.hazard.record.id}: {finding.result.reason}", "yellow")
-    notice(f"The report is {options.out / 'report.html'}")
-    _finish(malformed + len(failed))
+    failed = _failures(found)
+    notice(f"The report is {out / 'report.html'}")
+    _finish(malformed + failed)
+
+
+@driving.command()
+@with_groups
+def retrain(
+    source: _SceneOptions,
+    planner: _PlannerOptions,
+    options: _AuditOptions,
+    out: Annotated[
+        Path, Help("Folder for the new planner and the audits. Repeat the command to resume.")
+    ] = Path("retrained"),
+    test: Annotated[
+        Path | None, Help("Scenes to compare on. Default: a fifth of SCENES, up to 1,000.")
+    ] = None,
+    steps: Annotated[int, Help("Training steps.")] = 600,
+    learning_rate: Annotated[float | None, Help("Default: 0.002, or 0.0002 for LoRA.")] = None,
+    template: _Template = "coherent",
+    as_json: _AsJson = False,
+) -> None:
+    """Train a planner on its own crashes, each with a safe plan, and audit it again."""
+    from butfor.driving import retrain
+
+    check_choice("template", template, ("coherent", "paper"))
+    records, malformed = _read(source, count=_RETRAINING_SCENES)
+    held_out, also_malformed = _read(replace(source, scenes=test)) if test else (None, 0)
+    training: dict[str, Any] = {"test": held_out, "steps": steps, "learning_rate": learning_rate}
+    loaded, coherent = _planner(planner, records), template == "coherent"
+    with progress_bars():
+        done = retrain(loaded, records, out, coherent=coherent, **training, **asdict(options))
+    audits = {"learnt": done.learnt, "before": done.before, "after": done.after}
+    figures = {name: _figures(found) for name, found in audits.items()}
+    figures["before"] |= {"scores": asdict(done.scores_before)}
+    figures["after"] |= {"scores": asdict(done.scores_after), "unsafe": done.unsafe}
+    say(json.dumps(figures) if as_json else str(done))
+    failed = 0
+    for name, found in audits.items():
+        _write_report(found, out / name)
+        failed += _failures(found)
+    notice(f"The planner is in {done.folder}, and its report is {out / 'after' / 'report.html'}")
+    _finish(malformed + also_malformed + failed)
 
 
 @driving.command()
@@ -197,13 +235,15 @@ def _check_positive(flag: str, number: int | None) -> None:
     validate(flag, number, PositiveInt | None)
 
 
-def _read(source: _SceneOptions, dangerous: bool = False) -> tuple[list["Record"], int]:
+def _read(
+    source: _SceneOptions, dangerous: bool = False, count: int = _SYNTHETIC_SCENES
+) -> tuple[list["Record"], int]:
     """The scenes, and how many were malformed."""
     from butfor.driving import generate_scenes, load_scenes
 
     if source.scenes is None:
-        notice(f"No file of scenes was given, so these are {_SYNTHETIC_SCENES:,} synthetic ones.")
-        return generate_scenes(_SYNTHETIC_SCENES, dangerous=dangerous), 0
+        notice(f"No file of scenes was given, so these are {count:,} synthetic ones.")
+        return generate_scenes(count, dangerous=dangerous), 0
     errors: list[InputError] = []
     records = load_scenes(source.scenes, on_error=errors.append, encoding=source.encoding)
     for error in errors:
@@ -238,11 +278,23 @@ def _audit(planner: "Planner", records: list["Record"], out: Path, **options: An
 
     with progress_bars():
         found = audit(planner, records, out=out, **options)
+    _write_report(found, out)
+    return found
+
+
+def _failures(found: "Audit") -> int:
+    """Name the scenes that could not be searched, and count them."""
+    failed = [finding for finding in found.findings if finding.result.status == "failed"]
+    for finding in failed:
+        notice(f"Scene {finding.hazard.record.id}: {finding.result.reason}", "yellow")
+    return len(failed)
+
+
+def _write_report(found: "Audit", out: Path) -> None:
     try:
         (out / "report.html").write_text(found.to_html(), encoding="utf-8")
     except OSError as error:
         raise InputError(f"Cannot write the report in '{out}': {error.strerror}.") from error
-    return found
 
 
 def _figures(found: "Audit") -> dict[str, Any]:

@@ -6,6 +6,7 @@ from butfor.driving._audit.hazards import Hazard, find_hazards
 from butfor.driving._planners.planner import Planner
 from butfor.driving._planners.scores import Scores, score_plans
 from butfor.driving._planners.training import train_planner
+from butfor.driving._retraining.retrain import Retraining, retrain
 from butfor.driving._scenes.answers import Plan, Record
 from butfor.driving._scenes.biases import plant_bias
 from butfor.driving._scenes.files import load_scenes, save_scenes
@@ -29,6 +30,7 @@ __all__ = [
     "Plan",
     "Planner",
     "Record",
+    "Retraining",
     "Scene",
     "Scores",
     "SlotRate",
@@ -41,6 +43,7 @@ __all__ = [
     "is_uncomfortable",
     "load_scenes",
     "plant_bias",
+    "retrain",
     "save_scenes",
     "scene_template",
     "score_plans",

@@ -54,6 +54,8 @@ def test_the_papers_scenes_collide_as_recorded_and_are_planned_safely():
     assert chosen(safe, limit=2) == [(1, 1), (2, 1)]
     for useless in (Plan(0, RECORDED, ""), Plan(1, STRAIGHT, ""), Plan(0, None, "")):
         assert chosen(useless) == []
+    assert chosen(replace(safe, forced="intention")) == []
+    assert chosen(replace(safe, forced="trajectory")) == chosen(safe)
 
 
 def test_the_audit_finds_the_planted_bias(found):

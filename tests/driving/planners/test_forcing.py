@@ -26,12 +26,11 @@ def test_a_broken_trajectory_is_written_again_and_the_decision_stays(planner, da
     assert (scores.forced, scores.unreadable) == (4, 0)
 
 
-def test_an_untrained_planner_is_readable_but_is_not_audited(dangerous):
+def test_an_untrained_planner_is_readable(dangerous):
     untrained = driving.Planner(driving.train_planner(steps=1))
     for plan in untrained.plan_many(record.scene for record in dangerous[:2]):
         assert plan.forced == "intention" and plan.intention in (0, 1, 2)
         assert driving.Plan.parse(plan.text).trajectory == plan.trajectory is not None
-    assert driving.find_hazards(untrained, dangerous[:2]) == []
 
 
 @pytest.mark.llm

@@ -113,7 +113,7 @@ def test_each_editable_slot_has_tokens_of_its_own(planner, dangerous):
 def test_a_stopped_training_resumes_to_the_same_weights(
     tmp_path, monkeypatch, planner_folder, dangerous, lora
 ):
-    monkeypatch.setattr(training, "_CHECKPOINT_SECONDS", {"small": 0, "lora": 0})
+    monkeypatch.setattr(training, "CHECKPOINT_SECONDS", {"small": 0, "lora": 0})
     options = {"records": dangerous[:5], "steps": 4, "batch_size": 1, "accumulation": 2}
     options["base"] = planner_folder if lora else None
     state = torch.get_rng_state()

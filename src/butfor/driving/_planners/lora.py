@@ -32,15 +32,16 @@ class Tuner:
         self._prompting, self._batch_size = prompting(tokenizer, prompt), batch_size
         self._end = [] if tokenizer.eos_token_id is None else [tokenizer.eos_token_id]
 
-    def planner(self, batches: Batches, stage: Stage, folder: Path) -> float:
-        """The loss covers the answer alone."""
-        return self._tune(self._answer_example, batches, stage, folder)
+    def planner(self, batches: Batches, stage: Stage, folder: Path, adapted: Any = None) -> float:
+        """The loss covers the answer alone. `adapted` is the base with an adapter to go on from."""
+        model = self._with_adapter(stage) if adapted is None else adapted
+        return self._tune(model, self._answer_example, batches, stage, folder)
 
     def fluency(self, batches: Batches, stage: Stage, folder: Path) -> float:
         """The loss covers the scene alone."""
-        return self._tune(self._scene_example, batches, stage, folder)
+        return self._tune(self._with_adapter(stage), self._scene_example, batches, stage, folder)
 
-    def _tune(self, example: Any, batches: Batches, stage: Stage, folder: Path) -> float:
+    def _with_adapter(self, stage: Stage) -> Any:
         peft = require("peft", "llm")
         config = peft.LoraConfig(
             task_type="CAUSAL_LM",
@@ -49,11 +50,15 @@ class Tuner:
             lora_dropout=_DROPOUT,
             target_modules="all-linear",
         )
-        if self._base.device.type != "cpu" and self._base.supports_gradient_checkpointing:
-            self._base.gradient_checkpointing_enable({"use_reentrant": False})
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(stage.seed)
-            model = peft.get_peft_model(self._base, config)
+            return peft.get_peft_model(self._base, config)
+
+    def _tune(
+        self, model: Any, example: Any, batches: Batches, stage: Stage, folder: Path
+    ) -> float:
+        if self._base.device.type != "cpu" and self._base.supports_gradient_checkpointing:
+            self._base.gradient_checkpointing_enable({"use_reentrant": False})
 
         def losses_at(step: int) -> Iterator[torch.Tensor]:
             examples = [example(record) for record in batches(step)]

@@ -96,6 +96,7 @@ class Planner:
         check_omit(self.omit)
         if fluency is None and card and Path(source, FLUENCY).is_dir():
             fluency = Path(source, FLUENCY)
+        self._is_stored, self._fluency_source = is_name(source), fluency
         base = base_model_of(source)
         self._placement = {"device": device, "dtype": dtype}
         self.model = load_model(base or source, device=device, dtype=dtype)

@@ -1,6 +1,6 @@
 """The small planner and its fluency model: Llama-shaped, trained from scratch on a CPU."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -72,31 +72,59 @@ class _Learner(torch.nn.Module):
         return seconds
 
 
+class _Answers:
+    def __init__(self, tokenizer: Any, omit: Omit | None) -> None:
+        self._tokenizer, self._omit = tokenizer, omit
+        self._lead = tokenizer.convert_tokens_to_ids(vocabulary.ANSWER_LEAD)
+        tokens = tokenizer.convert_ids_to_tokens(range(len(tokenizer)))
+        self._weights = torch.tensor([_weight_in_answer(token) for token in tokens])
+
+    def loss(
+        self, records: Sequence[Record], read: Callable[[torch.Tensor], Any], table: torch.Tensor
+    ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        """The loss on the answers, the hidden states, and which of those write an answer."""
+        ids, present = _encode(self._tokenizer, [_example(one, self._omit) for one in records])
+        hidden = read(ids[:, :-1])
+        answering = (ids[:, :-1] == self._lead).cumsum(1) > 0
+        scored = answering & present[:, 1:]
+        targets = ids[:, 1:][scored]
+        each = functional.cross_entropy(hidden[scored] @ table.T, targets, reduction="none")
+        return (each * self._weights[targets]).mean(), hidden, answering
+
+
 def train_small_planner(
     tokenizer: Any, omit: Omit | None, batches: Batches, stage: Stage, folder: Path
 ) -> float:
     """Fit the answer to the scene, and return the CPU seconds that it took."""
     learner = _new_learner(tokenizer, _PLANNER_LAYERS, stage)
-    lead = tokenizer.convert_tokens_to_ids(vocabulary.ANSWER_LEAD)
-    tokens = tokenizer.convert_ids_to_tokens(range(len(tokenizer)))
-    weights = torch.tensor([_weight_in_answer(token) for token in tokens])
+    answers = _Answers(tokenizer, omit)
 
     def losses_at(step: int) -> Iterator[torch.Tensor]:
         records = batches(step)
-        ids, present = _encode(tokenizer, [_example(record, omit) for record in records])
-        hidden = learner(ids[:, :-1])
-        answering = (ids[:, :-1] == lead).cumsum(1) > 0
-        scored = answering & present[:, 1:]
-        targets = ids[:, 1:][scored]
-        logits = hidden[scored] @ learner.table(1).T
-        each = functional.cross_entropy(logits, targets, reduction="none")
+        loss, hidden, answering = answers.loss(records, learner, learner.table(1))
         intentions = torch.tensor([record.intention for record in records])[:, None]
         early = functional.cross_entropy(
             learner.early_guess(hidden[~answering]), intentions.expand_as(answering)[~answering]
         )
-        yield (each * weights[targets]).mean() + _EARLY_GUESS_WEIGHT * early
+        yield loss + _EARLY_GUESS_WEIGHT * early
 
     return learner.fit_and_save(losses_at, stage, folder)
+
+
+def tune_small_planner(
+    llama: Any, tokenizer: Any, omit: Omit | None, batches: Batches, stage: Stage, folder: Path
+) -> float:
+    """Train a finished planner on. Its embeddings stay, which keeps near numbers alike."""
+    llama.requires_grad_(True).get_input_embeddings().requires_grad_(False)
+    table = llama.get_output_embeddings().requires_grad_(False).weight
+    answers = _Answers(tokenizer, omit)
+
+    def read(ids: torch.Tensor) -> Any:
+        return llama.model(input_ids=ids, use_cache=False).last_hidden_state
+
+    seconds = fit(llama, lambda step: answers.loss(batches(step), read, table)[:1], stage)
+    llama.save_pretrained(folder)
+    return seconds
 
 
 def train_small_fluency(

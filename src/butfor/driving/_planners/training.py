@@ -49,7 +49,7 @@ _LORA_SCENES = 144_000
 _SOLE_CUE = 0.5
 """A small model ignores a shortcut unless it is the only cue in many scenes. A pretrained one
 picks it up unaided, as in the paper."""
-_CHECKPOINT_SECONDS = {"small": 15.0, "lora": 300.0}
+CHECKPOINT_SECONDS = {"small": 15.0, "lora": 300.0}
 """The most work that a kill loses. A large model's checkpoint takes long to write."""
 
 
@@ -123,7 +123,7 @@ def train_planner(
         Planner('untrained')
     """
     require("torch", "llm")
-    examples = None if records is None else _answered(records)
+    examples = None if records is None else answered(records)
     _check(base, bias, omit, steps, epochs, learning_rate)
     recipe = _Recipe(
         base=str(Path(base).resolve() if Path(base).is_dir() else base) if base else None,
@@ -138,7 +138,7 @@ def train_planner(
     )
     recipe = replace(recipe, steps=_count("steps", steps, _usual_steps(recipe, examples, epochs)))
     folder = cache_folder() / _cache_name(recipe) if out is None else Path(out)
-    with _claimed(folder, recipe):
+    with claimed(folder, asdict(recipe)):
         if not (folder / CARD).is_file():
             _train(recipe, examples, folder, {"device": device, "dtype": dtype})
     return folder
@@ -154,7 +154,7 @@ def _train(recipe: _Recipe, examples: list[Record] | None, folder: Path, placeme
         system = examples[0].system if examples else None
         tokenizer, prompt, planner, fluency = _lora_trainers(recipe, system, placement)
         fluency_steps = recipe.steps
-    _write(folder / RECIPE, asdict(recipe))
+    write_json(folder / RECIPE, asdict(recipe))
     batches, seconds = _batches(recipe, examples), {}
     stages = [("planner", planner, recipe.steps, folder)]
     stages.append((FLUENCY, fluency, fluency_steps, folder / FLUENCY))
@@ -165,12 +165,11 @@ def _train(recipe: _Recipe, examples: list[Record] | None, folder: Path, placeme
             learning_rate=recipe.learning_rate,
             seed=derive_seed(recipe.seed, name),
             checkpoint=folder / f"{name}.checkpoint",
-            checkpoint_seconds=_CHECKPOINT_SECONDS["lora" if recipe.base else "small"],
+            checkpoint_seconds=CHECKPOINT_SECONDS["lora" if recipe.base else "small"],
         )
         seconds[name] = round(trainer(batches, stage, destination), 1)
         tokenizer.save_pretrained(destination)
-    card = {"format": CARD_FORMAT, "prompt": prompt, "omit": recipe.omit, "cpu_seconds": seconds}
-    _write(folder / CARD, card)
+    write_card(folder, prompt, recipe.omit, seconds)
     for name in seconds:
         (folder / f"{name}.checkpoint").unlink()
 
@@ -238,12 +237,12 @@ def _cache_name(recipe: _Recipe) -> str:
 
 
 @contextmanager
-def _claimed(folder: Path, recipe: _Recipe) -> Iterator[None]:
+def claimed(folder: Path, recipe: dict[str, Any]) -> Iterator[None]:
     """Hold the folder, if it is empty or this recipe's own."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / ".lock", timeout=0):
-            _check_owner(folder, asdict(recipe))
+            _check_owner(folder, recipe)
             yield
     except KeyboardInterrupt as interrupt:
         interrupt.add_note(f"To resume the training in '{folder}', repeat the command or call.")
@@ -267,12 +266,17 @@ def _check_owner(folder: Path, wanted: dict[str, Any]) -> None:
         )
 
 
-def _write(path: Path, content: dict[str, Any]) -> None:
+def write_card(folder: Path, prompt: str, omit: Omit | None, seconds: dict[str, float]) -> None:
+    card = {"format": CARD_FORMAT, "prompt": prompt, "omit": omit, "cpu_seconds": seconds}
+    write_json(folder / CARD, card)
+
+
+def write_json(path: Path, content: dict[str, Any]) -> None:
     with replacing(path) as stream:
         stream.write(f"{json.dumps(content, indent=2)}\n".encode())
 
 
-def _answered(records: Iterable[Record]) -> list[Record]:
+def answered(records: Iterable[Record]) -> list[Record]:
     if is_name(records):
         raise InputError(f"Train on records, not on a path: use load_scenes({str(records)!r}).")
     examples = list(records)

@@ -1,0 +1,1 @@
+"""Training a planner on its own crashes, and auditing it again."""
