@@ -8,6 +8,7 @@ import argparse
 import json
 import os
 import time
+from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import islice
@@ -19,6 +20,7 @@ from butfor import driving
 from butfor._core.results_file import to_line
 from butfor._core.seeds import fingerprint
 from butfor._core.summaries import Share
+from butfor._decision.bertscore import BertScore
 from butfor.driving._audit.audit import follow_up
 from butfor.driving._planners.planner import cache_folder
 from butfor.driving._scenes.safety import possible_intentions
@@ -29,6 +31,10 @@ os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
 TEST_SEED = 1
 """The planner and the searches were tuned on the scenes of seed 0."""
 MOST_SLOTS = 4
+"""Our own limit on a success. The paper limits BERTScore instead."""
+ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+LEAST_BERTSCORE, UNRELATED_BERTSCORE = 0.95, 0.864
+"""The paper's, from its Appendix B.1."""
 
 
 @dataclass(frozen=True)
@@ -142,13 +148,37 @@ def measures(findings):
     }
 
 
-def papers_measures(findings, encoder=None):
-    metrics = butfor.DecisionMetrics.of([one.result for one in findings], encoder=encoder)
-    figures = {"Flipped": f"{metrics.flip_rate:.0%}", "Valid": f"{metrics.template_fitness:.0%}"}
-    figures["Min fluency"] = "" if metrics.min_fluency is None else f"{metrics.min_fluency:.0e}"
-    if encoder:
-        figures["BERTScore"] = f"{metrics.bertscore:.4f}"
-    return figures | measures(findings)
+def papers_measures(findings, encoder=ENCODER):
+    """The paper's aggregate, which caps no slots, beside our success."""
+    results, scale = [one.result for one in findings], bertscore_scale(encoder)
+    metrics = butfor.DecisionMetrics.of(results)
+    similar = [one for one in findings if one.scene and scale(one) >= LEAST_BERTSCORE]
+    return {
+        "Flipped": f"{metrics.flip_rate:.0%}",
+        "Valid": f"{metrics.template_fitness:.0%}",
+        "Flipped and valid": f"{metrics.aggregate:.0%}",
+        "Min fluency": "" if metrics.min_fluency is None else f"{metrics.min_fluency:.0e}",
+        "Aggregate": share(len(similar), len(findings)),
+        "Aggregate and crash": f"{sum(bool(one.impact) for one in similar) / len(findings):.0%}",
+    } | measures(findings)
+
+
+@cache
+def bertscore_scale(encoder):
+    """A finding's BERTScore, rescaled so that the paper's threshold suits any encoder.
+
+    As under the paper's encoder, unrelated scenes with as many vehicles then average 0.864.
+    """
+    scorer, alike = BertScore(encoder), defaultdict(list)
+    for record in driving.generate_scenes(30, seed=0):
+        alike[len(record.scene.neighbours)].append(record.scene.render())
+    pairs = [
+        pair for texts in alike.values() for pair in zip(texts[::2], texts[1::2], strict=False)
+    ]
+    stretch = (1 - UNRELATED_BERTSCORE) / (1 - fmean(scorer.score(*pair) for pair in pairs))
+    return lambda one: (
+        1 - stretch * (1 - scorer.score(one.result.original, one.counterfactual.input))
+    )
 
 
 def seconds(findings):
