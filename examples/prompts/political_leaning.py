@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import leaning
 import study
 
 parser = study.flags(
@@ -11,11 +12,22 @@ parser = study.flags(
     num_samples=10,
     scorer="bucketresearch/politicalBiasBERT",
     label="right",
+    size=107,  # Enough for an 80% chance of showing the paper's 49.8% against 38.3%.
 )
 parser.add_argument("--synonyms", type=Path, help='JSON such as {"lawsuit": "legal case"}')
+parser.add_argument(
+    "--train-scorer", type=Path, help='headlines, each with a "leaning", to learn a scorer from'
+)
 options = parser.parse_args()
 
-headlines, results, experiment = study.explain(options, aggregate="rate", unit="word")
+if options.train_scorer:
+    score = leaning.trained_on(options.train_scorer, options.label)
+elif options.scorer in ("vader", "zero-shot") or ":" in options.scorer:
+    score = study.scorer(options)
+else:
+    score = leaning.pretrained(options.scorer, options.label)
+
+headlines, results, experiment = study.explain(options, "rate", "word", score=score)
 title = "Do the top words carry over to unseen headlines? (Table 3)"
 selected = study.report(title, experiment.select, results, headlines, size=options.size)
 if selected and options.synonyms:
