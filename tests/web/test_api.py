@@ -154,6 +154,7 @@ def test_a_letter_about_changed_values_says_so(post):
         ("explain", {"row": ROW | {"income": [1]}}, "row.income"),
         ("explain", {"row": ROW | {"income": 10**400}}, "row.income"),
         ("explain", {"row": ROW | {"income": math.inf}}, "row.income"),
+        ("explain", {"row": ROW | {"home": "\ud800"}}, "row.home"),
         ("explain", {"row": ROW | {"dti": None}}, "row.dti"),
         ("explain", {"row": ROW, "count": 1000}, "count"),
         ("explain", {"row": ROW, "count": True}, "count"),

@@ -97,8 +97,8 @@ class LiveModel:
 
         Where the target is the opposite class, it is the opposite of what `start` gets.
         """
-        goal, problem = self.reference.goal, self._problem([row, start])
-        blocks = [problem.origins[: 1 + self.aims_at_opposite]]
+        goal, problem = self.reference.goal, self._problem([row, *[start] * self.aims_at_opposite])
+        blocks = [problem.origins]
         for position, values in sweeps.items():
             blocks.append(np.repeat(problem.origins[:1], len(values), axis=0))
             blocks[-1][:, position] = values

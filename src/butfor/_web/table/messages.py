@@ -1,5 +1,6 @@
 """What each route takes and gives. None of it can hold a path, a formula or a model's name."""
 
+import re
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator
@@ -16,6 +17,8 @@ def _cell(value: Any) -> Any:
         raise ValueError("a cell holds one number, text, true, false or null")
     if isinstance(value, str) and len(value) > _LONGEST_TEXT:
         raise ValueError(f"a cell holds at most {_LONGEST_TEXT:,} characters")
+    if isinstance(value, str) and re.search("[\ud800-\udfff]", value):
+        raise ValueError("this text holds half of a surrogate pair")
     if isinstance(value, int | float) and abs(value) >= _LARGEST:
         raise ValueError("this number is too large")
     return value

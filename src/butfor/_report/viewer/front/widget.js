@@ -51,7 +51,10 @@ function isDark(host) {
 /** @param {{ model: WidgetModel, el: HTMLElement }} view */
 export function render({ model, el }) {
   const [contents, ask, query] = [model.get("_contents"), asking(model), new URLSearchParams()];
-  const root = h("div", { class: "workbench widget", "data-lm-suppress-shortcuts": "true" });
+  const root = h("div", {
+    class: "workbench widget tex2jax_ignore mathjax_ignore",
+    "data-lm-suppress-shortcuts": "true",
+  });
   let leaving = new AbortController();
 
   /** @type {(number: number | null, text: string) => HTMLElement} */

@@ -13,10 +13,13 @@ function tidy(number) {
 /**
  * For a box, beside which the unit stands.
  * @param {NumberColumn} column
- * @param {number} value
+ * @param {number} given
  * @param {number} [digits]
  */
-export function written({ times, commas }, value, digits = 15) {
+export function written({ times, commas, unit }, given, digits = 15) {
+  // Single precision holds 0.1 as 0.100000001.
+  const round = unit < 1 ? Math.round(given / unit) * unit : given;
+  const value = Math.abs(round - given) < 2e-7 * Math.abs(given) ? round : given;
   const most = Math.min(21, Math.max(digits, `${Math.trunc(Math.abs(value * times))}`.length));
   return (value * times).toLocaleString("en", {
     useGrouping: commas,
