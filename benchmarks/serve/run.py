@@ -164,14 +164,15 @@ def waits(page, address, server):
         children = psutil.Process().children(recursive=True)
         pids = [server.pid, *(child.pid for child in children if "chrom" in child.name())]
         for _ in range(_MOVES):
-            used = cpu(pids)
+            used, served = cpu(pids), cpu(pids[:1])
             score = page.evaluate(_MOVE, [int(random.integers(100)), random.uniform(-0.1, 0.1)])
-            by_score = cpu(pids) - used
+            by_score = score, cpu(pids) - used, cpu(pids[:1]) - served
             advice = page.evaluate("advised")
             if page.locator(".advice .apply, .claim").count():  # Not one who is now accepted.
-                found.append((score, by_score, advice, cpu(pids) - used))
+                found.append((*by_score, advice, cpu(pids) - used, cpu(pids[:1]) - served))
             page.wait_for_selector(_SETTLED)
-    names = [f"To the {what}, {kind}" for what in ("score", "advice") for kind in ("wall", "CPU")]
+    kinds = ("wall", "CPU", "the server's CPU")
+    names = [f"To the {what}, {kind}" for what in ("score", "advice") for kind in kinds]
     for name, times in zip(names, np.transpose(found), strict=True):
         median, most = np.percentile(times, [50, 95])
         print(f"{name}: median {median:.0f} ms, 95% within {most:.0f} ms, of {len(times)} moves")

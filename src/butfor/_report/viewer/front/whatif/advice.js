@@ -56,12 +56,24 @@ export function adviceBody({ proof, words: { case: found } }, apply) {
   const verdict = isProved
     ? claim
     : "No answer was found, which does not prove that there is none.";
-  const nearest = miss && [h("b", {}, "Closest miss: "), ...marked(miss.instruction), ". "];
+  const nearest = miss &&
+    isNearer(found, miss) && [h("b", {}, "Closest miss: "), ...marked(miss.instruction), ". "];
   return [
     h("p", { class: "claim none" }, verdict),
     ...(isProved ? [basis] : [found.why, ...found.claims].map(quiet)),
     nearest && h("p", { class: "quiet" }, nearest, `${miss.effect}.`),
   ];
+}
+
+/**
+ * A miss that gains nothing would read as advice to make things worse.
+ * @param {Case} found
+ * @param {Answer} miss
+ */
+function isNearer({ scale, score }, miss) {
+  const [low, high] = scale?.goal ?? [1, 1];
+  const gap = (at = 0) => Math.max(low - at, at - high);
+  return miss.score?.text !== score?.text && gap(miss.score?.at) < gap(score?.at);
 }
 
 /** @param {string} text */
