@@ -49,7 +49,7 @@ def as_toml(rules: Constraints) -> str:
     head = toml.comment("Rules for butfor. Give this file as --rules, or to Constraints.load.")
     if functions:
         head += toml.comment(f"Left out, since they are Python functions: {', '.join(functions)}.")
-    stated = vars(rules) | {
+    stated: dict[str, Any] = vars(rules) | {
         "checks": [check for check in rules.checks if isinstance(check, str)],
         "derived": {name: text for name, text in rules.derived.items() if isinstance(text, str)},
         "ranges": {

@@ -1,6 +1,7 @@
 """The HTTP API of a table's live model."""
 
 import json
+from collections.abc import Callable
 from typing import Any
 
 from fastapi import APIRouter
@@ -18,6 +19,8 @@ from butfor._web.table.messages import (
     Score,
     ScoreRequest,
 )
+
+_Route = Callable[[Any], Response]
 
 _JSON = "application/json"
 _REFUSALS = {
@@ -66,7 +69,9 @@ def table_part(desk: Desk) -> Part:
     routes = APIRouter(responses=refusals)
     letter_type = "text/plain" if desk.letters.ending == ".txt" else "text/html"
 
-    def route(name: str, media: str = _JSON, schema: Any = None, **more: Any) -> Any:
+    def route(
+        name: str, media: str = _JSON, schema: Any = None, **more: Any
+    ) -> Callable[[_Route], object]:
         if "response_model" not in more:
             reply = {"content": {media: {"schema": schema or {"type": "string"}}}}
             more |= {"response_class": Response, "responses": {200: reply}}
