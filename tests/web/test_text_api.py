@@ -6,6 +6,7 @@ import time
 from contextlib import ExitStack
 
 import pytest
+from fastapi import FastAPI
 from fastapi.testclient import TestClient
 
 import butfor
@@ -274,3 +275,15 @@ def test_a_slow_job_blocks_no_other_and_their_number_is_limited(serve):
             assert [one.status_code for one in more[-2:]] == [202, 429]
 
     serve(test, *CRITIC, "--free")
+
+
+def test_an_explainer_of_ones_own_is_mounted_in_another_application():
+    explainer, app = butfor.DecisionExplainer(critic, ["good", "bad"]), FastAPI()
+    app.mount("/why", butfor.web_app(explainer, ["A dull film."], token="t", free=True, count=1))
+    client = TestClient(app, "http://localhost/why/api/", headers={"Authorization": "Bearer t"})
+    (answer,) = client.post("explain", json={"input": "1"}).json()["counterfactuals"]
+    assert answer["input"] == explainer.explain("A dull film.").counterfactuals[0].input
+    with pytest.raises(butfor.InputError, match="as a list"):
+        butfor.web_app(explainer, "A dull film.", token="t")
+    with pytest.raises(butfor.InputError, match="Did you mean 'count'"):
+        butfor.web_app(explainer, token="t", cont=1)

@@ -5,21 +5,25 @@ from typing import TYPE_CHECKING, Any
 
 from butfor._core.errors import InputError, check_choice, require
 from butfor._core.paths import StrPath
+from butfor._core.validation import validate
 
 if TYPE_CHECKING:
     from fastapi import FastAPI
 
+    from butfor import DecisionExplainer, PromptExplainer
     from butfor._tabular import TabularExplainer
+    from butfor._web.app import Part
     from butfor._web.table.desk import Desk
 
 
 def web_app(
-    explainer: "TabularExplainer",
+    explainer: "TabularExplainer | PromptExplainer | DecisionExplainer",
     rows: Any = None,
     *,
     token: str,
     hosts: Sequence[str] = (),
     template: StrPath | None = None,
+    free: bool = False,
     **options: Any,
 ) -> "FastAPI":
     """The page and the HTTP API of `butfor serve`, to run or to mount in your own application.
@@ -29,10 +33,13 @@ def web_app(
     Args:
         explainer: Its model answers each request, in several threads at once, and its rules
             always hold.
-        rows: A table of people to pick from on the page. Without it, they are typed in.
+        rows: A table of people to pick from on the page, or a list of prompts or texts. Without
+            it, they are typed in.
         token: What a request must send as `Authorization: Bearer TOKEN`.
         hosts: The names by which the application is reached, besides localhost.
         template: Your own Jinja template for letters, as a file or as text.
+        free: For prompts and decisions: the server or function costs nothing, so a request need
+            not agree to an estimate.
         **options: Those of `explain`, such as `prefer` and `time_limit`, as the requests' defaults.
 
     Returns:
@@ -55,13 +62,12 @@ def web_app(
     require("fastapi", "web")
     from butfor._web.app import create_app
     from butfor._web.guards import LOOPBACK, Access
-    from butfor._web.table.routes import table_part
 
     if not (isinstance(token, str) and token.strip() and token.isascii() and token.isprintable()):
         raise InputError("token must be printable ASCII, such as secrets.token_urlsafe().")
     names = [name.lower() for name in (*LOOPBACK, *([hosts] if isinstance(hosts, str) else hosts))]
-    desk = _desk(explainer, rows, template, options)
-    return create_app([table_part(desk)], Access(token.strip(), names))
+    part = _part(explainer, rows, template, free, options)
+    return create_app([part], Access(token.strip(), names))
 
 
 def widget(
@@ -102,6 +108,25 @@ def widget(
     from butfor._web.table.widget import WhatIf
 
     return WhatIf(_desk(explainer, rows, template, options))
+
+
+def _part(
+    explainer: Any, rows: Any, template: StrPath | None, free: bool, options: dict[str, Any]
+) -> "Part":
+    from butfor._tabular import TabularExplainer
+
+    if isinstance(explainer, TabularExplainer):
+        from butfor._web.table.routes import table_part
+
+        return table_part(_desk(explainer, rows, template, options))
+    from butfor._runs.live import live_explainer
+    from butfor._web.text.bench import Bench
+    from butfor._web.text.routes import text_part
+
+    if template is not None:
+        raise InputError("template is for a table's letters. Omit it.")
+    is_free = validate("free", free, bool)
+    return text_part(Bench(live_explainer(explainer, rows, options), is_free=is_free))
 
 
 def _desk(explainer: Any, rows: Any, template: StrPath | None, options: dict[str, Any]) -> "Desk":

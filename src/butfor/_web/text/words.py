@@ -11,7 +11,7 @@ from butfor._report.viewer.about import about
 from butfor._report.wording import STATUS, printable, shortened
 from butfor._web.text.inputs import Input
 from butfor._web.text.jobs import Job
-from butfor._web.text.messages import MOST_OUTPUTS, USUAL_OUTPUTS
+from butfor._web.text.messages import MOST_ANSWERS, MOST_OUTPUTS, USUAL_OUTPUTS
 
 _MOST_IN_A_LIST = 200
 
@@ -31,6 +31,7 @@ def contents(model: LiveText, inputs: int, notes: Sequence[str], asks: bool) -> 
         "hiding": _hiding(settings) if model.kind == "prompt" else "is deleted",
         "frame": _frame(settings),
         "mostSamples": model.most_samples,
+        "answers": [min(settings["count"], MOST_ANSWERS), MOST_ANSWERS],
         "outputs": [USUAL_OUTPUTS, MOST_OUTPUTS],
     }
 
@@ -53,8 +54,9 @@ def title(given: Input) -> str:
 
 
 def listed(given: Input, search: Job | None) -> dict[str, Any]:
-    """The end of an input, since the start is often the same in all."""
-    texts = [text for role, text in diffs.outline(given.content) if role != "tools"] or [""]
+    """It shows the user's last message, since the rest is often the same in all."""
+    spoken = [(role, text) for role, text in diffs.outline(given.content) if role != "tools"]
+    texts = [text for role, text in spoken if role == "user"] or [t for _, t in spoken] or [""]
     text = " / ".join(diffs.pair_in(given.content)) or texts[-1]
     status = search and (search.result.status if search.state == "done" else search.state)
     return {

@@ -36,8 +36,24 @@ export function draftOf(about, original, first, off, { changed, failed, signal }
     { id: "unit", change: guarded(divide) },
     about.units.map((name) => h("option", {}, name)),
   );
-  const unitField = h("span", { class: "row" }, h("label", { for: "unit" }, "by"), unit);
+  const unitField = h("span", { class: "row" }, h("label", { for: "unit" }, "A part is a"), unit);
   const reset = button("Undo all edits", () => open(original));
+
+  const whole = h(
+    "button",
+    { type: "button", class: "plain whole", hidden: true, click: unfold },
+    "Show it all",
+  );
+  // Without this, nothing would say that a long input goes on.
+  const sizes = new ResizeObserver(() => {
+    const passages = holder.firstElementChild;
+    whole.hidden = !passages || passages.scrollHeight <= passages.clientHeight + 4;
+  });
+
+  function unfold() {
+    holder.classList.add("unfolded");
+    /** @type {HTMLElement | null} */ (holder.querySelector("[tabindex='0'], textarea"))?.focus();
+  }
 
   const hasEdits = () => off.size + Object.keys(texts).length > 0;
 
@@ -108,6 +124,8 @@ export function draftOf(about, original, first, off, { changed, failed, signal }
   function draw() {
     const parts = isTyping ? undefined : switches(outline.passages, off, edited);
     fill(holder, parts?.node ?? boxes(outline.passages, texts, edited));
+    sizes.disconnect();
+    if (holder.firstElementChild) sizes.observe(holder.firstElementChild);
     for (const [at, mode] of modes.entries()) mode.ariaPressed = `${Boolean(at) === isTyping}`;
     unit.value = outline.unit;
     unitField.hidden = isTyping;
@@ -139,6 +157,7 @@ export function draftOf(about, original, first, off, { changed, failed, signal }
     h("div", { class: "row" }, h("span", { class: "modes" }, modes), unitField),
     hint,
     holder,
+    whole,
     frame.length > 0 && h("details", {}, h("summary", {}, "The fixed text around it"), ...frame),
     h("div", { class: "row spread" }, state, reset, button("Download", download)),
   );

@@ -19,6 +19,7 @@ interface TextContents {
   /** What the model reads around every input. */
   frame: [role: string, text: string][];
   mostSamples: number;
+  answers: [usual: number, most: number];
   outputs: [usual: number, most: number];
 }
 

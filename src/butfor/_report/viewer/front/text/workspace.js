@@ -116,6 +116,7 @@ export async function workspace(about, id, query, signal) {
       node.firstChild?.after(h("p", { class: "quiet" }, "This search was of an edited version."));
     }
     fill(findings, node);
+    outcome.before(findings);
     show(0);
     return `The search has ended: ${found.case.statusText}.`;
   }
@@ -128,8 +129,9 @@ export async function workspace(about, id, query, signal) {
     /** @type {BeforeAndAfter} */
     const view = await ask(`jobs/${job.id}/words`, undefined, signal);
     compare(view, `From your run: ${spending(job)}.`, mark);
+    outcome.after(findings);
     const { lead = "", verdict } = view.sides.at(-1) ?? {};
-    return `${view.sides.length > 1 ? "After your edit: " : ""}${lead}${verdict ? ` (${verdict[0]})` : ""}`;
+    return `${view.sides.length > 1 ? "After your edit: " : ""}${lead}${verdict ? ` Verdict: ${verdict[0]}.` : ""}`;
   }
 
   /**
@@ -168,8 +170,8 @@ export async function workspace(about, id, query, signal) {
 
   /** @param {JobAction} action */
   async function start(action) {
-    const field = action === "search" ? budget : outputs;
-    if (!field.box.checkValidity()) {
+    const field = [outputs, answers, budget].find(({ box }) => !box.checkValidity());
+    if (field) {
       options.open = true;
       field.box.reportValidity();
       return;
@@ -178,7 +180,11 @@ export async function workspace(about, id, query, signal) {
     const made = await draft.made();
     const asked =
       action === "search"
-        ? { max_samples: budget.box.valueAsNumber, target: target.value || undefined }
+        ? {
+            count: answers.box.valueAsNumber,
+            max_samples: budget.box.valueAsNumber,
+            target: target.value || undefined,
+          }
         : { beside: original.id, samples: outputs.box.valueAsNumber, seed: runs++ };
     const job = await begin(slot, action, { input: made.id, ...asked }, about.asksFirst, signal);
     if (!job) {
@@ -206,6 +212,7 @@ export async function workspace(about, id, query, signal) {
   }
 
   const outputs = numberField("Outputs in a run", ...about.outputs);
+  const answers = numberField("Most answers", ...about.answers);
   const budget = numberField("Most samples in a search", about.mostSamples, about.mostSamples);
   const labels = about.labels.map((label) =>
     h("option", { value: label, selected: label === about.target }, label),
@@ -220,6 +227,7 @@ export async function workspace(about, id, query, signal) {
       "div",
       { class: "knobs" },
       isPrompt ? outputs.node : h("label", {}, "Label to reach", target),
+      answers.node,
       budget.node,
     ),
   );
