@@ -3,6 +3,7 @@
 import json
 import threading
 import time
+from concurrent.futures import wait
 from contextlib import ExitStack
 
 import pytest
@@ -13,7 +14,7 @@ import butfor
 from butfor._cli import serve_text
 from butfor._web.app import create_app
 from butfor._web.guards import Access
-from butfor._web.text.jobs import MOST_UNFINISHED
+from butfor._web.text.jobs import MOST_UNFINISHED, Job, Jobs
 from tests.models.fake_server import error, reply
 from tests.web.support import REQUESTS, Bot, write_requests
 
@@ -171,9 +172,10 @@ def test_a_trial_pays_for_the_original_once_and_claims_only_what_its_interval_sh
         assert verdicts(2) == (["unclear: draw more outputs"] * 2, 4)
         assert verdicts(40) == (["misses the goal", "meets the goal"], 80)
         assert verdicts(40)[1] == 40
-        said = [{"content": "fine"}] * 31 + [{"content": None, "refusal": "No."}]
-        bot.behave = lambda body: reply([{"message": one} for one in said[-body["n"] :]])
-        assert verdicts(40)[0][1] == "unclear: some outputs were not scored"
+        fine = {"message": {"content": "fine"}}
+        for last in ({"message": {"refusal": "No."}}, fine | {"finish_reason": "length"}):
+            bot.behave = lambda body, last=last: reply([fine] * (body["n"] - 1) + [last])
+            assert verdicts(40)[0][1] == "unclear: some outputs were not scored"
 
     serve(test, *hosted, "--free")
 
@@ -243,6 +245,37 @@ def test_every_described_route_needs_the_token(serve):
                 assert asked.status_code == 401
 
     serve(test, *CRITIC)
+
+
+def test_a_hosted_decider_and_a_hosted_judge_wait_for_agreement_and_are_counted(serve, bot):
+    def test(client):
+        asked = {"text": "A film.", "samples": 1}
+        assert client.post("trials", json=asked).status_code == 402
+        estimates.append(client.post("trials/estimate", json=asked).json())
+        assert bot.bodies == []
+        job = ended(client, client.post("trials", json=asked | {"agree_to": estimates[-1]["most"]}))
+        assert job["state"] == "done" and job["spent"]["requests"] == len(bot.bodies)
+        assert len(bot.bodies) == 1 + len(estimates[-1]["notes"])
+        bot.bodies.clear()
+
+    bot.behave = lambda body: reply([{"message": {"content": "good. Score: 3"}}])
+    model, estimates = ("--model", "m", "--base-url", bot.url), []
+    serve(test, "decision", *model, "--labels", "good,bad")
+    serve(test, "prompt", *model, "--scorer", "judge:It is rude.")
+    assert "judge" in estimates[1]["notes"][0]
+
+
+def test_jobs_on_a_local_model_take_turns_and_one_cancelled_in_line_never_starts():
+    jobs, gate, ran = Jobs(in_turn=True), threading.Event(), []
+    first = jobs.start(Job("trial", "1", 1), gate.wait)
+    until(lambda: first.state == "running")
+    second, third = (jobs.start(Job("trial", n, 1), lambda n=n: ran.append(n)) for n in "23")
+    jobs.cancel(second)
+    time.sleep(0.05)
+    assert third.state == "waiting"
+    gate.set()
+    wait([second.over, third.over], 20)
+    assert (ran, second.state, third.state) == (["3"], "cancelled", "done")
 
 
 def test_a_function_may_cost_money_and_a_decisions_parts_are_deleted(serve):

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import signal
 import sys
 import threading
 import webbrowser
@@ -60,5 +61,7 @@ def run_server(options: ServerOptions, prepare: Callable[[], Sequence["Part"]]) 
         if options.open:
             # A browser that runs in the terminal returns only when it is closed.
             threading.Thread(target=webbrowser.open, args=[with_token], daemon=True).start()
+        # As on Ctrl-C, so that a command removes its temporary files.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
         with suppress(KeyboardInterrupt):
             serve(app, listener)

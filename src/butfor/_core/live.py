@@ -32,6 +32,8 @@ class Trial:
     probabilities: dict[str, float] | None = None
     reasoning: str | None = None
     notes: tuple[str, ...] = ()
+    drawn: Any = None
+    """The explainer's own record of the samples, for when the trial is used again."""
 
 
 class Inputs(NamedTuple):
@@ -70,6 +72,9 @@ class LiveText(Protocol):
     def trials_cost(self, inputs: Inputs, samples: int) -> Cost: ...
 
     def trials(self, inputs: Inputs, samples: int, seed: int) -> list[Trial]: ...
+
+    def check_search(self, given: Any, options: Mapping[str, Any]) -> None:
+        """Raise `InputError` if it cannot be searched, as where it does not fit the template."""
 
     def search_cost(self, given: Any, options: Mapping[str, Any]) -> Cost: ...
 

@@ -28,13 +28,12 @@ class LiveDecision:
         self._explainer, self._model, self._given = explainer, explainer._model, dict(options)
         asked = signature(explainer.explain).bind("", **options)
         asked.apply_defaults()
-        arguments = explainer._checked(*list(asked.arguments.values())[1:])
+        arguments = self._arguments = explainer._checked(*list(asked.arguments.values())[1:])
         self.settings, self.labels = explainer._settings(arguments), self._model.task.names
         own: Place = "function" if self._model.is_opaque else "local"
         own = "server" if isinstance(self._model, HostedModel) else own
         rewriter = arguments.rewriting and arguments.rewriting.rewriter.settings
         self.places = frozenset([own, *places_in(rewriter)])
-        self._is_natural = arguments.rewriting is not None
         self.most_samples = arguments.max_samples or explainer._usual_samples
         with self._model.open(Budget(0)):
             pass  # It loads a local model, or says why it cannot.
@@ -101,11 +100,15 @@ class LiveDecision:
             notes=tuple(notes),
         )
 
+    def check_search(self, given: Any, options: Mapping[str, Any]) -> None:
+        self._explainer._form(self._arguments, given)
+
     def search_cost(self, given: Any, options: Mapping[str, Any]) -> Cost:
         chosen = {**self._given, **options}
         asked = {k: chosen[k] for k in ("max_samples", "count", "editable") if k in chosen}
         cost = self._explainer.most_cost(given, **asked)
-        likely = None if self._is_natural else cost.likely  # The estimate is of the other search.
+        # The estimate is of the search for the smallest edit.
+        likely = None if self._arguments.rewriting else cost.likely
         return Cost(cost.samples, cost.input_tokens, cost.output_tokens, likely)
 
     def search(self, given: Any, options: Mapping[str, Any]) -> Result:

@@ -16,7 +16,7 @@ from butfor._models.generator import FunctionBackend
 from butfor._models.local.generator import LocalBackend
 from butfor._prompt.explainer import PromptExplainer, _Case, _RunOptions
 from butfor._prompt.results import shown_output
-from butfor._prompt.sampling.cures import without_false_cures
+from butfor._prompt.sampling.cures import cuts_may_hide, without_false_cures
 from butfor._prompt.sampling.sampler import Sample, open_sampler, scores_of
 from butfor._prompt.statistics.scale import Scale
 from butfor._prompt.text.masking import Masker
@@ -113,7 +113,9 @@ class LivePrompt:
         ):
             drawn = sampler.draw([(prompt, samples) for prompt in prompts])
         if inputs.after is not None:
-            drawn[-1] = without_false_cures(drawn[-1], criterion)
+            original = inputs.known.drawn if inputs.known else drawn[0]
+            hide = cuts_may_hide(original, drawn[-1], criterion)
+            drawn[-1] = without_false_cures(drawn[-1], criterion, hide)
         return [*filter(None, [inputs.known]), *map(self._trial, prompts, drawn)]
 
     def _trial(self, prompt: Any, samples: list[Sample]) -> Trial:
@@ -133,12 +135,14 @@ class LivePrompt:
             outputs=tuple(outputs),
             unscored=len(samples) - len(scores),
         )
-        return Trial(evidence, notes=tuple(notes))
+        return Trial(evidence, notes=tuple(notes), drawn=samples)
+
+    def check_search(self, given: Any, options: Mapping[str, Any]) -> None:
+        self._explainer._prepare(given, options.get("baseline"))
 
     def search_cost(self, given: Any, options: Mapping[str, Any]) -> Cost:
         chosen = {k: v for k, v in {**self._given, **options}.items() if k in _ESTIMATED}
         if isinstance(self._generator, LocalBackend):
-            self._explainer._prepare(given, chosen.get("baseline"))
             return Cost(chosen.get("max_samples", self.most_samples), 0, 0)
         return self._explainer.most_cost(given, **chosen)
 

@@ -37,11 +37,13 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Plan:
-    """Work that has been checked and priced, and has not begun."""
+    """Work that has been checked, and has not begun."""
 
     action: str
     input: Input
-    cost: Cost
+    most_samples: int
+    cost: Callable[[], Cost]
+    """For a search it takes a rehearsal, which a model that costs nothing is spared."""
     work: Callable[[], Any]
 
 
@@ -121,13 +123,14 @@ class Bench:
             with _blaming("target"):
                 check_choice("target", request.target, [*model.labels, "opposite"])
         with _blaming(_source(request)):
-            cost = model.search_cost(given.content, options)
+            model.check_search(given.content, options)
 
         def work() -> Result:
             result = model.search(given.content, options)
             return replace(result, notes=(*result.notes, *self.notes))
 
-        return Plan("search", given, cost, work)
+        most = request.max_samples or model.most_samples
+        return Plan("search", given, most, lambda: model.search_cost(given.content, options), work)
 
     def trial(self, request: TrialRequest) -> Plan:
         inputs, samples, model = [self.input(request)], request.samples, self.model
@@ -143,7 +146,7 @@ class Bench:
             trials = model.trials(compared, samples, request.seed or 0)
             return Comparison(inputs, trials, samples, reuses=known is not None)
 
-        return Plan("trial", inputs[-1], cost, work)
+        return Plan("trial", inputs[-1], cost.samples, lambda: cost, work)
 
     def _latest_trial(self, given: Input, samples: int) -> Trial | None:
         done = (job.result for job in self.jobs.all() if isinstance(job.result, Comparison))
@@ -151,20 +154,22 @@ class Bench:
         return next((one.trials[0] for one in alike), None)
 
     def estimate(self, plan: Plan) -> dict[str, Any]:
+        cost = plan.cost()
         return {
-            "most": _amount(plan.cost),
-            "likely": plan.cost.likely and _amount(plan.cost.likely),
+            "most": _amount(cost),
+            "likely": cost.likely and _amount(cost.likely),
             "needs_agreement": self.asks_first,
             "notes": list(words.uncounted(self.model, is_search=plan.action == "search")),
         }
 
     def start(self, plan: Plan, request: SearchRequest | TrialRequest) -> Job:
         """The one way to a model's call."""
-        most, agreed = _amount(plan.cost), request.agree_to
-        if self.asks_first if agreed is None else any(getattr(agreed, n) < most[n] for n in most):
-            way_out = f'To agree, send "agree_to": {json.dumps(most)}.'
-            raise RefusalError(402, "agree_to", f"Nothing was spent. {way_out}")
-        return self.jobs.start(Job(plan.action, plan.input.id, plan.cost.samples), plan.work)
+        if (agreed := request.agree_to) or self.asks_first:
+            most = _amount(plan.cost())
+            if not agreed or any(getattr(agreed, name) < most[name] for name in most):
+                way_out = f'To agree, send "agree_to": {json.dumps(most)}.'
+                raise RefusalError(402, "agree_to", f"Nothing was spent. {way_out}")
+        return self.jobs.start(Job(plan.action, plan.input.id, plan.most_samples), plan.work)
 
     def report(self, job: Job) -> dict[str, Any]:
         state, replies = job.state, list(job.replies)
@@ -184,7 +189,8 @@ class Bench:
 def _plain(result: Result | Comparison) -> Any:
     if isinstance(result, Result):
         return json.loads(to_line(result))
-    return dict(zip(("before", "after"), map(encode, result.trials), strict=False))
+    trials = (encode(replace(trial, drawn=None)) for trial in result.trials)
+    return dict(zip(("before", "after"), trials, strict=False))
 
 
 def _amount(cost: Cost) -> dict[str, int]:
