@@ -102,6 +102,7 @@ def test_from_a_list_of_requests_to_a_cause_and_a_fix(visit, prompts, bot, axe_s
     press(page, "Edit the text")
     page.get_by_label("message 1 (system)").fill("You work for Acme.\nBe quick and warm.")
     before, after = sides(agreed(page, "Run"))
+    assert "of the original, and not" in card(page, "What the search found").inner_text()
     assert "misses the goal" in before and "meets the goal" in after
     check()
     with page.expect_download() as download:

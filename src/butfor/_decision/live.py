@@ -29,7 +29,8 @@ class LiveDecision:
         asked = signature(explainer.explain).bind("", **options)
         asked.apply_defaults()
         arguments = self._arguments = explainer._checked(*list(asked.arguments.values())[1:])
-        self.settings, self.labels = explainer._settings(arguments), self._model.task.names
+        self.settings = explainer._settings(arguments)
+        self.labels: Sequence[str] = self._model.task.names
         own: Place = "function" if self._model.is_opaque else "local"
         own = "server" if isinstance(self._model, HostedModel) else own
         rewriter = arguments.rewriting and arguments.rewriting.rewriter.settings

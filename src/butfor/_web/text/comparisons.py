@@ -70,7 +70,7 @@ def _sampled(settings: dict[str, Any], trials: Sequence[Trial]) -> tuple[list[An
     base = replace(base, settings=settings)
     marks = tuple(Counterfactual("", (), score) for score in scores)
     scale = scale_of(replace(base, score=next(iter(scores), None), counterfactuals=marks))
-    sides = []
+    sides = list[dict[str, Any]]()
     for own, other in zip(evidence, reversed(evidence), strict=True):
         result = replace(base, score=own.estimate, evidence=own)
         nothing = f"None of its {own.unscored:,} outputs could be scored."

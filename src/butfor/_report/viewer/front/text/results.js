@@ -5,6 +5,8 @@ import { gauge, histogram } from "../parts/charts.js";
 import { badge, card, marked, notes } from "../parts/labels.js";
 
 const FIRST_OUTPUTS = 5;
+/** Characters. A longer edit would push the outputs out of sight. */
+const LONGEST_OPEN = 700;
 
 /**
  * @param {Findings} found
@@ -76,7 +78,7 @@ export function comparisonCard({ sides, scale, notes: shared }, origin) {
         h("h3", {}, isPair ? ["Before", "After"][at] : "As it is"),
         side.verdict && h("span", { class: `badge ${side.verdict[1]}` }, side.verdict[0]),
       ),
-      h("div", {}, side.edit?.length ? h("p", { class: "text" }, marked(side.edit)) : null),
+      h("div", {}, edit(side.edit ?? [])),
       h("div", {}, h("p", {}, side.lead), scale && side.score && gauge(scale, side.score)),
       h("div", {}, chances(side.chances), side.samples && histogram(side.samples)),
       h(
@@ -98,6 +100,13 @@ export function comparisonCard({ sides, scale, notes: shared }, origin) {
     h("p", { class: "quiet" }, [origin, ...shared, reading].filter(Boolean).join(" ")),
     h("div", { class: "sides" }, columns),
   );
+}
+
+/** @param {Piece[]} pieces */
+function edit(pieces) {
+  const length = pieces.reduce((sum, [text]) => sum + text.length, 0);
+  const text = length > 0 && h("p", { class: "text" }, marked(pieces));
+  return length > LONGEST_OPEN ? h("details", {}, h("summary", {}, "What differs"), text) : text;
 }
 
 /** @param {TriedSide["chances"]} all */

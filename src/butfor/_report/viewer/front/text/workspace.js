@@ -46,6 +46,9 @@ export async function workspace(about, id, query, signal) {
   );
   /** The draft's mark when the comparison on the screen was run. */
   let ranAs = "";
+  /** The input of the search on the screen, and what is said once the draft is another. */
+  let searched = "";
+  const elsewhere = h("p", { class: "quiet" });
   let [isBusy, runs] = [false, Math.floor(Math.random() * 1e9)];
 
   /** @param {Error} error */
@@ -69,6 +72,7 @@ export async function workspace(about, id, query, signal) {
     const kept = Object.entries(state).filter(([, value]) => value);
     replaceRoute(href(["inputs", id], new URLSearchParams(/** @type {string[][]} */ (kept))));
     stale.hidden = !ranAs || ranAs === draft.mark();
+    elsewhere.hidden = searched === place.id;
     alarm.textContent = "";
   }
 
@@ -112,9 +116,11 @@ export async function workspace(about, id, query, signal) {
       use: (at) => draft.open(found.inputs[at] ?? "").then(() => goTo(draft.node), failed),
       download: () => download().catch(failed),
     });
-    if (job.input !== original.id) {
-      node.firstChild?.after(h("p", { class: "quiet" }, "This search was of an edited version."));
-    }
+    searched = job.input;
+    const what = searched === original.id ? "the original" : "another edit";
+    elsewhere.textContent = `This search was of ${what}, and not of the text as it stands.`;
+    elsewhere.hidden = searched === draft.place().id;
+    node.firstChild?.after(elsewhere);
     fill(findings, node);
     outcome.before(findings);
     show(0);
