@@ -116,6 +116,7 @@ class TreeRetraining:
         variance = family.floor**2 + noise * (family.from_rows + family.from_seeds / trees)
         scatter: Floats = self.unit * np.sqrt(variance)
         sums = sums[:, -1 - forest.trees.leaves.shape[1] : -1] + forest.offset
+        lead: Floats
         if isinstance(goal, ClassGoal) and forest.link in ("share", "logistic"):
             cut = min(goal.threshold or 0.5, 1 - 1e-6)
             if forest.link == "share":
@@ -125,7 +126,7 @@ class TreeRetraining:
         else:
             outputs = linked(forest.link, sums)
             lead = goal.lead(outputs, self.wanted, log_odds=forest.link == "softmax")
-            scatter = np.asarray(scatter * outputs[:, 0]) if forest.link == "exp" else scatter
+            scatter = scatter * outputs[:, 0] if forest.link == "exp" else scatter
         if family.luck:
             lead = lead - family.luck / trees * self.unit * np.sqrt(noise)
         return Outlook(lead / self.usual, scatter / self.usual)
