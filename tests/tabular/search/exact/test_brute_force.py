@@ -14,3 +14,7 @@ def test_proofs_and_regions_agree_with_brute_force(first):
     for seed in (first, first + len(MODELS)):
         assert disagreements(seed, 4, tally) == []
     assert tally["optimal"] + tally["impossible"]
+
+
+def test_an_answer_that_all_but_ties_with_the_cut_off_is_still_proved():
+    assert disagreements(1381, 10) == []
