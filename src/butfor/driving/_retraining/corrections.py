@@ -94,4 +94,4 @@ def _edited_alike(
             end = number.highest if start > number.to_steps(change.before) else number.lowest
             slots[name] = number.from_steps(round(start + (end - start) * random.random() ** 2))
     edit = form.edit(slots)
-    return edit and edited_scene(scene, form.changes(edit))
+    return edited_scene(scene, form.changes(edit)) if edit else None

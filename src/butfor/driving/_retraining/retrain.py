@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -133,7 +132,10 @@ def retrain(
 
     folder, random = Path(out), Random(derive_seed(seed, "retraining"))
     training, held_out = _split(answered(records), test, random)
-    audited = partial(audit, limit=limit, coherent=coherent, seed=seed, **options)
+
+    def audited(model: Planner, scenes: list[Record], out: Path) -> Audit:
+        return audit(model, scenes, limit=limit, coherent=coherent, seed=seed, out=out, **options)
+
     learnt = audited(planner, training, out=folder / "learnt")
     corrected = _corrected(planner, learnt, training, steps * _CORRECTED, coherent, random)
     # A driver's own collision would teach the opposite.
