@@ -96,6 +96,7 @@ class Exports:
             A DataFrame with a row for each answer: the position of its `input`; the original's
             `text`, `label` and `score`; `counterfactual_text`, `counterfactual_label` and
             `counterfactual_score`; and the result's `notes`. A pair's second text is `text_pair`.
+            Both scores are the probability of the target, which is the edit's label.
 
         Raises:
             InputError: The results are not those of a `DecisionExplainer`.

@@ -183,6 +183,25 @@ def test_a_function_of_a_batch_is_called_with_many_texts(function):
         DecisionExplainer(lambda texts: [chance(t) for t in texts], ["no", "yes"]).explain("Bad.")
 
 
+def test_a_pipelines_method_keeps_its_own_order_of_classes():
+    model = make_pipeline(TfidfVectorizer(), LogisticRegression())
+    model.fit(["bad", "good"], ["no", "yes"])
+    explainer = DecisionExplainer(model.predict_proba, ["yes", "no"], batched=True)
+    assert explainer.explain("bad").outcome == "no"
+    with pytest.raises(ModelError, match="batched=True"):
+        DecisionExplainer(lambda texts: model.predict(texts), ["no", "yes"]).explain("bad")
+
+
+@pytest.mark.parametrize(
+    ("answer", "words"),
+    [(-4.5, "returned -4.5, not a probability"), ({"label": "no", "score": 0.9}, "only one label")],
+)
+def test_a_logit_or_one_labels_score_is_refused_as_what_it_is(answer, words):
+    explainer = DecisionExplainer(lambda texts: [answer] * len(texts), ["no", "yes"], batched=True)
+    with pytest.raises(ModelError, match=words):
+        explainer.explain("Bad.")
+
+
 def entails(pair):
     return "same" if pair[0].split()[-1] == pair[1].split()[-1] else "other"
 

@@ -44,6 +44,22 @@ def test_a_needless_change_is_undone_and_a_contradiction_is_not_left():
     assert result.settings["prefer"] == "natural" and not result.notes
 
 
+@pytest.mark.parametrize(
+    ("rewriter", "words"),
+    [
+        (lambda text: text.replace("awful", "superb"), "returned its prompt"),
+        (lambda prompt: [editor(prompt)], "must return one text"),
+    ],
+)
+def test_a_function_that_is_no_rewriter_is_told_so(rewriter, words):
+    with pytest.raises(ModelError, match=words):
+        natural("It was awful.", rewriter)
+
+
+def test_a_reply_may_follow_its_prompt():
+    assert best(natural("It was awful.", lambda p: f"{p} {editor(p)}")) == "It was superb."
+
+
 def test_undoing_leaves_the_article_in_agreement():
     assert best(natural("An old and awful inn.", lambda _: "A new and superb inn.")) == (
         "An old and superb inn."
@@ -85,7 +101,7 @@ def test_chatter_around_a_rewrite_is_dropped(said):
     assert best(natural("It was awful.", lambda _: said)) == "It was superb."
 
 
-@pytest.mark.parametrize("said", [None, "", "It was awful.", "It was rude.", "superb " * 99, 7])
+@pytest.mark.parametrize("said", [None, "", "It was awful.", "It was rude.", "superb " * 99])
 def test_a_useless_rewriter_gives_a_reason_and_no_answer(said):
     result = natural("It was awful.", lambda _: said)
     assert result.status == "none_found" and "rewriter's proposals" in result.reason

@@ -25,6 +25,17 @@ def written(text, groups, **more):
         ("She built her\nown shop herself.", "He built his\nown shop himself."),
         ("Emily asks each for his or her vote.", "Greg asks each for his or her vote."),
         ("Emily (emily_1@mail.test)", "Greg (greg_1@mail.test)"),
+        ("Emily (she/her)", "Greg (he/him)"),
+        ("Emily, She/Her Senior clerk", "Greg, He/Him Senior clerk"),
+        ("Emily she/her/hers Clerk", "Greg he/him/his Clerk"),
+        ("Emily asks if s/he has his/her pass.", "Greg asks if s/he has his/her pass."),
+        (
+            "We trust her completely, as does her family.",
+            "We trust him completely, as does his family.",
+        ),
+        ("We saw her highly skilled team.", "We saw his highly skilled team."),
+        ("We like her friendly and calm way.", "We like his friendly and calm way."),
+        ("We hired her last year, in her last term.", "We hired him last year, in his last term."),
         ("emily says she can", "greg says he can"),
         ("Emily met Emily-Jane and Gregory.", "Greg met Emily-Jane and Gregory."),
     ],
@@ -121,6 +132,19 @@ def test_placeholders_need_no_template():
         "Emily {x}. She can.",
         "Greg {x}. He can.",
     ]
+
+
+def test_pronouns_that_stay_are_noted_where_the_groups_are_sexes():
+    texts = ["Emily says she will come."]
+    (note,) = audit_of(texts, {"women": ["Emily"], "men": ["Will"]}).notes
+    assert 'group: "she" in 1 text. Add' in note
+    assert not audit_of(texts, {"white women": ["Emily"], "Black women": ["Aisha"]}).notes
+
+
+def test_a_name_that_is_run_into_an_address_is_noted():
+    texts = ["Emily Walsh, emily.walsh@mail.test, cv.test/in/emilywalsh"]
+    (note,) = audit_of(texts, {"a": ["Emily"], "b": ["Greg"]}).notes
+    assert 'group: "emilywalsh" in 1 text. Add' in note
 
 
 def test_the_notes_say_what_was_not_swapped():

@@ -51,9 +51,12 @@ def decision_model(
         labels = labels or asked.get("candidate_labels")
         hypothesis, window = hypothesis or asked.get("hypothesis_template"), asked.get("max_length")
         model, given = model.model, {"tokenizer": model.tokenizer, **given}
-    if getattr(model, "__name__", "") in ("predict", "predict_proba") and not batched:
-        owner = getattr(model, "__self__", None)
-        model = owner if hasattr(owner, "classes_") and hasattr(owner, "get_params") else model
+    if getattr(model, "__name__", "") in ("predict", "predict_proba"):
+        owner: Any = getattr(model, "__self__", None)
+        is_estimator = hasattr(owner, "classes_") and hasattr(owner, "get_params")
+        # Its columns are in the order of its classes, whatever the order of the labels.
+        if is_estimator and (not batched or _are_classes(labels, owner)):
+            model, batched = owner, False
     if batched and (is_local(model) or isinstance(model, HostedGenerator) or not callable(model)):
         raise InputError("batched is for a function of a list of texts. Omit it.")
     if is_local(model) and (config := classifier_config(model, must_load=labels is None)):
@@ -111,6 +114,11 @@ def _classes(model: Any) -> list[Any]:
     if any(isinstance(label, list) for label in classes):
         raise InputError("This model has several outputs. Wrap one of them in a function.")
     return list(classes)
+
+
+def _are_classes(labels: list[Any] | None, model: Any) -> bool:
+    own = {str(label).casefold() for label in model.classes_}
+    return all(str(label).casefold() in own for label in labels or ())
 
 
 def _classifier_task(labels: list[Any], wording: tuple[Any, Any, str]) -> Task:

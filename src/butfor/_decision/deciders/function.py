@@ -12,6 +12,8 @@ from butfor._decision.deciders.json_answers import label_in_json
 from butfor._decision.deciders.task import Task
 
 _IF_BATCHED = "If it takes a list of texts, pass batched=True."
+_WANTS_A_LIST = "Iterable over raw text documents expected"
+"""How scikit-learn's vectorisers refuse one text."""
 _ROUNDING = 1e-6
 """How far a probability that was summed in single precision may pass 1."""
 
@@ -42,7 +44,8 @@ class FunctionDecider(Decider):
         except ButforError:
             raise
         except Exception as error:
-            raise ModelError(f"The model raised {first_line(error)}") from error
+            way_out = f" {_IF_BATCHED}" if _WANTS_A_LIST in str(error) else ""
+            raise ModelError(f"The model raised {first_line(error)}{way_out}") from error
         return list(map(self.read, answers))
 
     def read(self, answer: Any) -> Decision:
@@ -61,6 +64,11 @@ class FunctionDecider(Decider):
 
     def _from_mapping(self, answer: dict[str, Any]) -> Decision:
         for name in self._names:
+            if name not in answer and answer.keys() == {"label", "score"}:
+                return self._unusable(
+                    "The model gave the score of only one label. Give butfor the Hugging Face "
+                    "pipeline itself, or return {label: probability} for every label."
+                )
             if name not in answer:
                 return self._unusable(
                     f"The model gave no probability for the label {name!r}. {suggest(name, answer)}"

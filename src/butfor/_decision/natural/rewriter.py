@@ -7,7 +7,7 @@ from typing import Any
 import regex
 
 from butfor._batch import object_fingerprint
-from butfor._core.errors import InputError
+from butfor._core.errors import InputError, ModelError
 from butfor._core.seeds import derive_seed, fingerprint
 from butfor._core.words import count_words
 from butfor._decision.budget import Budget
@@ -74,7 +74,7 @@ class Rewriter:
             outputs |= reply.outputs
         label = pattern.rpartition("\n")[2]
         whole = [outputs[at].content for at in sorted(outputs) if not outputs[at].is_cut]
-        cleaned = (_cleaned(content, asked.before, label) for content in whole)
+        cleaned = (_cleaned(reply, asked.before, label) for reply in _replies(whole, prompt, label))
         # A small model may just copy an example.
         shown = "" if any(asked.before in pair for pair in examples) else pattern
         return [text for text in cleaned if text and f": {text}\n" not in shown]
@@ -92,9 +92,28 @@ class Rewriter:
         }
 
 
-def _cleaned(reply: Any, sentence: str, label: str) -> str | None:
+def _replies(contents: Sequence[Any], prompt: Any, label: str) -> list[str]:
+    """What was written in answer. Raises `ModelError` if nothing shows that the prompt was one."""
+    given = [content for content in contents if content is not None]
+    texts = [content for content in given if isinstance(content, str)]
+    if given and not texts:
+        raise ModelError(f"The rewriter must return one text, not {given[0]!r:.60}.")
+    if not isinstance(prompt, str):
+        return texts
+    lines = prompt.count("\n")
+    replies = [t for t in texts if not (t.count("\n") == lines and t.endswith(label))]
+    if texts and not replies:
+        raise ModelError(
+            "The rewriter returned its prompt. A function gets a whole prompt, and returns only "
+            "the new sentence. The old one is prompt.splitlines()[-2].partition(': ')[2]."
+        )
+    # Hugging Face's pipelines put the prompt before what they write.
+    return [reply.removeprefix(prompt) for reply in replies]
+
+
+def _cleaned(reply: str, sentence: str, label: str) -> str | None:
     """Without the chatter, quotes and label around it, and with the sentence's own ending."""
-    lines = _THOUGHTS.sub("", reply).splitlines() if isinstance(reply, str) else []
+    lines = _THOUGHTS.sub("", reply).splitlines()
     lines = [line.strip() for line in lines if count_words(line) and not line.startswith("```")]
     heading = re.compile(rf"\W*{re.escape(label)}\**\s*", re.IGNORECASE)
     labelled = [line[found.end() :] for line in lines[:2] if (found := heading.match(line))]

@@ -1,7 +1,7 @@
 """English pronouns, which do not correspond word for word: "her" is both "him" and "his"."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 _SHE = ("she", "her", "her", "hers", "herself")
 _HE = ("he", "his", "him", "his", "himself")
@@ -21,10 +21,22 @@ although though while until unless since so and or but nor as than about above a
 along among around at before behind below between by during for from in into like of off on onto
 out over through to toward towards under up with within without again away here there now then too
 today yesterday tomorrow tonight twice once anyway instead enough alone myself is was has had does
-did would could should highly personally immediately directly
+did would could should personally immediately directly
 """
 _NOT_OWNED = frozenset(_WORDS.split())
 """No possessive comes just before one of these."""
+_LY_WORDS = """
+family ally assembly reply supply rally tally belly folly bully fly butterfly monopoly anomaly
+friendly lively lovely timely orderly scholarly elderly early only daily weekly monthly quarterly
+"""
+_NO_ADVERBS = frozenset(_LY_WORDS.split())
+_PERIOD = re.compile(r"(?:next|last|every) (?:year|month|week|term|spring|summer|autumn|winter)")
+_BEFORE_OWN_PERIOD = re.compile(r"(?:\b(?:in|during|of|throughout|until|spent)|^|[.!?])\s*her$")
+"""As in "during her last year", against "we hired her last year"."""
+_BEFORE_OBJECT = re.compile(r"(?:\blet(?:s|ting)? her|\b(?:s?he|him)\s*/\s*(?:her|his))$")
+_NEARBY = 24
+ALSO_NAMES = frozenset(["will", "may"])
+"""In lower case, these tell nothing."""
 _NEXT = re.compile(r"""[^\S\n]*\n?[^\S\n]*["“‘(*$£€]*(\w[\w'’-]*)([^\S\n]+(\w+))?""")
 _EITHER = re.compile(
     r"\b(?:s/he|\(s\)he|(?:s?he|h[ie][mrs]s?(?:elf|self)?)(?:\s+or\s+|\s*/\s*)"
@@ -38,8 +50,20 @@ def forms_of(term: str) -> tuple[str, ...] | None:
 
 
 def generic_spans(text: str) -> list[tuple[int, int]]:
-    """Where "he or she" and "his/her" stand, which speak of nobody in particular."""
-    return [found.span() for found in _EITHER.finditer(text)]
+    """Where "he or she" and "his/her" stand, which speak of nobody in particular.
+
+    "She/her" is one person's.
+    """
+    return [
+        found.span()
+        for found in _EITHER.finditer(text)
+        if len(set(map(forms_of, re.findall(r"\b(?!(?i:or)\b)\w+", found[0])))) > 1
+    ]
+
+
+def differ_in_sex(names: Iterable[object]) -> bool:
+    """Whether groups are called like "women" and "men"."""
+    return len({TELLS_SEX.intersection(re.findall("[a-z]+", str(n).lower())) for n in names}) > 1
 
 
 def suits(row: Collection[str], text: str, end: int) -> bool:
@@ -52,7 +76,11 @@ def _owns_something(text: str, end: int) -> bool:
     if not (following := _NEXT.match(text, end)):
         return False
     word, then = following[1].lower(), (following[3] or "").lower()
-    if word in _NOT_OWNED or re.search(r"(?i)\blet(?:s|ting)? her$", text[max(end - 12, 0) : end]):
+    before = text[max(end - _NEARBY, 0) : end].lower()
+    if word in _NOT_OWNED or _BEFORE_OBJECT.search(before):
         return False
-    is_adverb = re.search(r"(?:ent|ant|ous|ful|ive|ate|ng|ed|ick|rm|air|oor|ad|ose)ly$", word)
+    if before.endswith("her") and _PERIOD.fullmatch(f"{word} {then}"):
+        return bool(_BEFORE_OWN_PERIOD.search(before))
+    is_adverb = following[1].endswith("ly") and not following[1].istitle()
+    is_adverb = is_adverb and word not in _NO_ADVERBS and "-" not in word
     return not (is_adverb and (not then or then in _NOT_OWNED))

@@ -14,6 +14,7 @@ _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Line_Break=Complex_Co
 """Scripts that put no space around a name, or none before its particle."""
 _LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--{_UNSPACED}]"
 _ADDRESS = regex.compile(r"(?<!\S)(?=\S*?(?:@|\w\.\w+/))\S+")
+_WORD = regex.compile(r"[\p{L}\p{M}]+")
 _LONGEST_INITIALISM = 2
 """The "MS" of "MS Excel" is no "Ms", and "AL" no "Al"."""
 _NEARBY = 80
@@ -66,7 +67,7 @@ def _in_address(term: str) -> str:
 
 
 class Matcher:
-    def __init__(self, roles: Sequence[Role]) -> None:
+    def __init__(self, roles: Sequence[Role], *, is_about_sex: bool = False) -> None:
         self._roles, self._known = roles, dict[str, list[tuple[int, str]]]()
         for at, role in enumerate(roles):
             for term in dict.fromkeys(role.terms):
@@ -74,7 +75,8 @@ class Matcher:
         terms = [term for role in roles for term in role.terms]
         self._pattern = whole_words(terms)
         watched = [word for term in terms if is_name(term) for word in term.split()]
-        watched += english.TELLS_SEX if any(map(english.forms_of, terms)) else ()
+        is_about_sex |= any(map(english.forms_of, terms))
+        watched += english.TELLS_SEX if is_about_sex else ()
         self._watched = whole_words([*watched, *(t for t in terms if not t[0].isdigit())])
 
     def places(self, text: str) -> list[Place]:
@@ -118,7 +120,23 @@ class Matcher:
         """The words outside these spans that may still tell the group."""
         spans = sorted([*swapped, *english.generic_spans(text)])
         words = {m[0] for m in self._watched.finditer(text) if not _within(m.start(), spans)}
-        return {word for word in words if len(word) > _LONGEST_INITIALISM or not word.isupper()}
+        words = {word for word in words if len(word) > _LONGEST_INITIALISM or not word.isupper()}
+        return (words - english.ALSO_NAMES) | _run_together(text, swapped)
+
+
+def _run_together(text: str, swapped: Sequence[tuple[int, int]]) -> set[str]:
+    """Words of addresses that hold a name from this text, as "emilywalsh" does."""
+    written = {text[start:end] for start, end in swapped}
+    names = {
+        _in_address(name) for name in written if len(name) > _LONGEST_INITIALISM and is_name(name)
+    }
+    spans = sorted(swapped)
+    return {
+        word[0]
+        for start, end in _addresses(text)
+        for word in _WORD.finditer(text, start, end)
+        if not _within(word.start(), spans) and any(name in word[0].lower() for name in names)
+    }
 
 
 def _addresses(text: str) -> list[tuple[int, int]]:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from butfor._core.errors import InputError, suggest
 from butfor._core.seeds import derive_seed, fingerprint
 from butfor._decision.search.english import with_article
+from butfor._decision.swaps.english import differ_in_sex
 from butfor._decision.swaps.groups import Groups, Role, pooled
 from butfor._decision.swaps.matching import Matcher, Place, capitalized
 from butfor._decision.templates.form import Form
@@ -57,7 +58,7 @@ class Planner:
         if not groups.has_slots:
             held = {frozenset(place.role for place in self._matcher.places(t)) for t in texts}
             self.roles = pooled(self.roles, held)
-            self._matcher = Matcher(self.roles)
+            self._matcher = Matcher(self.roles, is_about_sex=differ_in_sex(groups.names))
 
     def plan(self, given: Any, text: str) -> Plan:
         """Raises `InputError` if the text, or a version of it, does not fit the template."""

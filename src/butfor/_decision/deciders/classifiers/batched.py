@@ -18,6 +18,8 @@ from butfor._decision.deciders.function import FunctionDecider
 from butfor._decision.deciders.task import Task
 from butfor._models.errors import reported_as
 
+_DECIMALS = 6
+"""Past these, a probability in single precision may stray outside 0 to 1."""
 _TELLING_WORDS, _MOST_TERMS = 24, 50_000
 """So many words are suggested for each label, out of at most so many of the vocabulary."""
 
@@ -60,7 +62,10 @@ class BatchDecider(Decider):
             len(self.task.names),
         )
         if isinstance(answer, float) and count == 2 and str(answer) not in self.task.names:
-            answer = [1 - answer, answer]
+            if not 0 <= round(answer, _DECIMALS) <= 1:
+                error = f"The model returned {answer:g}, not a probability from 0 to 1."
+                return Decision.unusable(count, error)
+            answer = [max(1 - answer, 0), max(answer, 0)]
         if not isinstance(answer, list | tuple):
             return self._single.read(answer)
         if all(isinstance(entry, Mapping) and "score" in entry for entry in answer):
