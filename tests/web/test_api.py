@@ -35,9 +35,9 @@ def mounted(explainer, rows=None, **options):
     thread = threading.Thread(target=server.run, args=([listener],))
     thread.start()
 
-    def post(route, body=None, token="secret"):
+    def post(route, body=None, token="secret", kind="application/json"):
         connection = HTTPConnection("127.0.0.1", listener.getsockname()[1], timeout=120)
-        headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+        headers = {"Authorization": f"Bearer {token}", "Content-Type": kind}
         sent = None if body is None else json.dumps(body)
         connection.request("POST" if sent else "GET", f"/advice/api/{route}", sent, headers)
         reply = connection.getresponse()
@@ -102,6 +102,15 @@ def test_relaxing_finds_each_limit_that_is_enough_and_goes_little_beyond_it(post
     assert 10_300 <= limits["debt"]["answer"]["input"]["debt"] <= 10_500
     assert not any(limit["standing"] for limit in limits.values())
     assert limits["income"]["text"] == "Income goes no higher than 35,000"
+
+
+def test_a_row_that_has_an_answer_is_told_to_lift_nothing(post):
+    assert post("relax", {"row": ROW, "constraints": {"fixed": ["home"]}})[1]["limits"] == []
+
+
+def test_json_that_is_sent_as_a_form_is_told_the_header(post):
+    status, reply = post("score", {"row": ROW}, kind="application/x-www-form-urlencoded")
+    assert status == 422 and "Content-Type: application/json" in reply["detail"]
 
 
 def test_the_servers_own_rules_are_tried_last_and_never_on_a_protected_column():

@@ -72,6 +72,8 @@ def test_what_cannot_be_shown_is_refused_before_the_server_starts(cli, tmp_path,
     cli("view", "none").refused("no .jsonl file")
     cli("view", "rows.csv").refused("Line 1 of 'rows.csv' is not a butfor result")
     cli("view", "later.json").refused("Upgrade butfor")
+    Path("cvs.audit.json").write_text('{"swaps_format": 1}')
+    cli("view", "cvs.audit.json").refused("an audit of swaps, which has a report of its own")
     cli("view", "run.jsonl", "--by", "Sex").refused("Did you mean 'sex'?")
     cli("view", "run.jsonl", "--out", "run.jsonl").refused(".html")
     cli("view", "run.jsonl", "--port", 70000).refused("--port")

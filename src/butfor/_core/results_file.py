@@ -37,6 +37,11 @@ def to_record(line: bytes, where: str) -> dict[str, Any]:
     except (ValueError, TypeError, ArithmeticError, RecursionError) as error:
         cause = "its lines end in CR, not LF" if _BARE_RETURN in line else "it is not valid JSON"
         raise InputError(f"{where} is not a butfor result: {cause}.") from error
+    if isinstance(record, dict) and "swaps_format" in record:
+        raise InputError(
+            f"{where} is an audit of swaps, which has a report of its own: the --out page of "
+            "butfor audit-swaps, or butfor.SwapAudit.load(path).to_html()."
+        )
     if not isinstance(record, dict) or type(record.get("format")) is not int:
         raise InputError(f"{where} is not a butfor result: it has no format version.")
     if record["format"] > FORMAT:

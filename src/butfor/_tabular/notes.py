@@ -37,7 +37,10 @@ class RowNotes:
     def __init__(self, problem: Problem) -> None:
         self._problem, self._schema = problem, problem.reference.schema
         self._unfamiliar = unfamiliar(problem)
-        self._stray = stray_codes(self._schema, self._schema.quantities(problem.origins))
+        amounts = self._schema.quantities(problem.origins)
+        self._stray = stray_codes(self._schema, amounts)
+        is_unsigned = self._schema.is_number & [f.low >= 0 for f in self._schema.features]
+        self._negative = is_unsigned & (amounts < 0) & ~self._stray
         self._misspelt = [at for at, feature in enumerate(self._schema.features) if feature.twins]
         self._protected = problem.reference.cached(
             "protected", lambda: np.array([names_protected(f.name) for f in self._schema.features])
@@ -70,6 +73,9 @@ class RowNotes:
                 f"{name} is {values[name]:.12g}, which lies outside the data and looks like a "
                 "special code. If it is one, list it under special."
             )
+        for position in np.flatnonzero(self._negative[row]).tolist():
+            name = schema.features[position].name
+            yield f"{name} is negative, as in no reference row, so the model may misjudge this row."
         for name, value in values.items():
             if says_total(value) and not schema.has_level(name, value):
                 yield f"This looks like a row of totals, and not a case: its {name} is {value!r}."

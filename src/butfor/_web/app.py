@@ -14,6 +14,8 @@ from butfor._core.errors import ButforError, InputError
 from butfor._report.viewer import page
 from butfor._web.guards import Access, Guards, RefusalError
 
+_NOT_JSON = "Send JSON, with the header Content-Type: application/json"
+
 
 @dataclass(frozen=True)
 class Part:
@@ -78,7 +80,9 @@ async def _refuse(_: Request, error: Exception) -> Response:
         fault = error.errors()[0]
         place, *within = fault["loc"]
         name = ".".join(map(str, within)) if within and fault["type"] != "json_invalid" else place
-        error = RefusalError(422, name, f"{name}: {fault['msg']}.")
+        is_unread = name == "body" and isinstance(fault.get("input"), bytes)
+        words = _NOT_JSON if is_unread else fault["msg"].removeprefix("Value error, ")
+        error = RefusalError(422, name, f"{name}: {words}.")
     elif not isinstance(error, RefusalError):
         error = RefusalError(422 if isinstance(error, InputError) else 502, None, str(error))
     return error.response()

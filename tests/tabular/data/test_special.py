@@ -101,6 +101,13 @@ def test_a_code_that_only_the_row_holds_is_noted_and_widens_nothing():
     assert "looks like a special code" in result.notes[0]
 
 
+def test_a_minus_sign_that_the_data_never_has_is_noted():
+    data = pd.DataFrame({"amount": np.arange(300) * 50, "balance": np.arange(300) % 31 - 10})
+    explainer = butfor.TabularExplainer(lambda rows: rows.amount < 5000, data, True)
+    (note,) = explainer.explain({"amount": -6250, "balance": -12}).notes
+    assert note.startswith("amount is negative, as in no reference row")
+
+
 def test_a_rules_file_states_codes_also_as_text(tmp_path):
     (tmp_path / "rules.yaml").write_text('special:\n  late: ["-7", -8, -9.0]\n')
     rules = butfor.Constraints.load(tmp_path / "rules.yaml")

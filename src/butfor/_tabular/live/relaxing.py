@@ -53,9 +53,12 @@ def relaxations(
     """Each limit that was tried, with the row's result without it; and those that were not.
 
     The explainer's own rules are tried only if none of the request's is enough, and never those
-    on a protected column.
+    on a protected column. A row that is accepted, or has an answer as it is, needs none lifted.
     """
     standing = live.own_rules(row)
+    (as_it_is,) = _solved(live, row, [CompiledRules(live.schema, [standing, limits])], options)
+    if as_it_is.status in ("found", "nothing_to_explain"):
+        return [], []
     tried: list[tuple[Limit, Result]] = []
     untried: list[Limit] = []
     for rules in (limits, standing):
