@@ -9,7 +9,7 @@ QUICK := tests/core tests/batch/test_explainers.py tests/batch/test_parallel.py 
 QUICK_LLM := tests/models/local tests/models/scorers tests/decision/deciders/test_causal.py
 QUICK_TOOLS := pytest hypothesis lightgbm openpyxl polars xgboost-cpu
 
-.PHONY: setup demo test test-oldest test-newest lint surface
+.PHONY: setup demo test test-wheel test-oldest test-newest lint surface
 
 setup: .venv/.installed
 
@@ -29,7 +29,11 @@ demo: setup
 
 # One thread a test process: with more, the processes fight over the cores.
 test: setup
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadfile -m "not wheel"
+
+# The built wheel as users meet it: installed, in a browser, and under every example of the docs.
+test-wheel: setup
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadfile -m wheel
 
 # A quick subset on the lower bounds of pyproject.toml. torch stays pinned: others are gigabytes.
 test-oldest: setup

@@ -1,3 +1,4 @@
+import compileall
 import os
 import random
 import shutil
@@ -18,6 +19,13 @@ os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "wheel" in item.fixturenames:
+            item.add_marker("wheel")
 
 
 @pytest.fixture(autouse=True)
@@ -79,6 +87,7 @@ def unpacked_wheel(wheel, tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
     with zipfile.ZipFile(wheel) as archive:
         archive.extractall(folder)
+    compileall.compile_dir(folder, quiet=1)  # As pip would.
     return folder
 
 

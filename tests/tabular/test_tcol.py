@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -63,7 +65,11 @@ def test_balanced_means_safest_and_letters_name_the_preferences(bank):
         bank.explainer.explain(bank.rejected.iloc[0], prefer=prefer, method="tcol").counterfactuals
         for prefer in ("balanced", "safest", "c")
     ]
-    assert found[0] == found[1] == found[2]
+    assert found[1] == found[2]
+    # Only the effort differs: `balanced` states it by percentile.
+    assert [replace(answer, effort=None) for answer in found[0]] == [
+        replace(answer, effort=None) for answer in found[1]
+    ]
 
 
 @pytest.mark.parametrize("depth", [3, 5, 9])
