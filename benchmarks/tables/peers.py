@@ -59,7 +59,8 @@ def dice(task, method, *, sparse=False):
             found = explainer.generate_counterfactuals(query, COUNT, desired_class=1, **options)
         except UserConfigValidationException:  # How DiCE says that it found nothing.
             return query[:0]
-        answers = found.cf_examples_list[0].final_cfs_df
+        examples = found.cf_examples_list[0]
+        answers = examples.final_cfs_df_sparse if sparse else examples.final_cfs_df
         return query[:0] if answers is None else answers[query.columns]
 
     return explain

@@ -32,6 +32,8 @@ class Finding:
     """The best point that was met. The model has yet to confirm it."""
     caveats: tuple[str, ...] = ()
     """What this finding assumes beyond the usual."""
+    looser: "Finding | None" = None
+    """What holds without the first caveat, which an answer may turn out to contradict."""
 
     @property
     def strength(self) -> tuple[float, float]:

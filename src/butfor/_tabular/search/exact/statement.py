@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -43,6 +44,8 @@ class Statements:
     def proof(self, row: int, best: Best) -> Proof | None:
         if (found := self._findings.get(row)) is None:
             return None
+        if best is not None and found.looser and found.is_refuted_by(*best):
+            found = replace(found.looser, caveats=found.caveats[1:])
         problem, bound = self._problem, found.bound
         kind: ProofKind = "impossible" if bound == np.inf else "bound"
         if best is not None:

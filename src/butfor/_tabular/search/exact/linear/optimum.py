@@ -126,12 +126,9 @@ class LinearSearch:
             if not margin or not self._closes(found, tighter):
                 band = (floors - self._conditions.floors).max()
                 caveat = f"that a row whose sum is within {band:.1g} of the cut-off is rejected"
-                found = replace(tighter, caveats=(caveat,) if margin else ())
+                looser = found.looser or found
+                found = replace(tighter, caveats=(caveat,), looser=looser) if margin else tighter
             found = replace(found, point=tighter.point)
-            if margin and found.point is not None:
-                # The model may accept a rounding that lies within the band after all.
-                effort = self._problem.total_effort(found.point[None], np.array([self._row]))
-                found = replace(found, bound=min(found.bound, float(effort[0])))
             if not is_refused:
                 break
         return found
