@@ -20,7 +20,7 @@ def family(method):
 
 
 def draw(means, path):
-    means = means[~means.index.str.contains("function|LLM")]
+    means = means[~means.index.str.contains("function|LLM|post-processed")]
     figure, axes = plt.subplots(1, 2, figsize=(12, 6.5), sharey=True, layout="constrained")
     for axis, (measure, title) in zip(axes, PANELS.items(), strict=True):
         for name, (colour, marker) in FAMILIES.items():
@@ -29,8 +29,8 @@ def draw(means, path):
         axis.set(
             title=title,
             xlabel="Mean Gower distance of the answers",
-            xlim=(0, 0.4),
-            ylim=(0.2, 1.05),
+            xlim=(0, 1.15 * means.distance.max()),
+            ylim=(0.3, 1.05),
         )
         axis.yaxis.set_major_formatter(lambda share, _: f"{share:.0%}")
         axis.spines[["top", "right"]].set_visible(False)

@@ -48,7 +48,7 @@ def dice(task, method, *, sparse=False):
         )
         explainer = dice_ml.Dice(data, dice_ml.Model(task.model, backend="sklearn"), method=method)
     # DiCE's post-processing, as it comes, takes minutes a query on continuous data. Off, DiCE is
-    # at its fastest. By bisection, it takes seconds and shortens the changes.
+    # at its fastest. By bisection, it takes about a second.
     options = {} if method == "genetic" else {"posthoc_sparsity_param": None}
     options = {"posthoc_sparsity_algorithm": "binary"} if sparse else options
     options |= {"random_seed": 0} if method == "random" else {}
