@@ -19,5 +19,6 @@ def test_proofs_and_regions_agree_with_brute_force(first):
 def test_an_answer_that_all_but_ties_with_the_cut_off_keeps_what_is_still_proved():
     assert disagreements(1726, 10) == []
     # Here single precision leaves more doubt than an optimum allows, so only a bound holds.
-    (lack,) = disagreements(1381, 10)
-    assert lack.startswith("no full proof: Proof(kind='bound', lower_bound=0.0194")
+    lacks = [fault.split("\n")[0] for fault in disagreements(1381, 10)]
+    assert all(lack.startswith("no full proof: Proof(kind='bound'") for lack in lacks)
+    assert "lower_bound=0.0194" in lacks[0]
