@@ -2,6 +2,9 @@ PYTHON ?= python3
 NEWEST_PYTHON ?= python3.14
 BIN := .venv/bin
 
+# Without bytecode, every process that a test starts would compile its libraries again.
+unexport PYTHONDONTWRITEBYTECODE
+
 QUICK := tests/core tests/batch/test_explainers.py tests/batch/test_parallel.py tests/cli/test_tabular.py \
 	tests/files tests/tabular/models/test_trees.py tests/tabular/models/test_files.py tests/tabular/data \
 	tests/models/hosted/test_client.py tests/models/hosted/test_completions.py \

@@ -82,7 +82,7 @@ def test_settings_read_the_same_in_every_format(file, name, content):
         ("a.yaml", "a: !!python/name:os.getcwd", "not valid YAML"),
         ("a.yaml", "a: &x [*x]", "nested"),
         ("a.toml", "a = ", "not valid TOML"),
-        pytest.param("a.json", "[" * 5000, "nested", id="deep"),
+        pytest.param("a.json", '{"a": ' + "[" * 5000 + "]" * 5000 + "}", "nested", id="deep"),
         ("a.json", "[1]", "names with their values"),
         ("a.toml", "\n", "is empty"),
         ("a.ini", "", ".toml, .yaml or .json"),
