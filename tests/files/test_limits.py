@@ -88,6 +88,9 @@ def test_a_table_far_down_a_sheet_opens(write):
     assert read_table(write(workbook("Z1048575", "Z1048576"), "far.xlsx")).a.tolist() == ["a"]
 
 
+@pytest.mark.skipif(
+    not hasattr(pa.MemoryPool, "total_bytes_allocated"), reason="This Arrow keeps no such count."
+)
 def test_empty_lines_under_a_wide_header_take_no_memory(write):
     header, row = ",".join(f"c{n}" for n in range(500)), "1," * 499 + "1\n"
     pool = pa.default_memory_pool()

@@ -109,11 +109,11 @@ class Survey:
         cells = texts = block.columns[position]
         lines = block.lines
         if block.stored is not None and (stored := block.stored[position]).any():
-            numbers = texts.filter(stored).unique().to_pylist()
+            numbers = texts.filter(pa.array(stored)).unique().to_pylist()
             self.stored |= {int if text.lstrip("-").isdigit() else float for text in numbers}
             self.examples.update(numbers[:_MOST_EXAMPLES])
             self.filled = True
-            cells = texts = texts.filter(~stored)
+            cells = texts = texts.filter(pa.array(~stored))
             lines = lines[~stored]
 
         def cell_of(text: str) -> Cell:
