@@ -1,12 +1,12 @@
 """`butfor audit-swaps`: does a decision depend on whom the text is about?"""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from butfor._cli.audit_output import AsJson, show_audit
 from butfor._cli.options import with_groups
-from butfor._cli.output import notice, print_json, progress_bars, resumable, say
+from butfor._cli.output import notice, progress_bars, resumable, say
 from butfor._cli.spending import fail_if_any
 from butfor._runs.descriptions.shared import Help
 from butfor._runs.descriptions.swaps import SwapsRun
@@ -14,9 +14,6 @@ from butfor._runs.descriptions.swaps import SwapsRun
 if TYPE_CHECKING:
     from butfor._core.swaps import SwapAudit
 
-_AsJson = Annotated[
-    bool, typer.Option("--json", help="Print the audit as JSON.", rich_help_panel="Run")
-]
 _PREVIEWED = 2
 
 
@@ -25,13 +22,13 @@ def audit_swaps(
     run: SwapsRun,
     dry_run: Annotated[bool, Help("Only show some swaps, and count the calls.", "Run")] = False,
     fail_if_gap: Annotated[bool, Help("Exit with 3 if a gap is beyond chance.", "Run")] = False,
-    as_json: _AsJson = False,
+    as_json: AsJson = False,
 ) -> None:
     """Swap names, pronouns or other terms in many texts, and compare the model's decisions."""
     from butfor._runs.prepared import KeptNotices
     from butfor._runs.swaps import SwapFiles, rehearse_swaps, run_swaps
 
-    files, kept = run.out and SwapFiles.named(run.out, run), KeptNotices(notice)
+    files, kept = SwapFiles.named(run.out, run) if run.out else None, KeptNotices(notice)
     if dry_run:
         _preview(rehearse_swaps(run, notice))
         return
@@ -39,12 +36,7 @@ def audit_swaps(
         found = run_swaps(run, files.answers if files else None, kept)
     if files:
         files.write(found)
-    if as_json:
-        print_json(found.to_json() + "\n")
-    else:
-        say(str(replace(found, notes=tuple(n for n in found.notes if n not in kept.told))))
-    if files:
-        notice(f"Wrote {', '.join(map(str, dict.fromkeys(files)))}")
+    show_audit(found, files, kept.told, as_json=as_json)
     if failed := sum(text.failed for text in found.texts):
         notice(f"The model failed on {failed:,} of {len(found.texts):,} texts.", "red")
         raise typer.Exit(1)
