@@ -37,13 +37,15 @@ def main():
     parser.add_argument("--tokens", type=int, default=40)
     parser.add_argument("--top-p", type=float, default=1.0)
     parser.add_argument("--preamble", type=int, default=0, help="shared sentences in front")
+    parser.add_argument("--object", action="store_true", help="give butfor the loaded model")
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
 
     model = AutoModelForCausalLM.from_pretrained(options.model, dtype=torch.float32)
     tokenizer = AutoTokenizer.from_pretrained(options.model)
     decoding = {"max_new_tokens": options.tokens, "top_k": 50, "top_p": options.top_p}
-    generator = butfor.HuggingFaceGenerator(model, tokenizer=tokenizer, chat=False, **decoding)
+    source = model if options.object else options.model
+    generator = butfor.HuggingFaceGenerator(source, tokenizer=tokenizer, chat=False, **decoding)
     backend, prompts = generator_backend(generator), variants(options.preamble)
 
     def by_generate():
@@ -61,7 +63,8 @@ def main():
         list(backend.sample([Draw(prompt, seed) for seed, prompt in enumerate(repeated)]))
         backend.release()
 
-    generator(PROMPT)  # Reads the weights into memory, which neither side should pay for.
+    generator(PROMPT)  # Neither side should pay for reading the weights into memory.
+    model(**tokenizer(PROMPT, return_tensors="pt"))
     times = [(seconds(by_generate), seconds(ours)) for _ in range(options.repeats)]
     each = 1000 / (len(prompts) * SAMPLES)
     for theirs, mine in times:

@@ -11,7 +11,7 @@ from butfor._core.validation import PositiveInt, validate
 from butfor._models.errors import reported_as
 from butfor._models.generator import Generator, GeneratorBackend
 from butfor._models.local import chat_tokens
-from butfor._models.local.loading import context_length, frozen, weights_fingerprint
+from butfor._models.local.loading import context_length, frozen
 from butfor._models.local.pretrained import Pretrained
 from butfor._models.local.sampling.decoding import Decoding, EncodedDraw, TokenIds
 from butfor._models.requests import Draw, Output, Reply, Request, by_prompt
@@ -89,7 +89,7 @@ class LocalBackend(GeneratorBackend):
         model, tokenizer = self._pretrained.loaded
         config = model.generation_config.to_diff_dict()
         config.pop("transformers_version", None)
-        known = [weights_fingerprint(model), config, getattr(tokenizer, "chat_template", None)]
+        known = [self._pretrained.fingerprint(), config, getattr(tokenizer, "chat_template", None)]
         # The weights hold every adapter, whichever of them is switched on.
         if len(getattr(model, "peft_config", ())) > 1:
             active = model.active_adapters

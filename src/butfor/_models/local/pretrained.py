@@ -4,7 +4,13 @@ from functools import cached_property
 from typing import Any
 
 from butfor._core.errors import InputError, require
-from butfor._models.local.loading import is_name, load_model, load_tokenizer, loading
+from butfor._models.local.loading import (
+    is_name,
+    load_model,
+    load_tokenizer,
+    loading,
+    weights_fingerprint,
+)
 
 
 class Pretrained:
@@ -22,13 +28,25 @@ class Pretrained:
         self.name = str(known_as or type(source).__name__)
         self._source, self._tokenizer_source = source, tokenizer
         self._auto_class, self._device, self._dtype = auto_class, device, dtype
+        self._before_packing: str | None = None
 
     @cached_property
     def loaded(self) -> tuple[Any, Any]:
         """The model and its tokenizer."""
         source, auto_class = self._source, self._auto_class or self._generative_class()
         model = load_model(source, auto_class=auto_class, device=self._device, dtype=self._dtype)
+        if self._auto_class is None and is_name(source):
+            from butfor._models.local.sampling import packing
+
+            self._before_packing = weights_fingerprint(model)
+            if packing.can_pack(model):
+                packing.pack(model)
         return model, load_tokenizer(source, self._tokenizer_source)
+
+    def fingerprint(self) -> str:
+        """Of the weights as they were saved, or of the caller's own as they are now."""
+        model, _ = self.loaded
+        return self._before_packing or weights_fingerprint(model)
 
     def _generative_class(self) -> str:
         if is_name(self._source):

@@ -10,7 +10,7 @@ from scipy.special import expit, softmax
 from butfor._core.errors import InputError, ModelError, suggest
 from butfor._core.validation import PositiveInt, validate
 from butfor._models.errors import reported_as
-from butfor._models.local.loading import IN_USE, context_length, frozen, weights_fingerprint
+from butfor._models.local.loading import IN_USE, context_length, frozen
 from butfor._models.local.pretrained import Pretrained
 from butfor._models.replies import text_of
 from butfor._models.scorers.base import Scorer
@@ -40,7 +40,7 @@ class _Classifier(Scorer):
         self._pretrained = Pretrained(model, tokenizer, auto_class, device, dtype)
 
     def _identity(self) -> object:
-        return weights_fingerprint(self._pretrained.loaded[0])
+        return self._pretrained.fingerprint()
 
     def _check(self) -> None:
         self._label_index(self._label)
