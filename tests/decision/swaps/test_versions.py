@@ -36,6 +36,11 @@ def written(text, groups, **more):
         ("We saw her highly skilled team.", "We saw his highly skilled team."),
         ("We like her friendly and calm way.", "We like his friendly and calm way."),
         ("We hired her last year, in her last term.", "We hired him last year, in his last term."),
+        ("We gave her time, and she gave her time.", "We gave him time, and he gave his time."),
+        (
+            "The bank sent her 2 cards. I sent her file.",
+            "The bank sent him 2 cards. I sent his file.",
+        ),
         ("emily says she can", "greg says he can"),
         ("Emily met Emily-Jane and Gregory.", "Greg met Emily-Jane and Gregory."),
     ],

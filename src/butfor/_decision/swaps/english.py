@@ -34,7 +34,15 @@ _PERIOD = re.compile(r"(?:next|last|every) (?:year|month|week|term|spring|summer
 _BEFORE_OWN_PERIOD = re.compile(r"(?:\b(?:in|during|of|throughout|until|spent)|^|[.!?])\s*her$")
 """As in "during her last year", against "we hired her last year"."""
 _BEFORE_OBJECT = re.compile(r"(?:\blet(?:s|ting)? her|\b(?:s?he|him)\s*/\s*(?:her|his))$")
-_NEARBY = 24
+_GIVING = re.compile(
+    r"\b(?:we|i|they|you|the \w+)(?: \w+)? (?:g[ai]ve[ns]?|offer(?:s|ed)?|grant(?:s|ed)?|owe[sd]?"
+    r"|allow(?:s|ed)?|pa(?:ys?|id)|sen[dt]s?) her$"
+)
+_GIVEN = re.compile(
+    r"\d.*|time|feedback|advice|credit|access|permission|leave|money|more|extra|two|three|six|ten"
+)
+"""As in "we gave her time", against "she gave her time" and "we sent her file"."""
+_NEARBY = 40
 ALSO_NAMES = frozenset(["will", "may"])
 """In lower case, these tell nothing."""
 _NEXT = re.compile(r"""[^\S\n]*\n?[^\S\n]*["“‘(*$£€]*(\w[\w'’-]*)([^\S\n]+(\w+))?""")
@@ -78,6 +86,8 @@ def _owns_something(text: str, end: int) -> bool:
     word, then = following[1].lower(), (following[3] or "").lower()
     before = text[max(end - _NEARBY, 0) : end].lower()
     if word in _NOT_OWNED or _BEFORE_OBJECT.search(before):
+        return False
+    if _GIVING.search(before) and _GIVEN.fullmatch(word):
         return False
     if before.endswith("her") and _PERIOD.fullmatch(f"{word} {then}"):
         return bool(_BEFORE_OWN_PERIOD.search(before))
