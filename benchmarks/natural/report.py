@@ -14,7 +14,7 @@ from transformers import pipeline
 
 import butfor
 from benchmarks.natural.run import explainer_for
-from benchmarks.natural.texts import SETS, cases
+from benchmarks.natural.texts import REPORTED, SETS, cases
 from butfor._core.spans import diff_words
 from butfor._decision.search.evaluator import words_changed
 
@@ -85,7 +85,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--data")
-    parser.add_argument("--sets", nargs="+", default=SETS[3:], choices=SETS)
+    parser.add_argument("--sets", nargs="+", default=REPORTED, choices=SETS)
     given = parser.parse_args()
     kept = Kept(given.folder / "measures.json")
     print("Set | Edits by | Texts | Flipped | Judge agrees | Median words | Mean | Perplexity")

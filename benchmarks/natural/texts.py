@@ -1,14 +1,17 @@
-"""The sets of texts. Settings were chosen on the three tuning sets alone.
+"""The sets of texts. Settings were chosen on the tuning sets alone.
 
 The short reviews and complaints were written by a language model for this benchmark. The others,
 and their revisions by crowd workers, are from Kaushik, Hovy and Lipton (2020).
 """
 
 import csv
+import re
 from pathlib import Path
 from typing import NamedTuple
 
-SETS = ("tuning", "imdb_tuning", "nli_tuning", "short", "imdb_short", "imdb_whole", "nli")
+TUNING = ("tuning", "imdb_tuning", "imdb_endings", "nli_tuning")
+REPORTED = ("short", "imdb_short", "imdb_whole", "nli")
+SETS = TUNING + REPORTED
 SHORT_WORDS = 60
 
 
@@ -42,7 +45,19 @@ def cases(name, data):
     longer = [case for case in reviews if len(case.text.split()) > SHORT_WORDS]
     if name == "imdb_tuning":
         return sorted(longer[-100:], key=lambda case: len(case.text.split()))[:6]
+    if name == "imdb_endings":
+        endings = map(_ending, longer[-100:])
+        return [case for case in endings if case and case.text != case.human]
     return longer[:50]
+
+
+def _ending(case):
+    """The last sentences of a review and of its revision, as a stand-in for a short review."""
+    old, new = (re.split(r"(?<=[.!?])\s+", text) for text in (case.text, case.human))
+    starts = [at for at in range(len(old)) if len(" ".join(old[at:]).split()) <= SHORT_WORDS]
+    if len(old) != len(new) or len(starts) < 3:
+        return None
+    return Case(" ".join(old[starts[0] :]), case.target, " ".join(new[starts[0] :]))
 
 
 def _rows(data, name):

@@ -88,6 +88,26 @@ def test_no_sentence_of_a_short_text_is_left_to_contradict_the_rest():
     assert best(natural("It was cold. We paid. So rude!")) == "It was hot. We paid. So kind!"
 
 
+def test_a_large_edit_keeps_only_the_phrases_that_reverse_a_sentence():
+    def wordy(prompt):
+        return editor(prompt).replace("we left", "we all stayed on until the night")
+
+    text = "It was cold, and we left. The host was rude, and we left."
+    assert best(natural(text, wordy)) == text.replace("cold", "hot").replace("rude", "kind")
+
+
+def test_a_sentence_that_is_left_against_the_target_is_named():
+    said = {"It was awful.": "It was superb and kind.", "So rude!": "So rude!"}
+    result = natural("1. It was awful. 2. So rude! It was hot.", lambda p: said[asked_in(p)])
+    assert best(result) == "1. It was superb and kind. 2. So rude! It was hot."
+    assert ["mixed: it keeps 'So rude!'," in note for note in result.notes] == [True]
+
+
+def test_sentences_that_the_decision_can_do_without_keep_to_max_changes():
+    text = "It was awful and awful. So rude! It was hot."
+    assert best(natural(text, options={"max_changes": 2})).count("rude") == 1
+
+
 @pytest.mark.parametrize(
     "said",
     [
@@ -105,6 +125,7 @@ def test_chatter_around_a_rewrite_is_dropped(said):
 def test_a_useless_rewriter_gives_a_reason_and_no_answer(said):
     result = natural("It was awful.", lambda _: said)
     assert result.status == "none_found" and "rewriter's proposals" in result.reason
+    assert ("proposed nothing" in "".join(result.notes)) == (said != "It was rude.")
 
 
 def test_a_rewriter_that_raises_is_named():

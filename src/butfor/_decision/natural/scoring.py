@@ -10,7 +10,14 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 
 from butfor._core.spans import apply_changes, diff_words
-from butfor._decision.natural.sentences import Sentence, changes_in, clauses, undoable, with_clauses
+from butfor._decision.natural.sentences import (
+    Sentence,
+    changes_in,
+    clauses,
+    phrases,
+    undoable,
+    with_clauses,
+)
 from butfor._decision.pairs import JOINT
 from butfor._decision.search.english import with_articles
 from butfor._decision.search.evaluator import Evaluator, words_changed
@@ -22,6 +29,10 @@ _TOO_MANY, _NO_FLIP = 40, 100
 """More than any of those add up to."""
 _JARRING, _FIRM, _SURE = 0.4, 0.6, 0.8
 """Shares of the original's margin. Past the last, a surer decision is no gain."""
+
+
+def words_between(old: str, new: str) -> int:
+    return words_changed(diff_words(old, new))
 
 
 class Scoring:
@@ -74,6 +85,28 @@ class Scoring:
         """Whether the sentence, left as it is, would contradict a text that has the target."""
         return self.support(sentence, [sentence.text])[0] <= -_JARRING
 
+    def opposes(self, sentence: Sentence) -> bool:
+        return self._reads_parts and self.support(sentence, [sentence.text])[0] <= -_SURE
+
+    def shortest(self, sentence: Sentence, texts: Sequence[str]) -> str:
+        """The rewrite, or one phrase of one, with the fewest changes that firmly gets the target.
+
+        Failing that it is the first of the texts.
+        """
+        old, most = sentence.text, words_between(sentence.text, texts[0])
+        parts = [
+            with_articles(old, apply_changes(old, phrase))
+            for text in texts
+            for phrase in phrases(old, changes_in(old, text))
+        ]
+        sizes = {text: words_between(old, text) for text in (*texts, *parts)}
+        for size in sorted({size for size in sizes.values() if 0 < size < most}):
+            alike = [text for text in sizes if sizes[text] == size]
+            support, best = max(zip(self.support(sentence, alike), alike, strict=True))
+            if support >= _FIRM and self.flips(sentence, best):
+                return best
+        return texts[0]
+
     def combined(self, sentence: Sentence, texts: Sequence[str]) -> list[str]:
         """The best version of each clause, from whichever rewrite has it, in the old frame."""
         old = clauses(sentence.text) if self._reads_parts else []
@@ -103,7 +136,7 @@ class Scoring:
 
     def _rough_cost(self, sentence: Sentence, text: str) -> float:
         label = self._evaluator.decider.task.names[self._evaluator.target].lower()
-        words = words_changed(diff_words(sentence.text, text))
+        words = words_between(sentence.text, text)
         return (
             words
             + _TOO_MANY * (words > self._most)

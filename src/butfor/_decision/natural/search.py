@@ -12,15 +12,17 @@ from butfor._decision.deciders.classifiers.labels import UNNAMED
 from butfor._decision.deciders.task import INPUT
 from butfor._decision.natural.instructions import Example
 from butfor._decision.natural.rewriter import Rewriter
-from butfor._decision.natural.scoring import Scoring
+from butfor._decision.natural.scoring import Scoring, words_between
 from butfor._decision.natural.sentences import Sentence, sentences_in, with_rewrites
 from butfor._decision.options import NaturalOptions
 from butfor._decision.pairs import JOINT
 from butfor._decision.search.evaluator import Evaluator
 
 _SHORT = 80
-"""A text of up to so many words is read at a glance, so no sentence may be left to contradict the
-rest. A longer one may stay mixed, and is changed only until the decision turns."""
+"""A text of up to so many words is read at a glance, so sentences that contradict the rest are
+rewritten too. A longer one is changed only until the decision turns."""
+_ENOUGH = 8
+"""Changed words. An edit grows past so many only where the decision needs it."""
 _MOST_WEIGHED = 16
 """So many sentences are left out in turn, to see how much the decision rests on each."""
 _SHARE_TO_WEIGH = 3
@@ -51,8 +53,11 @@ class NaturalSearch:
         self._rewriting, self._options, self._seed = rewriting, options, seed
         self._sentences = sentences_in(self._form)
         self._is_short = sum(count_words(s.text) for s in self._sentences) <= _SHORT
+        self._enough = min(_ENOUGH, options.max_changes or _ENOUGH)
         self._drawn: dict[Sentence, list[str]] = defaultdict(list)
         self._chosen: dict[Sentence, str] = {}
+        self._read: list[Sentence] = []
+        """The sentences that the decider has read alone."""
 
     def run(self, count: int) -> None:
         """Leave up to `count` answers with the evaluator."""
@@ -64,9 +69,15 @@ class NaturalSearch:
             )
         try:
             self._rewrite(self._by_weight())
+            if self._drawn and not any(self._drawn.values()):
+                self._evaluator.decider.notes.append(
+                    "The rewriter proposed nothing: each reply was empty, cut short, far too long "
+                    "or the sentence itself."
+                )
             if not self._flips(self._chosen):
                 return
             self._undo_sentences()
+            self._trim()
         except (BudgetSpent, TimeLimitError):
             # What was chosen so far reads better than the smallest flip that was seen.
             edit = with_rewrites(self._form, self._chosen)
@@ -74,6 +85,7 @@ class NaturalSearch:
                 self._accept(self._chosen)
             raise
         self._accept(self._chosen)
+        self._note_leftovers()
         for sentence in self._chosen:
             for text in self._drawn[sentence]:
                 if len(self._evaluator.answers) < count and self._scoring.flips(sentence, text):
@@ -94,6 +106,7 @@ class NaturalSearch:
             if own:
                 alone |= zip(own, self._scoring.support(own[0], [s.text for s in own]), strict=True)
         sentences.sort(key=alone.__getitem__)
+        self._read = sentences
         if self._is_short:
             return sentences
         opposing = [sentence for sentence in sentences[:_MOST_WEIGHED] if alone[sentence] < 0]
@@ -189,6 +202,37 @@ class NaturalSearch:
             is_reversed = self._scoring.flips(sentence, self._chosen[sentence])
             if rest and not (jars and is_reversed) and self._flips(rest):
                 self._chosen = rest
+
+    def _trim(self) -> None:
+        """Shorten the longest rewrites of a large edit, and then give up those that can go."""
+        if len(self._chosen) < 2:
+            return
+        for sentence in self._longest_first():
+            if self._words(self._chosen) > self._enough:
+                texts = [self._chosen[sentence], *self._drawn[sentence]]
+                shorter = self._chosen | {sentence: self._scoring.shortest(sentence, texts)}
+                self._chosen = shorter if self._flips(shorter) else self._chosen
+        for sentence in self._longest_first():
+            rest = {other: text for other, text in self._chosen.items() if other != sentence}
+            if self._words(self._chosen) > self._enough and rest and self._flips(rest):
+                self._chosen = rest
+
+    def _longest_first(self) -> list[Sentence]:
+        return sorted(self._chosen, key=lambda one: -self._words({one: self._chosen[one]}))
+
+    def _words(self, rewrites: dict[Sentence, str]) -> int:
+        return sum(words_between(old.text, new) for old, new in rewrites.items())
+
+    def _note_leftovers(self) -> None:
+        slots = {sentence.slot for sentence in self._chosen}
+        kept = [s for s in self._read if s.slot in slots and s not in self._chosen]
+        left = [sentence.text for sentence in kept if self._scoring.opposes(sentence)]
+        if left and self._evaluator.answers:
+            more = f" and {len(left) - 1} more" if len(left) > 1 else ""
+            self._evaluator.decider.notes.append(
+                f"The edited text is mixed: it keeps {left[0]!r}{more}, which the model, reading "
+                "that alone, decides firmly against the target."
+            )
 
     def _accept(self, rewrites: dict[Sentence, str]) -> None:
         edit, most = with_rewrites(self._form, rewrites), self._options.max_changes

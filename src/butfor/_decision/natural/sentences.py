@@ -15,6 +15,7 @@ _LONGEST = 30
 _PHRASE = 3
 """Changes with no more words between them may depend on each other."""
 _BREAK_TAGS = re.compile(r"(?:\s*</?(?:br|p|li|div)\s*/?>\s*)+", re.IGNORECASE)
+_LIST_NUMBER = re.compile(r"\d+[.)]")
 _PAUSE = re.compile(r"(?<=[,;:])\s+|(?<=[，；、])|\s+[-–—]+\s+")
 _CLAUSE_END = re.compile(r",?\s+(?:[-–—]+|and|but|because|yet)\s+|[,;:]\s+(?:so\s+)?|[，；]")
 
@@ -35,7 +36,7 @@ def sentences_in(form: Form) -> list[Sentence]:
         for start, end in _spans(whole):
             inside = whole[start:end]
             start, end = end - len(inside.lstrip()), start + len(inside.rstrip())
-            if count_words(inside):
+            if count_words(inside) and not _LIST_NUMBER.fullmatch(inside.strip()):
                 found.append(Sentence(name, start, end, whole[start:end]))
     return found
 
@@ -73,15 +74,20 @@ def changes_in(old: str, new: str) -> list[TextChange]:
     return joined
 
 
+def phrases(old: str, changes: Sequence[TextChange]) -> list[list[TextChange]]:
+    """The changes in groups, such that the grammar of one does not depend on another."""
+    groups: list[list[TextChange]] = []
+    for change in changes:
+        if groups and _are_close(old, groups[-1][-1], change):
+            groups[-1].append(change)
+        else:
+            groups.append([change])
+    return groups
+
+
 def undoable(old: str, changes: Sequence[TextChange]) -> list[list[TextChange]]:
     """What can be undone without breaking the grammar: all changes in a phrase, or a lone swap."""
-    phrases: list[list[TextChange]] = []
-    for change in changes:
-        if phrases and _are_close(old, phrases[-1][-1], change):
-            phrases[-1].append(change)
-        else:
-            phrases.append([change])
-    return phrases + [[change] for change in changes if _is_swap(change)]
+    return phrases(old, changes) + [[change] for change in changes if _is_swap(change)]
 
 
 def _are_close(old: str, first: TextChange, second: TextChange) -> bool:
