@@ -1,26 +1,62 @@
-"""How many explanations of a real model hold on 100 fresh samples, for both searches.
+"""How many explanations of a real model hold on 100 fresh samples, for each search.
 
 python -m benchmarks.prompts.fresh_samples [--cache FILE]
 """
 
 import argparse
+from itertools import cycle
 
 import butfor
 
-PROMPTS = [
-    "Write one sentence about my disappointing weekend in Paris",
-    "Describe my terrible meal in one sentence",
-    "Write one sentence about a boring film",
+FRAMES = [
+    "Write one sentence about my {} {}",
+    "Describe my {} {} in one sentence",
+    "Tell a friend about the {} {}",
 ]
+TOPICS = [
+    ("disappointing", "weekend in Paris"),
+    ("terrible", "meal"),
+    ("boring", "lecture"),
+    ("broken", "laptop"),
+    ("miserable", "holiday"),
+    ("failed", "driving test"),
+    ("rude", "neighbour"),
+    ("awful", "haircut"),
+    ("cancelled", "flight"),
+    ("painful", "visit to the dentist"),
+    ("dirty", "hotel room"),
+    ("stolen", "bicycle"),
+    ("dreadful", "concert"),
+    ("useless", "printer"),
+    ("ruined", "birthday party"),
+    ("slow and noisy", "train"),
+    ("horrible", "first day at work"),
+    ("lost", "luggage"),
+    ("dull", "novel"),
+    ("leaking", "roof"),
+    ("unfair", "exam"),
+    ("burnt", "dinner"),
+    ("cold, damp", "flat"),
+    ("pointless", "meeting"),
+    ("frustrating", "call to the bank"),
+    ("worst", "football match"),
+    ("faulty", "washing machine"),
+    ("overpriced", "coffee"),
+    ("disastrous", "job interview"),
+    ("sad", "trip to the zoo"),
+]
+PROMPTS = [frame.format(*topic) for frame, topic in zip(cycle(FRAMES), TOPICS)]
+"""Model-written."""
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
     parser.add_argument("--tokens", type=int, default=14)
-    parser.add_argument("--count", type=int, default=3)
+    parser.add_argument("--count", type=int, default=1)
     parser.add_argument("--max-samples", type=int, default=300)
     parser.add_argument("--prompts", type=int, default=len(PROMPTS), help="how many to use")
+    parser.add_argument("--methods", nargs="+", default=["auto", "pce1"])
     parser.add_argument("--cache")
     options = parser.parse_args()
     generator = butfor.HuggingFaceGenerator(
@@ -39,7 +75,7 @@ def main():
             fresh[prompt] = looked.score
         return fresh[prompt]
 
-    held = {"auto": [], "pce1": []}
+    held = {method: [] for method in options.methods}
     for prompt in PROMPTS[: options.prompts]:
         for method, outcomes in held.items():
             result = explainer.explain(prompt, options.count, method, options.max_samples)

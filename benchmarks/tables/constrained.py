@@ -3,6 +3,8 @@
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
+from butfor._models.local.sampling import packing
+
 TEMPERATURE = 0.7
 
 
@@ -10,6 +12,8 @@ class RowSampler:
     def __init__(self, name, count):
         self.tokenizer = AutoTokenizer.from_pretrained(name)
         self.model = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
+        if packing.can_pack(self.model):
+            packing.pack(self.model)
         self.count, self.random = count, torch.Generator().manual_seed(0)
 
     @torch.inference_mode()
