@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import Field, dataclass, field, fields
+from functools import cache
 from typing import Any, ClassVar, Literal
 
 from butfor._core.exports import OneResultExports
@@ -25,8 +26,8 @@ class _Record:
         for name, value in values.items():
             if type(value) in _PLAIN or isinstance(value, _Record):
                 continue
-            if getattr(self.__dataclass_fields__[name].type, "__origin__", None) is tuple:
-                values[name] = tuple(v if isinstance(v, _Record) else plain(v) for v in value)
+            if name in _tuple_fields(type(self)):
+                values[name] = tuple([v if isinstance(v, _Record) else plain(v) for v in value])
             else:
                 values[name] = plain(value)
 
@@ -35,6 +36,11 @@ class _Record:
 
     def __eq__(self, other: object) -> bool:
         return type(other) is type(self) and same(self._compared(), other._compared())
+
+
+@cache
+def _tuple_fields(kind: type[_Record]) -> set[str]:
+    return {f.name for f in fields(kind) if getattr(f.type, "__origin__", None) is tuple}
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,9 @@ Bools = NDArray[np.bool_]
 
 def differs(left: Floats, right: Floats) -> Bools:
     """Elementwise inequality, under which NaN equals NaN."""
-    return np.asarray((left != right) & ~(np.isnan(left) & np.isnan(right)))
+    unequal = np.asarray(left != right)
+    is_missing = np.isnan(right)
+    return unequal & ~(is_missing & np.isnan(left)) if np.count_nonzero(is_missing) else unequal
 
 
 def least_of_each(group: Ints, value: Floats, most: int) -> Ints:
@@ -26,4 +28,4 @@ def least_of_each(group: Ints, value: Floats, most: int) -> Ints:
 
 def rank_in_group(sorted_groups: Ints) -> Ints:
     """0, 1, 2... within each run of equal values."""
-    return np.arange(len(sorted_groups)) - np.searchsorted(sorted_groups, sorted_groups)
+    return np.arange(len(sorted_groups)) - sorted_groups.searchsorted(sorted_groups)

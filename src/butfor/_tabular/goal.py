@@ -46,6 +46,8 @@ class ClassGoal:
         return np.full(len(predictions.outputs), self.position)
 
     def score(self, outputs: Floats, wanted: Ints) -> Floats:
+        if outputs.shape[1] == 2:
+            return np.where(wanted, outputs[:, 1], outputs[:, 0])
         return np.asarray(outputs[np.arange(len(outputs)), wanted])
 
     def _rivals(self, outputs: Floats, wanted: Ints) -> Floats:
@@ -53,7 +55,7 @@ class ClassGoal:
 
     def _best_rival(self, outputs: Floats, wanted: Ints) -> Floats:
         if outputs.shape[1] == 2:
-            return self.score(outputs, 1 - wanted)
+            return np.where(wanted, outputs[:, 0], outputs[:, 1])
         return np.asarray(self._rivals(outputs, wanted).max(axis=1))
 
     def accepts(self, predictions: Predictions, wanted: Ints) -> Bools:
@@ -77,7 +79,10 @@ class ClassGoal:
             boundary = np.full_like(score, self.threshold)
             ahead = (score - self.threshold) / max(min(1 - self.threshold, 0.5), _TINY)
         behind = np.log((score + self.softening) / (boundary + self.softening)) / 2
-        return _signed(np.where(ahead > 0, ahead, behind), self.accepts(predictions, wanted))
+        is_ahead = ahead > 0
+        is_plain = self.threshold is None and predictions.predicted is None
+        accepted = is_ahead if is_plain else self.accepts(predictions, wanted)
+        return _signed(np.where(is_ahead, ahead, behind), accepted)
 
     def lead(self, outputs: Floats, wanted: int, *, log_odds: bool) -> Floats:
         """How far the wanted class is past its boundary, in probability or in log-odds."""

@@ -45,6 +45,7 @@ class RowNotes:
         self._protected = problem.reference.cached(
             "protected", lambda: np.array([names_protected(f.name) for f in self._schema.features])
         )
+        self._has_protected = bool(self._protected.any())
 
     def __call__(self, row: int, changed: Bools) -> list[str]:
         """`changed` has a line for each of the row's answers, and a column for each feature."""
@@ -60,20 +61,20 @@ class RowNotes:
                 f"{feature.name} is {rare!r}, which most reference rows spell {usual!r}. The model "
                 "is given it as it stands, and may not take the two for one."
             )
-        for position in np.flatnonzero(self._unfamiliar[row]).tolist():
+        for position in self._unfamiliar[row].nonzero()[0].tolist():
             name, value = schema.features[position].name, schema.current(position, values)
             if schema.features[position].one_hot and value is None:
                 what = "has none of its columns set"
             else:
                 what = "is missing" if is_missing(value) else f"is {value!r}"
             yield f"{name} {what}, as in no reference row, so the model may misjudge this row."
-        for position in np.flatnonzero(self._stray[row]).tolist():
+        for position in self._stray[row].nonzero()[0].tolist():
             name = schema.features[position].name
             yield (
                 f"{name} is {values[name]:.12g}, which lies outside the data and looks like a "
                 "special code. If it is one, list it under special."
             )
-        for position in np.flatnonzero(self._negative[row]).tolist():
+        for position in self._negative[row].nonzero()[0].tolist():
             name = schema.features[position].name
             yield f"{name} is negative, as in no reference row, so the model may misjudge this row."
         for name, value in values.items():
@@ -101,6 +102,8 @@ class RowNotes:
                 )
 
     def _on_advice(self, row: int, changed: Bools) -> Iterator[str]:
+        if not self._has_protected:
+            return
         bounds = self._problem.bounds
         ruled = bounds.rule_sets[bounds.rule_set[row]].ruled
         positions = np.flatnonzero(changed.any(axis=0) & self._protected).tolist()

@@ -139,7 +139,7 @@ class Problem:
     def is_derived(self) -> Bools:
         """The features that follow from others under some row's rules, though none is `free`."""
         positions = [column.position for rules in self.bounds.rule_sets for column in rules.derived]
-        return np.isin(np.arange(self.origins.shape[1]), positions)
+        return np.bincount(np.array(positions, np.intp), minlength=self.origins.shape[1]) > 0
 
     @cached_property
     def has_consequences(self) -> Bools:
@@ -149,12 +149,16 @@ class Problem:
 
     def completed(self, points: Floats, owner: Ints) -> Floats:
         """The points with their derived columns recomputed."""
-        return self._derive(points, owner)[0] if self.is_derived.any() else points
+        return self._derive(points, owner)[0] if self._derives else points
+
+    @cached_property
+    def _derives(self) -> bool:
+        return any(rules.derived for rules in self.bounds.rule_sets)
 
     def _derive(self, points: Floats, owner: Ints) -> tuple[Floats, Bools]:
         """The completed points, and which of them obey the rules on derived columns."""
         points, obeys = points.copy(), np.ones(len(points), bool)
-        for rules, subject in self._under_each_rule_set(owner) if self.is_derived.any() else ():
+        for rules, subject in self._under_each_rule_set(owner) if self._derives else ():
             block, origins = points[subject], self.origins[owner[subject]]
             frame_of = partial(self.frame_as_given, owner=owner[subject])
             positions = [column.position for column in rules.derived]
@@ -184,10 +188,18 @@ class Problem:
             outputs.append(model.outputs(frame))
             if predict:
                 predicted.append(model.predicted(frame))
+        self._count(owner, calls=1 + predict)
+        return Predictions(np.vstack(outputs), np.concatenate(predicted) if predict else None)
+
+    def predicted(self, points: Floats, owner: Ints) -> Ints:
+        """What the model's `predict` alone says, for a few points."""
+        self._count(owner, calls=1)
+        return self.reference.model.predicted(self.frame(points, owner))
+
+    def _count(self, owner: Ints, calls: int) -> None:
         samples = np.bincount(self.source[owner], minlength=len(self.rows))
         self.usage.samples += samples
-        self.usage.calls += (samples > 0) * (1 + predict)
-        return Predictions(np.vstack(outputs), np.concatenate(predicted) if predict else None)
+        self.usage.calls += (samples > 0) * calls
 
     def predictions(self, points: Floats, owner: Ints) -> Predictions:
         if self.stand_in is None:
@@ -279,7 +291,7 @@ class Problem:
         """A copy's outputs, a line for each of the scans' values."""
         points = self.completed(points, owner)
         outputs = copy.sweep(points, scans.point, scans.feature, scans.values)
-        if self.is_derived.any():
+        if self._derives:
             # One walk varies one feature. A value that moves a derived one too needs its own.
             linked = np.where(self.has_consequences[scans.feature, None], scans.values, np.nan)
             for scan, slot, changed in replace(scans, values=linked).expanded(points):

@@ -10,7 +10,7 @@ import numpy as np
 from butfor._core.results import Counterfactual, FeatureChange, Proof, Result, Usage
 from butfor._tabular.arrays import Floats, Ints, differs
 from butfor._tabular.effort import EffortKind
-from butfor._tabular.goal import cutoff_of
+from butfor._tabular.goal import Predictions, cutoff_of
 from butfor._tabular.notes import RowNotes, held_back
 from butfor._tabular.problem import Problem, Proposals
 from butfor._tabular.reasons.ranking import USUAL_REASONS, reasons_for
@@ -65,8 +65,8 @@ class Verification:
         # The predict of a model that we have read is its likeliest class, unless two tie.
         is_read = bool(problem.forest or (options.method == "exact" and problem.reference.additive))
         predictions = problem.call_model(points, owner, predict=not is_read)
-        if is_read and _has_ties(predictions.outputs):
-            predictions = problem.call_model(points, owner, predict=True)
+        if is_read:
+            predictions = _with_ties_broken(problem, points, owner, predictions)
         wanted = problem.wanted[owner]
         self._scores = goal.score(predictions.outputs, wanted).tolist()
         self._outcomes = goal.outcomes(predictions, wanted)
@@ -100,7 +100,7 @@ class Verification:
         for least in (end + np.flatnonzero((accepted & obeys)[end:])).tolist():
             at = least - len(proposals.owner)
             if valid[at] and self._efforts[least] < self._efforts[at]:
-                self._extras[at]["minimum"] = self._counterfactual(least).changes
+                self._extras[at]["minimum"] = tuple(self._changes(least).values())
         self._moved = differs(moves, problem.origins[owner])
         if options.regions and (
             given := [at for each in self._answers for at in each[: options.count]]
@@ -136,21 +136,26 @@ class Verification:
                     detail["similar_case"] = reference.similar_case(case, distance)
         return dict(zip(positions.tolist(), details, strict=True))
 
-    def _counterfactual(self, position: int) -> Counterfactual:
-        schema = self._problem.reference.schema
+    def _changes(self, position: int) -> dict[int, FeatureChange]:
+        """By feature, with the derived ones last."""
+        schema, changes = self._problem.reference.schema, {}
         original = self._problem.rows[self._problem.source[self._owner[position]]]
-        row, changes = dict(original), []
         follows = self._follows[position].tolist()
-        changed = np.flatnonzero(self._changed[position]).tolist()
+        changed = self._changed[position].nonzero()[0].tolist()
         for feature in sorted(changed, key=follows.__getitem__):
             after = schema.value(feature, float(self._points[position, feature]))
-            name = schema.features[feature].name
-            before = schema.current(feature, original)
-            changes.append(FeatureChange(name, before, after, follows[feature]))
-            schema.assign(feature, row, after)
+            name, before = schema.features[feature].name, schema.current(feature, original)
+            changes[feature] = FeatureChange(name, before, after, follows[feature])
+        return changes
+
+    def _counterfactual(self, position: int) -> Counterfactual:
+        schema, changes = self._problem.reference.schema, self._changes(position)
+        row = dict(self._problem.rows[self._problem.source[self._owner[position]]])
+        for feature, change in changes.items():
+            schema.assign(feature, row, change.after)
         return Counterfactual(
             row,
-            tuple(changes),
+            tuple(changes.values()),
             self._scores[position],
             self._outcomes[position],
             self._distances[position],
@@ -204,8 +209,16 @@ class Verification:
         )
 
 
-def _has_ties(outputs: Floats) -> bool:
-    return bool(((outputs == outputs.max(axis=1, keepdims=True)).sum(axis=1) > 1).any())
+def _with_ties_broken(
+    problem: Problem, points: Floats, owner: Ints, given: Predictions
+) -> Predictions:
+    outputs = given.outputs
+    tied = np.flatnonzero((outputs == outputs.max(axis=1, keepdims=True)).sum(axis=1) > 1)
+    if not len(tied) or given.predicted is not None or not problem.reference.model.has_predict:
+        return given
+    predicted = outputs.argmax(axis=1)
+    predicted[tied] = problem.predicted(points[tied], owner[tied])
+    return Predictions(outputs, predicted)
 
 
 def _why_none(problem: Problem, row: int, method: str, proof: Proof | None) -> tuple[str, str]:

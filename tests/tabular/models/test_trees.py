@@ -13,7 +13,8 @@ from sklearn.decomposition import PCA
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OrdinalEncoder, StandardScaler, TargetEncoder
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler, TargetEncoder
+from sklearn.tree import DecisionTreeClassifier
 
 import butfor
 from tests.tabular.tables import answers, loans, pipeline
@@ -106,6 +107,28 @@ def test_the_trees_give_the_models_outputs_and_the_model_is_called_once(case):
         assert (result.status, result.usage.model_calls) == ("found", 1)
 
 
+@pytest.mark.parametrize("width", [3, 17, 62])
+def test_a_sweep_of_many_points_levels_and_classes_gives_the_models_outputs(width):
+    random = np.random.default_rng(0)
+    data = pd.DataFrame({"town": random.integers(40, size=600), "x": random.random(600)})
+    labels = (data.town % 3 + data.x * 4).astype(int)
+    data["town"] = data.town.astype(str)
+    columns = make_column_transformer((OneHotEncoder(), ["town"]), remainder="passthrough")
+    model = make_pipeline(columns, ensemble.RandomForestClassifier(3, random_state=0))
+    reference = butfor.TabularExplainer(model.fit(data, labels), data, 1)._reference
+    points, towns = reference.points[:300], np.arange(-(-40 // width) * width, dtype=float)
+    towns = np.where(towns < 40, towns, np.nan).reshape(-1, width)
+    lines = np.vstack([towns, np.linspace(0, 1, width)])
+    point, line = np.nonzero(random.random((len(points), len(lines))) < 0.5)
+    feature, values = (line == len(towns)) * 1, lines[line]
+    scan, slot = np.nonzero(~np.isnan(values))
+    swept = points[point[scan]]
+    swept[np.arange(len(scan)), feature[scan]] = values[scan, slot]
+    outputs = reference.forest.sweep(points, point, feature, values)[scan * width + slot]
+    expected = model.predict_proba(reference.schema.frame(swept, [], scan * 0))
+    np.testing.assert_allclose(outputs, expected, atol=1e-9)
+
+
 def test_preprocessing_that_mixes_columns_takes_the_general_path():
     data = DATA[["income", "amount", "age"]]
     model = make_pipeline(StandardScaler(), PCA(), ensemble.RandomForestClassifier(**SMALL))
@@ -138,3 +161,11 @@ def test_easiest_equals_the_optimum_found_by_enumeration(seed):
     results = butfor.TabularExplainer(model, data, True).explain_many(rows, prefer="easiest")
     least = np.abs(rows.to_numpy()[:, None] - accepted).sum(axis=2).min(axis=1) / 12 / 4
     assert [result.counterfactuals[0].distance for result in results] == pytest.approx(least)
+
+
+def test_predict_breaks_a_tie_and_only_the_tied_row_pays_for_it():
+    data = pd.DataFrame({"x": [0, 0, 1, 1, 2, 2, 3, 3] * 5})
+    model = DecisionTreeClassifier().fit(data, [0, 0, 0, 1, 1, 1, 1, 1] * 5)
+    tied, other = butfor.TabularExplainer(model, data, 0).explain_many([{"x": 1}, {"x": 0}])
+    assert (tied.score, tied.status, tied.usage.model_calls) == (0.5, "nothing_to_explain", 2)
+    assert other.usage.model_calls == 1

@@ -16,7 +16,7 @@ def round_unit(most: Floats) -> Floats:
 
 def clean(values: Floats, largest: Floats) -> Floats:
     """The values without the noise of arithmetic on numbers up to `largest`."""
-    decimals = np.clip(_DIGITS - np.ceil(np.log10(largest + 1e-200)), 0, 200)
+    decimals = (_DIGITS - np.ceil(np.log10(largest + 1e-200))).clip(0, 200)
     scale = 10.0**decimals
     return np.asarray(np.rint(values * scale) / scale + 0.0)  # Adding 0 turns -0 into 0.
 

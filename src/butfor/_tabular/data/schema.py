@@ -194,7 +194,7 @@ class Schema:
         feature = self.features[position]
         if feature.kind == "category":
             return feature.levels[int(code)]
-        whole = not types.is_float_dtype(self.dtypes[feature.name]) and feature.unit == 1
+        whole = feature.unit == 1 and not types.is_float_dtype(self.dtypes[feature.name])
         return int(code) if whole and code.is_integer() else code
 
     def current(self, position: int, row: Row) -> Any:

@@ -16,7 +16,7 @@ def linked(link: Link, sums: Floats) -> Floats:
     if link in ("share", "logistic"):
         second = sums if link == "share" else special.expit(sums)
         # Rounding restores the ties that the order of addition has blurred.
-        return np.hstack([1 - second, second]).round(12)
+        return np.concatenate([1 - second, second], axis=1).round(12)
     if link in ("shares", "softmax"):
         return np.round(sums if link == "shares" else special.softmax(sums, axis=1), 12)
     if link == "sign":

@@ -8,7 +8,7 @@ from butfor._tabular.arrays import Bools, Floats, Ints
 from butfor._tabular.problem import Scans
 
 
-@dataclass(frozen=True)
+@dataclass
 class Candidates:
     owner: Ints
     points: Floats
@@ -24,11 +24,11 @@ class Candidates:
         return len(self.owner)
 
     def __getitem__(self, which: Ints | Bools | slice) -> "Candidates":
-        return Candidates(*(array[which] for array in vars(self).values()))
+        return Candidates(*[array[which] for array in vars(self).values()])
 
     def __add__(self, other: "Candidates") -> "Candidates":
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
-        return Candidates(*(np.concatenate(pair) for pair in pairs))
+        return Candidates(*map(np.concatenate, pairs))
 
     def update(self, which: Ints, others: "Candidates") -> None:
         for mine, theirs in zip(vars(self).values(), vars(others).values(), strict=True):

@@ -2,12 +2,16 @@
 
 import operator
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
 from butfor._tabular.arrays import Floats, least_of_each
 from butfor._tabular.search.candidates import Candidates
 from butfor._tabular.search.objective import Objective
+
+Moves = list[tuple[float, bool]]
+"""For each feature that an answer changes, by how much, and whether it is a number."""
 
 _NEARLY = 0.8
 """An answer that goes this much of another's way in every change spares too little to be new."""
@@ -36,7 +40,8 @@ def choose(objective: Objective, settled: Candidates, count: int) -> Candidates:
     sets, anchors = changed_sets(objective, ranked), ranked.anchor.tolist()
     edges = np.searchsorted(ranked.owner, np.arange(len(objective.problem) + 1)).tolist()
     chosen: list[int] = []
-    for row, origin in enumerate(objective.problem.origins):
+    moves = _moves(objective, ranked)
+    for row in range(len(objective.problem)):
         options: Sequence[int] = range(edges[row], edges[row + 1])
         if objective.preference.is_unnested:
             options = _without_a_needless_mix(options, sets, ranked.loss)
@@ -52,8 +57,8 @@ def choose(objective: Objective, settled: Candidates, count: int) -> Candidates:
         for option in options if len(picked) < count else ():
             twins = [other for other in picked if sets[other] == sets[option]]
             if len(picked) < count and twins and option not in twins:
-                points = ranked.points[[option, *twins]]
-                picked += [] if _repeats(objective, origin, points) else [option]
+                is_new = not any(_repeats(objective, moves[option], moves[t]) for t in twins)
+                picked += [option] if is_new else []
         chosen += picked
     return ranked[np.array(chosen, np.intp)]
 
@@ -94,16 +99,27 @@ def _are_nested(left: int, right: int) -> bool:
     return left & right in (left, right)
 
 
-def _repeats(objective: Objective, origin: Floats, points: Floats) -> bool:
-    """Whether the first point makes the same changes as another, only as far or further.
+def _moves(objective: Objective, candidates: Candidates) -> list[Moves]:
+    problem = objective.problem
+    line, feature = np.nonzero(objective.changed(candidates))
+    before = problem.origins[candidates.owner[line], feature]
+    sizes = np.nan_to_num(candidates.points[line, feature]) - np.nan_to_num(before)
+    is_number = problem.reference.schema.is_number[feature]
+    flat = list(zip(sizes.tolist(), is_number.tolist(), strict=True))
+    edges = line.searchsorted(np.arange(len(candidates) + 1)).tolist()
+    return [flat[start:end] for start, end in pairwise(edges)]
+
+
+def _repeats(objective: Objective, new: Moves, old: Moves) -> bool:
+    """Whether an answer makes the same changes as another, only as far or further.
 
     Where answers may not be nested, a shorter one repeats too: an answer's minimum tells that.
     """
-    moves = np.nan_to_num(points) - np.nan_to_num(origin)
-    new, old = moves[0], moves[1:]
-    if objective.preference.is_unnested:
-        new = np.broadcast_to(new, old.shape)
-        new, old = np.vstack([new, old]), np.vstack([old, new])
-    further = (np.sign(new) == np.sign(old)) & (np.abs(new) >= _NEARLY * np.abs(old))
-    alike = np.where(objective.problem.reference.schema.is_number, further, new == old)
-    return bool(alike.all(axis=1).any())
+    return _as_far(new, old) or (objective.preference.is_unnested and _as_far(old, new))
+
+
+def _as_far(new: Moves, old: Moves) -> bool:
+    return all(
+        ((a > 0, a < 0) == (b > 0, b < 0) and abs(a) >= _NEARLY * abs(b)) if is_number else a == b
+        for (a, is_number), (b, _) in zip(new, old, strict=True)
+    )

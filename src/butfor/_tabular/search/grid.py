@@ -1,6 +1,7 @@
 """The values that each row tries for each feature."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -35,7 +36,8 @@ def grid_for(problem: Problem, steps: int, fineness: float) -> Grid:
         if feature.kind == "number":
             ends = bounds.low[:, position], bounds.high[:, position]
             own = bounds.schema.quantities(bounds.origins[:, position], position)
-            block = _steps(feature, own, *ends, shares)[:, None]
+            scale = problem.reference.cached(("scale", position), partial(_scale, feature))
+            block = _steps(*scale, own, *ends, shares)[:, None]
         else:
             size = min(len(feature.levels), _MOST_LEVELS)
             codes = np.arange(-(-size // width) * width, dtype=float)
@@ -51,15 +53,21 @@ def grid_for(problem: Problem, steps: int, fineness: float) -> Grid:
     return Grid(scan_feature, tidy(values, bounds.origins[:, scan_feature, None]))
 
 
-def _steps(feature: Feature, own: Floats, low: Floats, high: Floats, shares: Floats) -> Floats:
-    """Steps measured half in range and half in rank, so that a skewed feature is covered too."""
+def _scale(feature: Feature) -> tuple[Floats, Floats]:
+    """Values and their places, half in range and half in rank, so that a skewed one is covered."""
     far = _FAR * feature.span
     knots = np.concatenate([[feature.low - far], feature.quantiles, [feature.high + far]])
     ranks = np.clip(np.arange(-1, len(knots) - 1) / (len(knots) - 3), 0, 1)
-    places = (knots - feature.low) / feature.span + ranks
+    return knots, (knots - feature.low) / feature.span + ranks
+
+
+def _steps(
+    knots: Floats, places: Floats, own: Floats, low: Floats, high: Floats, shares: Floats
+) -> Floats:
     start = np.where(np.isnan(own), knots[len(knots) // 2], own).clip(low, high)
-    here, *ends = np.interp(np.array([start, low, high]), knots, places)[:, :, None]
-    values = np.interp(np.hstack([here + (end - here) * shares for end in ends]), places, knots)
+    at = np.interp(np.array([start, low, high]), knots, places).T[:, :, None]
+    steps = at[:, :1] + (at[:, 1:] - at[:, :1]) * shares
+    values = np.interp(steps.reshape(len(own), 2 * len(shares)), places, knots)
     values[:, len(shares) - 1], values[:, -1] = low, high
     # A value outside its range first tries the nearer end of it.
     values[:, 0] = np.where(start == own, values[:, 0], start)

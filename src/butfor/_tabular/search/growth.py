@@ -1,5 +1,7 @@
 """Growing: a beam search that changes one more feature a round, trying every value at once."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from butfor._tabular.arrays import Floats, Ints, least_of_each
@@ -26,14 +28,28 @@ _ROUND_COST = 0.05
 """What a round is taken to cost, in whole features, so that the beam does not creep."""
 
 
+@dataclass(frozen=True)
+class PricedGrid(Grid):
+    prices: Floats
+    """Of each value, which every round asks for again."""
+
+
+def priced(objective: Objective, rows: Ints, grid: Grid) -> PricedGrid:
+    """A copy of the grid, with prices for these rows."""
+    prices = np.full(grid.values.shape, np.inf)
+    row, line, slot = np.nonzero(~np.isnan(grid.values[rows]))
+    at = rows[row], line, slot
+    prices[at] = objective.price(rows[row], grid.feature[line], grid.values[at], None)
+    return PricedGrid(grid.feature, grid.values.copy(), prices)
+
+
 def grow_from_rows(
-    objective: Objective, rows: Ints, grid: Grid, budget: SearchBudget, keep: int
+    objective: Objective, rows: Ints, grid: PricedGrid, budget: SearchBudget, keep: int
 ) -> Candidates:
     """Answers grown from the rows themselves. Values of no further use leave the grid."""
     origins = objective.evaluate(rows, objective.problem.origins[rows])
     unlimited = np.full(len(objective.problem), np.inf)
-    scans, line = _scans(objective, origins, grid, unlimited, None)
-    sweep = objective.sweep(origins, scans)
+    sweep, line = _sweep(objective, origins, grid, unlimited, None)
     _narrow(grid, sweep, line, budget)
     pool = _finished(objective, sweep, origins[:0], keep)
     alone = _losses_alone(objective, sweep) if objective.preference.is_unnested else None
@@ -60,7 +76,7 @@ def _to_beat(objective: Objective, pool: Candidates, keep: int) -> Floats:
     return to_beat
 
 
-def _narrow(grid: Grid, first: Sweep, line: Ints, budget: SearchBudget) -> None:
+def _narrow(grid: PricedGrid, first: Sweep, line: Ints, budget: SearchBudget) -> None:
     """Keep only the values that did most for the row itself, short of being enough alone.
 
     A value that is enough alone would make any other change beside it needless.
@@ -71,13 +87,14 @@ def _narrow(grid: Grid, first: Sweep, line: Ints, budget: SearchBudget) -> None:
     scan, slot, owner = scan[order], slot[order], first.parents.owner[point[order]]
     grid.values[first.parents.owner] = np.nan
     grid.values[owner, line[scan], slot] = first.scans.values[scan, slot]
+    grid.prices[owner, line[scan], slot] = first.cost[scan, slot]
 
 
 def grow(
     objective: Objective,
     beam: Candidates,
     pool: Candidates,
-    grid: Grid,
+    grid: PricedGrid,
     budget: SearchBudget,
     keep: int,
     alone: Floats | None = None,
@@ -92,7 +109,7 @@ def grow(
             beam = beam[to_beat[beam.owner] == np.inf]
         if not len(beam):
             break
-        sweep = objective.sweep(beam, _scans(objective, beam, grid, to_beat, alone)[0])
+        sweep, _ = _sweep(objective, beam, grid, to_beat, alone)
         pool = _finished(objective, sweep, pool, keep)
         beam = _promising(
             objective,
@@ -103,23 +120,29 @@ def grow(
     return pool
 
 
-def _scans(
-    objective: Objective, beam: Candidates, grid: Grid, to_beat: Floats, alone: Floats | None
-) -> tuple[Scans, Ints]:
+def _sweep(
+    objective: Objective, beam: Candidates, grid: PricedGrid, to_beat: Floats, alone: Floats | None
+) -> tuple[Sweep, Ints]:
     """The changes that could still improve on `to_beat`, and each scan's place in the grid."""
-    has_room = objective.excess(beam)[:, None] < 0
-    usable = (has_room | objective.changed(beam))[:, grid.feature]
+    changed = objective.changed(beam)
+    usable = ((objective.excess(beam)[:, None] < 0) | changed)[:, grid.feature]
     point, line = np.nonzero(usable & ~np.asarray(np.isnan(grid.values).all(axis=2))[beam.owner])
-    feature, values = grid.feature[line], grid.values[beam.owner[point], line]
-    costs = objective.scan_costs(beam, Scans(point, feature, values))
-    limit = to_beat[beam.owner[point]]
+    owner, feature = beam.owner[point], grid.feature[line]
+    values, now = grid.values[owner, line], beam.points[point, feature]
+    others = beam.cost[point]
+    if len(again := np.flatnonzero(changed[point, feature])):
+        others[again] -= objective.price(owner[again], feature[again], now[again], None)
+    costs, limit = others[:, None] + grid.prices[owner, line], to_beat[owner]
     if alone is not None:
-        members = np.where(objective.changed(beam), alone[beam.owner], np.inf).min(axis=1)
-        limit = np.minimum(limit, np.minimum(members[point], alone[beam.owner[point], feature]))
-    worthwhile = (costs < limit[:, None]) & (values != beam.points[point, feature, None])
-    any_left = worthwhile.any(axis=1)
-    values = np.sort(np.where(worthwhile, values, np.nan)[any_left], axis=1)
-    return Scans(point[any_left], feature[any_left], values), line[any_left]
+        members = np.where(changed, alone[beam.owner], np.inf).min(axis=1)
+        limit = np.minimum(limit, np.minimum(members[point], alone[owner, feature]))
+    worthwhile = (costs < limit[:, None]) & (values != now[:, None]) & ~np.isnan(values)
+    counts = worthwhile.sum(axis=1)
+    left = np.flatnonzero(counts)
+    places = np.arange(values.shape[1]) < counts[left, None]
+    kept, kept_costs = np.full(places.shape, np.nan), np.full(places.shape, np.inf)
+    kept[places], kept_costs[places] = values[worthwhile], costs[worthwhile]
+    return objective.sweep(beam, Scans(point[left], feature[left], kept), kept_costs), line[left]
 
 
 def _finished(objective: Objective, sweep: Sweep, pool: Candidates, keep: int) -> Candidates:

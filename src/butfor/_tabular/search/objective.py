@@ -61,7 +61,9 @@ class Objective:
         )
         # Where the number of changes comes first, survival must still be worth one more.
         self._gap_price = _LACKING_LEAD * (1 / schema.size + _CHANGES_A_LEAD * self.per_change)
-        self._keys = np.random.default_rng(0).integers(2**62, size=costs.shape[1])
+        self._keys = problem.reference.cached(
+            "keys", lambda: np.random.default_rng(0).integers(2**62, size=costs.shape[1])
+        )
 
     def price(self, owner: Ints, feature: Ints, values: Floats, anchor: Ints | None) -> Floats:
         """What it costs for features to hold values. The arguments broadcast."""
@@ -103,14 +105,15 @@ class Objective:
         losses = self._losses(owner, margin, doubt, refits, cost)
         return Candidates(owner, points, anchor, margin, *losses)
 
-    def sweep(self, parents: Candidates, scans: Scans) -> Sweep:
+    def sweep(self, parents: Candidates, scans: Scans, cost: Floats | None = None) -> Sweep:
+        """`cost` is that of `scan_costs`, if the caller has it already."""
         swept = parents.points, parents.owner, scans
         if self._retraining is None:
             margin, refits = self.problem.sweep(*swept), None
         else:
             margin, refits = self._retraining.sweep(self.problem, *swept)
         doubt = sum(each.sweep(self.problem, parents, scans) for each in self.surrogates)
-        cost = self.scan_costs(parents, scans)
+        cost = self.scan_costs(parents, scans) if cost is None else cost
         owner = parents.owner[scans.point, None]
         return Sweep(parents, scans, margin, *self._losses(owner, margin, doubt, refits, cost))
 
@@ -123,7 +126,7 @@ class Objective:
             parents.points[point, feature],
         )
         padding = np.isnan(scans.values)
-        values = np.hstack([now, np.where(padding, now, scans.values)])
+        values = np.concatenate([now, np.where(padding, now, scans.values)], axis=1)
         price = self.price(owner, feature, values, anchor)
         return np.where(padding, np.inf, parents.cost[point] - price[:, :1] + price[:, 1:])
 

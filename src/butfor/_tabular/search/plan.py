@@ -11,7 +11,7 @@ from butfor._tabular.search import starts
 from butfor._tabular.search.candidates import Candidates
 from butfor._tabular.search.choosing import choose, in_order
 from butfor._tabular.search.grid import grid_for
-from butfor._tabular.search.growth import RESERVE, grow, grow_from_rows
+from butfor._tabular.search.growth import RESERVE, grow, grow_from_rows, priced
 from butfor._tabular.search.objective import Objective
 from butfor._tabular.search.preferences import (
     REGROWTH,
@@ -62,11 +62,13 @@ def _away_from_rows(objective: Objective, rows: Ints, count: int, seed: int) -> 
     settled = _attempt(objective, rows, budget, count, seed)
     for wider in WIDER:
         short = _short(objective, settled, rows, count)
-        if len(short) and wider.beam > budget.beam:
+        if not len(short):
+            break
+        if wider.beam > budget.beam:
             settled += _attempt(objective, short, wider, count, seed)
     # The exact search settles these rows for trees and linear models.
-    unanswered = _short(objective, settled, rows, 1)
-    if len(unanswered) and not (forest or objective.problem.reference.additive):
+    is_read = forest or objective.problem.reference.additive
+    if not is_read and len(unanswered := _short(objective, settled, rows, 1)):
         settled += _refined(objective, scour(objective, unanswered, count))
     answers = choose(objective, _admissible(objective, settled), count)
     return in_order(objective, trim(objective, answers))
@@ -81,8 +83,8 @@ def _attempt(
 ) -> Candidates:
     """Valid candidates that hold no needless change."""
     keep = count + budget.spare
-    grid = grid_for(objective.problem, budget.steps, objective.preference.fineness)
-    whole_grid = replace(grid, values=grid.values.copy())
+    whole_grid = grid_for(objective.problem, budget.steps, objective.preference.fineness)
+    grid = priced(objective, rows, whole_grid)
     pool = grow_from_rows(objective, rows, grid, budget, keep)
     if budget.prototypes:
         others = starts.from_prototypes(objective, rows, budget.prototypes)
@@ -94,8 +96,8 @@ def _attempt(
     is_reserve = rank_in_group(pool.owner) >= keep
     settled = _refined(objective, pool[~is_reserve])
     # Refining can make two candidates one, and then the next in line step up.
-    is_needed = is_reserve & np.isin(pool.owner, _short(objective, settled, rows, count))
-    if is_needed.any():
+    short = _short(objective, settled, rows, count)
+    if len(short) and (is_needed := is_reserve & np.isin(pool.owner, short)).any():
         settled += _refined(objective, prune(objective, pool[is_needed]))
     for _ in range(budget.swaps):
         best = objective.best(settled, keep)

@@ -19,6 +19,8 @@ _SHORTER = np.array([0.1, 0.3, 0.5, 0.65, 0.8, 0.9, 0.95, 0.975, 0.99])
 _ADJUSTED = np.array([0.25, 0.55, 0.75, 0.88, 0.95, 1.2])
 """The same where margin counts too, so that a longer change can be the better one."""
 
+_SEVERAL = 3 * 2 ** np.arange(10)
+
 _TO_THE_END = (1e-3, 40)
 _ROUGHLY = (0.02, 4)
 """The least share of the loss that a move must save to be repeated, and the most rounds. A loss
@@ -43,7 +45,8 @@ def prune(objective: Objective, candidates: Candidates) -> Candidates:
         better = children.loss <= parents.loss[parent] + _PROGRESS
         if objective.preference.must_help_model:
             better |= children.margin >= parents.margin[parent]
-        order = np.flatnonzero(better)
+        if not len(order := np.flatnonzero(better)):
+            break
         order = order[least_of_each(parent[order], children.loss[order], len(order))]
         bulk, bulk_parent = _without_several(objective, parents, parent[order], feature[order])
         options, parent = children[order] + bulk, np.append(parent[order], bulk_parent)
@@ -58,7 +61,7 @@ def _without_several(
 ) -> tuple[Candidates, Ints]:
     """The parents less their 3, 6, 12... most dispensable changes, so that rounds stay few."""
     rank = rank_in_group(parent)
-    last = np.flatnonzero(np.isin(rank + 1, 3 * 2 ** np.arange(10)))
+    last = np.flatnonzero(rank[:, None] + 1 == _SEVERAL) // len(_SEVERAL)
     if not len(last):
         return parents[:0], last
     places = np.full(parents.points.shape, len(rank))

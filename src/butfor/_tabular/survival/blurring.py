@@ -41,7 +41,7 @@ def blurred(
     counts = np.maximum(counts * weight, 1)
     leaves, means = _shrunk_leaves(trees, counts, shrinkage)
     if not jitter:
-        copy = replace(trees, leaves=np.hstack([trees.leaves, leaves]))
+        copy = trees.with_leaves(np.hstack([trees.leaves, leaves]))
         return Forest(forest.schema, copy, "identity", np.zeros(1), forest.averaged)
     copies = max(1, min(_MOST_TREES // len(trees.roots), _MOST_NODES // len(counts)))
     nodes = np.tile(trees.nodes, copies)

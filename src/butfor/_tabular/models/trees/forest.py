@@ -10,7 +10,7 @@ from butfor._tabular.arrays import Floats, Ints
 from butfor._tabular.data.schema import Schema
 from butfor._tabular.models.lineage import Preprocessing
 from butfor._tabular.models.links import Link, linked
-from butfor._tabular.models.trees import kernels
+from butfor._tabular.models.trees import sweeping, walking
 from butfor._tabular.models.trees.ensemble import Ensemble
 from butfor._tabular.models.trees.nodes import Nodes
 from butfor._tabular.models.trees.pullback import pull_back
@@ -20,6 +20,9 @@ _LEAST_VOTERS = 10
 
 _MOST_READINGS = 2**17
 """Points go through the trees in blocks whose readings fit in the cache."""
+
+_MOST_SWEPT = 256
+"""The scans of more points than this would not."""
 
 
 @dataclass(frozen=True)
@@ -46,14 +49,12 @@ class Forest:
         return self._linked(self.sums(points))
 
     def sums(self, points: Floats) -> Floats:
-        trees, sums = self.trees, np.zeros((len(points), self.trees.leaves.shape[1]))
-        size = max(1, _MOST_READINGS // len(trees.test_start))
+        sums = np.zeros((len(points), self.trees.leaves.shape[1]))
+        size = max(1, _MOST_READINGS // len(self.trees.test_start))
+        walks = np.empty(walking.ABREAST, walking.WALK)
         for start in range(0, len(points), size):
-            read, at = (
-                self.readings(points[start : start + size]),
-                np.empty(kernels.ABREAST, np.uint32),
-            )
-            kernels.add_up(trees.nodes, trees.roots, trees.leaves, read, at, sums[start:])
+            read = self.readings(points[start : start + size])
+            walking.add_up(self.trees.packed, read, walks, sums[start:])
         return sums
 
     def sweep(self, points: Floats, point: Ints, feature: Ints, values: Floats) -> Floats:
@@ -61,31 +62,20 @@ class Forest:
 
         Scans are sorted by point and feature, and their values rise, with NaN padding the end.
         """
-        first_scan = np.full(points.shape, -1, np.int64)
-        first_scan[point[::-1], feature[::-1]] = np.arange(len(point))[::-1]
-        full = (1 << (values == values).sum(axis=1)) - 1
-        start = np.searchsorted(point, np.arange(len(points) + 1))
-        # Each pending branch holds at least one value of its own.
-        depth = int(np.diff(start).max(initial=0)) * values.shape[1] + 2
-        trees, outputs = self.trees, self.trees.leaves.shape[1]
-        shifts = np.zeros((len(values), values.shape[1] + 1, outputs))
-        sums = np.zeros((len(points), outputs))
-        kernels.sweep(
-            (trees.nodes, trees.roots, trees.leaves, trees.test_start, trees.readings),
-            self.readings(points),
-            (start, first_scan, feature.astype(np.int64), np.ascontiguousarray(values), full),
-            (full.copy(), np.empty((depth, 3), np.int64)),
-            sums,
-            shifts,
-        )
-        shifts[:, 0] += sums[point]
-        return self._linked(shifts[:, :-1].cumsum(axis=1).reshape(-1, outputs))
+        sums = np.empty((*values.shape, self.trees.leaves.shape[1]))
+        size = max(1, min(_MOST_SWEPT, _MOST_READINGS // len(self.trees.test_start)))
+        for start in range(0, len(points), size):
+            part = slice(*point.searchsorted((start, start + size)))
+            scans = point[part] - start, feature[part], values[part]
+            read = self.readings(points[start : start + size])
+            sweeping.sweep(self.trees.packed, read, *scans, sums[part])
+        return self._linked(sums.reshape(-1, sums.shape[2]))
 
     def readings(self, points: Floats) -> Floats:
-        """Each point's reading of each test."""
-        trees, read = self.trees, np.empty((len(points), len(self.trees.test_start)))
+        """Each point's reading of each test, and last of the leaves' test."""
+        trees, read = self.trees, np.empty((len(points), len(self.trees.test_start) + 1))
         tests = trees.test_feature, trees.test_start, trees.readings
-        kernels.read_tests(*tests, self._levels, np.ascontiguousarray(points), read)
+        walking.read_tests(*tests, self._levels, np.ascontiguousarray(points), read)
         return read
 
     @cached_property

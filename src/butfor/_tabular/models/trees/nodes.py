@@ -1,7 +1,8 @@
 """The arrays that hold trees over the table's own features, and how they are written."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from butfor._tabular.data.columns import Feature
 from butfor._tabular.models.lineage import FAR
 from butfor._tabular.models.trees.ensemble import Tree
 from butfor._tabular.models.trees.unfolding import unfolded
+from butfor._tabular.models.trees.walking import Packed, packed
 
 NODE = np.dtype(
     [("cut", "f8"), ("feature", "i4"), ("test", "u4"), ("left", "u4"), ("right", "u4")], align=True
@@ -30,6 +32,17 @@ class Nodes:
     test_start: Ints
     """Where a category's test has its readings: one a level, then NaN's. -1 for a number."""
     readings: Floats
+
+    @cached_property
+    def packed(self) -> Packed:
+        tests = self.test_feature, self.test_start, self.readings
+        return packed(self.nodes, self.roots, *tests).with_leaves(self.leaves)
+
+    def with_leaves(self, leaves: Floats) -> "Nodes":
+        """The same trees with other values. They share their layout, and so the cache."""
+        other = replace(self, leaves=leaves)
+        vars(other)["packed"] = self.packed.with_leaves(leaves)
+        return other
 
 
 class NodeWriter:

@@ -69,7 +69,7 @@ class Space:
         nodes, column_of = forest.trees, np.full(len(origin), -1, np.int64)
         column_of[self.positions] = np.arange(len(options))
         masks = np.zeros((len(nodes.test_start), max(map(len, slots), default=1)), np.int64)
-        readings = forest.readings(origin[None])[0]
+        readings = forest.readings(origin[None])[0, :-1]
         self.trees = Trees(nodes.nodes, nodes.roots.astype(np.int64), column_of, readings, masks)
         tests = nodes.test_feature, nodes.test_start, nodes.readings
         mark_left_options(self.columns, self.trees, *tests)
