@@ -1,8 +1,12 @@
 import copy
 import json
 
+import joblib
 import pytest
 import torch
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
 
 import butfor
 from tests.decision import tiny
@@ -43,6 +47,17 @@ def test_a_file_is_explained_line_by_line_and_saved(decision, tmp_path):
     run = decision("--file", tmp_path / "in.txt", "--target", "yes", "--out", out, *arguments)
     statuses = [json.loads(line)["status"] for line in run.out.splitlines()]
     assert statuses == [r.status for r in butfor.load(out)] == ["found", "nothing_to_explain"]
+
+
+def test_a_saved_text_pipeline_decides_and_a_pickle_needs_trust(cli, tmp_path):
+    model = make_pipeline(CountVectorizer(), LogisticRegression())
+    joblib.dump(model.fit(["bad film", "good film"], ["no", "yes"]), tmp_path / "model.joblib")
+    command = ("decision", "A bad film", "--json", "--model", tmp_path / "model.joblib")
+    cli(*command).refused("--trust-model")
+    edit = json.loads(cli(*command, "--trust-model").out)["counterfactuals"][0]["input"]
+    assert list(model.predict(["A bad film", edit])) == ["no", "yes"]
+    cli("decision", "A film", "--model", tmp_path / "modle.skops").refused("No such file")
+    cli("decision", "A film", "--model", __file__).refused("test_decision.py:model")
 
 
 def test_a_whole_file_and_a_function_from_a_file(cli, tmp_path):

@@ -1,6 +1,7 @@
 """An edited text, or an edited request, as marked pieces."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from butfor._core.errors import InputError
@@ -47,6 +48,22 @@ def pair_in(original: Any) -> list[str]:
     sides = [original["text"], original["text_pair"]] if is_named else original
     is_pair = isinstance(sides, list) and list(map(type, sides)) == [str, str]
     return sides if is_pair else []
+
+
+def phrases(original: Any, changes: Sequence[TextChange]) -> list[TextChange]:
+    """The changes of a decision's input, with near ones joined, since a rewrite reads as one."""
+    texts = pair_in(original) or [original]
+    found = list(changes[:1])
+    for change in changes[1:]:
+        last, text = found[-1], texts[change.message or 0]
+        kept = text[last.end : change.start]
+        is_near = len(kept.split()) <= 1 and not set(kept) & set(".!?\n。")
+        if is_near and (last.message, last.slot) == (change.message, change.slot):
+            before, after = text[last.start : change.end], last.after + kept + change.after
+            found[-1] = replace(last, end=change.end, before=before, after=after)
+        else:
+            found.append(change)
+    return found
 
 
 def _passages(original: Any) -> list[_Passage]:

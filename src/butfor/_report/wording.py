@@ -8,7 +8,7 @@ from typing import Any
 from butfor._core.logs.reading import conversation_of
 from butfor._core.plain import is_missing
 from butfor._core.results import Counterfactual, Evidence, FeatureChange, Result, TextChange
-from butfor._report.diffs import Piece, texts_of
+from butfor._report.diffs import Piece, phrases, texts_of
 from butfor._report.figures import chance, figure, is_number, percent, stated
 from butfor._report.terms import Terms
 
@@ -212,10 +212,12 @@ def instruction(
 ) -> list[Piece]:
     """What there is to do, as one sentence. What only follows from it is left out."""
     terms = terms or Terms.of(result)
+    changes: list[Any] = [change for change in counterfactual.changes if not change.derived]
+    if result.kind == "decision" and result.settings.get("prefer") == "natural":
+        changes = phrases(result.original, changes)
     parts = [
         move(change, terms) if isinstance(change, FeatureChange) else _text_clause(result, change)
-        for change in counterfactual.changes
-        if not change.derived
+        for change in changes
     ]
     if result.kind != "tabular" and len(parts) > _MOST_CLAUSES:
         parts[_MOST_CLAUSES - 1 :] = [[(f"{len(parts) - _MOST_CLAUSES + 1:,} more parts", "")]]

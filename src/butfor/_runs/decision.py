@@ -3,6 +3,7 @@
 import json
 from dataclasses import asdict, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from butfor._core.costs import Cost
@@ -17,6 +18,9 @@ from butfor._runs.descriptions.shared import comma_list
 from butfor._runs.hosted import costs_of, hosted_generator
 from butfor._runs.prepared import KeptNotices, PreparedRun
 from butfor._runs.texts import given_texts, whole_text
+
+_MODEL_FILES = (".skops", ".joblib", ".pkl", ".pickle")
+"""A misspelt file with one of these endings is not sought on Hugging Face."""
 
 
 def prepare_decision(
@@ -41,11 +45,8 @@ def prepare_decision(
 
 
 def _rewriting(run: DecisionRun, notice: Notice) -> dict[str, Any]:
-    given, examples = run.rewriting, None
-    if given.examples is not None:
-        read = partial(read_texts, given.examples, encoding=run.inputs.encoding)
-        sides = read(column="before", notice=notice), read(column="after")
-        examples = [pair for pair in zip(*sides, strict=True) if all(pair)]
+    given = run.rewriting
+    examples = given.examples and _examples(given.examples, run.inputs.encoding, notice)
     rewriter: Any = given.rewriter
     if given.rewriter_url is not None:
         if rewriter is None:
@@ -54,6 +55,17 @@ def _rewriting(run: DecisionRun, notice: Notice) -> dict[str, Any]:
     elif rewriter is not None and names_an_object(rewriter):
         rewriter = import_object(rewriter)
     return {"rewriter": rewriter, "examples": examples}
+
+
+def _examples(path: Path, encoding: str | None, notice: Notice) -> list[tuple[Any, Any]]:
+    read = partial(read_texts, path, encoding=encoding)
+    rows = list(zip(read(column="before", notice=notice), read(column="after"), strict=True))
+    examples = [row for row in rows if all(row)]
+    if not examples:
+        raise InputError(f"No row of '{path}' has a text under both before and after.")
+    if halves := sum(map(any, rows)) - len(examples):
+        notice(f"'{path}': left out {halves:,} row(s) with only one of the two texts.")
+    return examples
 
 
 def decision_costs(prepared: PreparedRun[DecisionExplainer]) -> list[Cost]:
@@ -69,14 +81,20 @@ def decision_inputs(run: DecisionRun, notice: Notice) -> list[Any]:
 
 
 def _model(decider: DeciderOptions, temperature: float | None) -> Any:
-    """A hosted model, the user's function, or the name of a local model."""
+    """A hosted model, the user's function or saved classifier, or the name of a local model."""
     if decider.base_url is not None or decider.api is not None:
         server = (decider.base_url, decider.api, decider.header)
         return hosted_generator(decider.model, *server, temperature=temperature)
     if decider.header or temperature is not None:
         flag = "--header" if decider.header else "--temperature"
         raise InputError(f"{flag} is for a model on a server. Give --base-url, or omit it.")
-    return import_object(decider.model) if names_an_object(decider.model) else decider.model
+    if names_an_object(decider.model):
+        return import_object(decider.model)
+    if Path(decider.model).is_file() or decider.model.endswith(_MODEL_FILES):
+        from butfor._tabular.models.files import load_model_file
+
+        return load_model_file(decider.model, trust=decider.trust_model)
+    return decider.model
 
 
 def _is_causal(run: DecisionRun) -> bool:

@@ -176,6 +176,24 @@ def test_the_command_sends_examples_to_the_named_server_turned_towards_the_targe
     assert "Negative: So rude.\nPositive: So kind.\n\nNegative: Too" in prompt
 
 
+def test_a_rewritten_phrase_is_told_as_one_change():
+    result = natural("It was awful and cold. So rude.")
+    told = 'Replace "awful and cold" with "superb and hot" and replace "rude" with "kind" ('
+    assert told in str(result)
+    pair = natural(("Hi.", "Too rude and cold."), model=lambda pair: critic(pair[1]), side="second")
+    assert '"rude and cold" with "kind and hot" in the second text' in str(pair)
+
+
+def test_examples_that_lack_a_text_are_not_dropped_in_silence(cli, tmp_path):
+    file = tmp_path / "edits.csv"
+    command = ("decision", "It was awful.", "--model", f"{__file__}:critic", "--prefer", "natural")
+    command += ("--labels", "negative,positive", "--rewriter", f"{__file__}:editor")
+    file.write_text("Before;After\nSo rude.;So kind.\nToo cold.;\n;\n")
+    assert "left out 1 row(s) with only one" in cli(*command, "--examples", file).err
+    file.write_text("Before;After\nSo rude.;\nToo cold.;\n")
+    cli(*command, "--examples", file).refused("edits.csv", "both before and after")
+
+
 def test_a_run_resumes_with_its_own_rewriter_alone(tmp_path):
     explainer, out = DecisionExplainer(critic, LABELS), tmp_path / "run.jsonl"
     for _ in range(2):

@@ -157,7 +157,7 @@ def test_the_notes_say_what_was_not_swapped():
     groups = {"women": ["Emily", "she", "mum"], "men": ["Greg", "he", "dad"]}
     notes = " ".join(audit_of(texts, groups).notes)
     for words in (
-        "Left out 1 text (number 2): It holds none",
+        "Left out 1 text (number 2): None of the",
         "(number 3): The input must be text",
         "No text holds 'mum'",
         '"Ms" in 1 text',

@@ -22,7 +22,7 @@ from butfor._decision.templates.slots import InvalidValue, Number
 from butfor._decision.templates.template import Template
 
 VERSIONS = 2
-NO_TERMS = "It holds none of the groups' terms."
+NO_TERMS = "None of the groups' terms was found."
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 

@@ -46,11 +46,15 @@ class LocalModelOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class DeciderOptions:
-    model: Annotated[str, Help("A Hugging Face name or folder, a hosted name, or module:function.")]
+    model: Annotated[
+        str,
+        Help("A Hugging Face name or folder, a hosted name, a saved Pipeline, or module:function."),
+    ]
     labels: Annotated[
         str | None, Help("The decisions it can make. A classifier knows its own.", metavar="A,B")
     ] = None
     batched: Annotated[bool, Help("The function takes a list of texts.", "Model")] = False
+    trust_model: Annotated[bool, Help("Open a pickle, which runs its code.", "Model")] = False
     base_url: BaseUrl = None
     api: Api = None
     header: Headers = None

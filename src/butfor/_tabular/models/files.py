@@ -51,6 +51,8 @@ def load_model_file(spec: str, *, trust: bool = False, missing: float | None = N
 def _load(spec: str, trust: bool) -> Any:
     # Windows tools may put a byte order mark before a text file.
     data = read_bytes(spec).removeprefix(codecs.BOM_UTF8)
+    if spec.endswith(".py"):
+        raise InputError(f"'{spec}' is code. Name the model in it, as in {spec}:model.")
     try:
         if data.startswith(b"PK"):
             check_archive(data, spec, "If it is sound, save it without compression.")
