@@ -3,6 +3,7 @@ import socket
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 from pathlib import Path
 
 import cloudpickle
@@ -70,6 +71,19 @@ def test_workers_give_the_same_answers_and_load_the_model_once(tmp_path):
     assert run_many(toy_job(counting_loads(tmp_path)), INPUTS, workers=2) == ALONE
     assert os.getpid() not in processes(tmp_path)
     assert {log.read_text() for log in tmp_path.glob("load-*")} == {"x"}
+
+
+def test_a_caller_that_works_starts_one_process_fewer(tmp_path):
+    job = replace(toy_job(marking(tmp_path)), caller_works=True)
+    assert run_many(job, iter(INPUTS), workers=2) == ALONE
+    assert len(list(tmp_path.iterdir())) == len(INPUTS)
+    assert len(processes(tmp_path)) == 2
+    assert os.getpid() in processes(tmp_path)
+
+
+def test_an_error_in_reading_the_inputs_reaches_the_caller():
+    with pytest.raises(ZeroDivisionError):
+        run_many(toy_job(), (9 // n for n in (3, 2, 1, 0)), workers=2)
 
 
 def test_a_worker_that_dies_is_a_clear_error():

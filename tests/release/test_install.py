@@ -94,4 +94,4 @@ def test_a_skops_model_loads_without_torch_or_dask(tmp_path):
     run = subprocess.run(
         [sys.executable, "-c", program], capture_output=True, text=True, cwd=tmp_path
     )
-    assert {"skops", "torch", "dask", "clevercsv"} & set(run.stdout.split()) == {"skops"}
+    assert {"skops", "torch", "dask", "pytest", "clevercsv"} & set(run.stdout.split()) == {"skops"}

@@ -52,6 +52,9 @@ class Job:
     that shows, as in "model: its answer now gets 'deny'"."""
     explain_to_store: Callable[[Sequence[Any]], Sequence[Stored]] | None = None
     """In place of `explain` where a file is written, if the job has near misses to add."""
+    caller_works: bool = False
+    """Whether the calling process counts as one of the workers, which spares one start. The others'
+    results then wait for its chunk to end, so chunks must be quick."""
 
     def stored_results(self, inputs: Sequence[Any]) -> Sequence[Stored]:
         if self.explain_to_store:

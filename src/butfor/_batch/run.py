@@ -9,8 +9,8 @@ from butfor._batch.failures import FinishedInputs, Triage
 from butfor._batch.job import Job, Numbered, Outcomes, explain_chunk
 from butfor._batch.journal import Journal, open_journal
 from butfor._batch.notes import with_notes
+from butfor._batch.processes import on_workers
 from butfor._batch.rechecking import rechecking, storing
-from butfor._batch.workers import on_workers
 from butfor._core.errors import ButforError, InputError, require
 from butfor._core.explanations import Explanations, load
 from butfor._core.paths import StrPath

@@ -4,6 +4,11 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+# As it starts, skops looks for each of scipy.special's functions in every module that was imported
+# before that one. Behind pandas and Numba, that takes half a second.
+import scipy.special  # noqa: F401
+
+# isort: split
 import pandas as pd
 from pandas.api import types
 

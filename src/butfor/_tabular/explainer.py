@@ -552,6 +552,7 @@ class TabularExplainer:
             original=self._original,
             recheck=recheck,
             identify=lambda item: self._naming.id_of_failed(item, self._original(item)),
+            caller_works=True,
         )
 
     def _compiled(self, sources: Sequence[RowRules], row: Row) -> CompiledRules:

@@ -83,10 +83,10 @@ def _check_trust(trust: bool, danger: str) -> None:
 
 
 @contextmanager
-def _without_array_backends() -> Iterator[None]:
-    """skops imports all of scikit-learn, and with it torch and Dask, which takes seconds."""
+def _without_extras() -> Iterator[None]:
+    """skops imports all of scikit-learn, and with it torch, Dask and pytest, taking seconds."""
     names = [f"sklearn.externals.array_api_compat.{name}" for name in ("torch", "dask", "cupy")]
-    hidden: dict[str, Any] = dict.fromkeys(set(names) - sys.modules.keys())
+    hidden: dict[str, Any] = dict.fromkeys({*names, "pytest"} - sys.modules.keys())
     sys.modules.update(hidden)
     try:
         yield
@@ -96,7 +96,7 @@ def _without_array_backends() -> Iterator[None]:
 
 
 def _load_skops(data: bytes, spec: str, trust: bool) -> Any:
-    with _without_array_backends():
+    with _without_extras():
         import skops.io
 
     types = skops.io.get_untrusted_types(data=data)
