@@ -177,7 +177,7 @@ def test_the_command_sends_examples_to_the_named_server_turned_towards_the_targe
 
 
 def test_a_rewritten_phrase_is_told_as_one_change():
-    result = natural("It was awful and cold. So rude.")
+    result = natural("It was awful and cold, but then the waiter was rude.")
     told = 'Replace "awful and cold" with "superb and hot" and replace "rude" with "kind" ('
     assert told in str(result)
     pair = natural(("Hi.", "Too rude and cold."), model=lambda pair: critic(pair[1]), side="second")
