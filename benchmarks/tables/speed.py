@@ -53,6 +53,9 @@ def against_dice(task, cap):
         rows = [queries.iloc[[number * SINGLES + i]] for i in range(SINGLES)]
         line = {f"dice_{m}": np.mean([dice_ms(e, row) for row in rows]) for m, e in peers.items()}
         line["one"] = np.mean([cpu_ms(lambda r=r: explainers["trees"].explain(r)) for r in rows])
+        line["model_call"] = np.mean(
+            [cpu_ms(lambda r=r: task.model.predict_proba(r)) for r in rows]
+        )
         for name, explainer in explainers.items():
             line[f"batch_{name}"] = cpu_ms(lambda e=explainer: e.explain_many(queries)) / 200
         rounds.append(line)

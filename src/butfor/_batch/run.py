@@ -12,7 +12,7 @@ from butfor._batch.notes import with_notes
 from butfor._batch.processes import on_workers
 from butfor._batch.rechecking import rechecking, storing
 from butfor._core.errors import ButforError, InputError, require
-from butfor._core.explanations import Explanations, load
+from butfor._core.explanations import Explanations, StoredResults
 from butfor._core.paths import StrPath
 from butfor._core.progress import task
 from butfor._core.validation import (
@@ -61,7 +61,8 @@ def run_many(
                 f"Results saved in '{out}': {count}. To resume, repeat the same command or call."
             )
             raise
-        return load(out, lazy=journal.done > _MOST_KEPT_IN_MEMORY)
+        stored = StoredResults(out, is_sound=True)
+        return Explanations(stored if journal.done > _MOST_KEPT_IN_MEMORY else list(stored))
 
 
 def _recheck(job: Job, journal: Journal, cluster: Any) -> None:

@@ -10,7 +10,7 @@ from butfor._core.errors import InputError
 from butfor._core.exports import ManyResultsExports
 from butfor._core.paths import StrPath
 from butfor._core.results import Result
-from butfor._core.results_file import to_record, whole_lines
+from butfor._core.results_file import position_in, to_record, whole_lines
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
@@ -64,8 +64,9 @@ class Explanations(ManyResultsExports, Sequence[Result]):
 class StoredResults:
     """The results in a file. Memory holds only their offsets, however long the run was."""
 
-    def __init__(self, path: StrPath) -> None:
-        self._name = path
+    def __init__(self, path: StrPath, *, is_sound: bool = False) -> None:
+        """A file that a run has just checked or written `is_sound`, and is not parsed again."""
+        self._name, self._is_sound = path, is_sound
         self._path = Path(path).absolute()
         self._file: int | None = None
         self._open().close()
@@ -73,7 +74,9 @@ class StoredResults:
     def _index(self, stream: IO[bytes]) -> None:
         offsets, positions = array("q"), array("q")
         for number, offset, line in whole_lines(stream):
-            position = to_record(line, f"Line {number} of '{self._name}'").get("position")
+            position = position_in(line) if self._is_sound and offsets else None
+            if position is None:  # The first line ends with the run's settings.
+                position = to_record(line, f"Line {number} of '{self._name}'").get("position")
             offsets.append(offset)
             positions.append(position if type(position) is int else len(positions))
         self._offsets = _in_order(offsets, positions)

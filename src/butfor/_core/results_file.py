@@ -1,6 +1,7 @@
 """The results file: JSON Lines, one result a line, each line with its format version."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
@@ -11,6 +12,7 @@ from butfor._core.plain import decode_object, encode
 FORMAT = 1
 _OPENING = b'{"format": '
 _BARE_RETURN = b"}\r{"
+_POSITION = re.compile(rb', "position": (\d{1,18}), "input_hash": ')
 
 
 def to_line(result: object) -> bytes:
@@ -50,6 +52,12 @@ def to_record(line: bytes, where: str) -> dict[str, Any]:
             "Upgrade butfor to open it."
         )
     return record
+
+
+def position_in(line: bytes) -> int | None:
+    """The position that a batch run put at the end of a line, without parsing the rest."""
+    found = _POSITION.match(line, line.rfind(b', "position": '))
+    return int(found[1]) if found else None
 
 
 def whole_lines(stream: IO[bytes]) -> Iterator[tuple[int, int, bytes]]:

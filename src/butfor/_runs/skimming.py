@@ -1,7 +1,6 @@
 """A results file that opens at once, and reads through several times faster than `load`."""
 
 import json
-import re
 import threading
 from array import array
 from collections.abc import Iterator, Sequence
@@ -22,11 +21,10 @@ from butfor._core.results import (
     Status,
     TextChange,
 )
-from butfor._core.results_file import FORMAT, to_record, whole_lines
+from butfor._core.results_file import FORMAT, position_in, to_record, whole_lines
 
 _Record = TypeVar("_Record")
 
-_POSITION = re.compile(rb', "position": (\d{1,18}), "input_hash": ')
 _STATUSES = get_args(Status)
 
 
@@ -40,9 +38,9 @@ class ResultsFile(Sequence[Result]):
             self._stream, is_batch = path.open("rb", buffering=1 << 16), True
             for number, offset, line in whole_lines(self._stream):
                 # Workers finish in any order. Parsing each line for this would take seconds.
-                found = is_batch and _POSITION.match(line, line.rfind(b', "position": '))
-                is_batch = bool(found) or (is_batch and bool(places))
-                places.append((int(found[1]) if found else len(places), offset, number))
+                found = position_in(line) if is_batch else None
+                is_batch = found is not None or (is_batch and bool(places))
+                places.append((len(places) if found is None else found, offset, number))
         except OSError as error:
             raise InputError(f"Cannot read '{path}': {error.strerror}.") from error
         places.sort()
