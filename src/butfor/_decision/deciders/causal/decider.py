@@ -56,6 +56,8 @@ class CausalDecider(Decider):
         self.model, self.prompting, self.task = model, model.prompting, model.prompting.task
         room = model.context_length - max(map(len, self.prompting.labels_after_marker), default=0)
         self._reasoner = Reasoner(self.prompting, model.ends, self._max_new_tokens, room)
+        self._last_written = Reasoning([])
+        """A search often asks for the gradient of the text that it has just had decided."""
 
     def begin(self, text: str) -> Decision:
         query = self.prompting.query(text)
@@ -149,10 +151,11 @@ class CausalDecider(Decider):
         self.budget.spend(1)
         context, labels, start = query.context, query.labels, positions[0]
         if self.prompting.marker:
-            if (trace := self._decide_all([query])[0].trace) is None:
+            if (reasoning := self._reasoning(query, decisive)) is None:
                 return torch.zeros_like(self.model.embed([context[p] for p in positions]))
-            (context, labels), written = trace.query, trace.reasoning.tokens
-            if decisive and (branch := trace.reasoning.branch):
+            context, labels = reasoning.ids, self.prompting.labels_after_marker
+            written = reasoning.tokens
+            if decisive and (branch := reasoning.branch):
                 context = query.context + written[: branch.position]
                 labels, target = [[branch.token], [written[branch.position]]], 0
         rivals = labels[:target] + labels[target + 1 :] if decisive else []
@@ -168,6 +171,18 @@ class CausalDecider(Decider):
         chosen = [min(position - start, len(inputs) - 1) for position in positions]
         return gradient[chosen].nan_to_num(0.0, 0.0, 0.0)
 
+    def _reasoning(self, query: Query, decisive: bool) -> Reasoning | None:
+        """What the model writes before its label. Only a `decisive` branch needs that scored."""
+        if decisive:
+            trace = self._decide_all([query])[0].trace
+            return trace.reasoning if trace else None
+        row = self._last_written
+        if row.context != query.context:
+            row = Reasoning(query.context)
+            if self._fits(query):
+                list(self._reasoner.complete(self.prefix.fork(1), [row]))
+        return row if row.reached else None
+
     def _log_probabilities(
         self, context: list[int], labels: list[list[int]], inputs: Tensor
     ) -> Tensor:
@@ -182,7 +197,9 @@ class CausalDecider(Decider):
 
     def _decide(self, cache: PrefixCache, rows: Sequence[Query]) -> list[Decision]:
         if self.prompting.marker:
-            return self._decide_after(cache, [Reasoning(row.context) for row in rows])
+            written = [Reasoning(row.context) for row in rows]
+            self._last_written = written[-1]
+            return self._decide_after(cache, written)
         return self._score(cache, rows)
 
     def _decide_after(
