@@ -12,9 +12,9 @@ VARIANTS = {
 }
 
 if __name__ == "__main__":
-    given = arguments(__doc__, 20)
+    given = arguments(__doc__, 200)
     hazards = papers_scenes(planner(), given)
     print_table(
-        {"Terms": name, **papers_measures(run(planner(), hazards, search, given))}
+        {"Terms": name, **papers_measures(run(planner(), hazards, search, given), given)}
         for name, search in VARIANTS.items()
     )

@@ -1,6 +1,9 @@
 """Planted biases: what they cost (Table 9), and whether the search finds them (Table 3)."""
 
+from itertools import product
+
 from protocol import (
+    REFINED,
     TEST_SEED,
     Search,
     arguments,
@@ -16,7 +19,7 @@ from protocol import (
 from butfor import driving
 from butfor.driving._scenes.biases import DIGIT_CUES, VEHICLE_CUES
 
-SEARCH = Search("auto", coherent=True)
+SEARCHES = {"`drivex`": REFINED, "`auto`": Search("auto", coherent=True)}
 
 
 def costs():
@@ -55,13 +58,14 @@ def reveals(change, finding, bias):
 
 
 def retrievals(given):
-    for bias in ("vehicle", "digit"):
+    for (method, search), bias in product(SEARCHES.items(), ("vehicle", "digit")):
         for name, model in {"Biased": planner(bias), "Control": planner()}.items():
-            findings = run(model, papers_scenes(model, given), SEARCH, given)
+            findings = run(model, papers_scenes(model, given), search, given)
             won = successes(findings)
             cues = [(one, cue_changes(one, bias)) for one in won]
             revealing = sum(any(reveals(c, one, bias) for c in found) for one, found in cues)
             yield {
+                "Method": method,
                 "Bias": bias.capitalize(),
                 "Planner": name,
                 "Successes": f"{len(won)} of {len(findings)}",

@@ -12,9 +12,9 @@ from protocol import (
 )
 
 if __name__ == "__main__":
-    given = arguments(__doc__, 20, encoder=f"BERTScore's encoder, in place of {ENCODER}.")
-    hazards, encoder = papers_scenes(planner(), given), given.encoder or ENCODER
+    given = arguments(__doc__, 200, encoder=f"BERTScore's encoder, in place of {ENCODER}.")
+    hazards = papers_scenes(planner(), given)
     print_table(
-        {"Method": name, **papers_measures(run(planner(), hazards, search, given), encoder)}
+        {"Method": name, **papers_measures(run(planner(), hazards, search, given), given)}
         for name, search in METHODS.items()
     )

@@ -28,8 +28,7 @@ from butfor.driving._scenes.synthetic import stream_scenes
 
 os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
 
-TEST_SEED = 1
-"""The planner and the searches were tuned on the scenes of seed 0."""
+TUNING_SEED, TEST_SEED = 0, 1
 MOST_SLOTS = 4
 """Our own limit on a success. The paper limits BERTScore instead."""
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -49,6 +48,7 @@ class Search:
 
 
 DRIVEX = Search("drivex", {"refine": False})
+REFINED = DRIVEX.having(refine=True)
 METHODS = {
     "DAB": Search("dab"),
     "DAB†": Search("dab", {"adapted": True}),
@@ -78,11 +78,11 @@ def planner(bias=None, omit=None):
     return driving.Planner(driving.train_planner(bias=bias, omit=omit))
 
 
-def papers_scenes(model, given):
+def papers_scenes(model, given, seed=TEST_SEED):
     """The recorded trajectory collides, and the plan is safe and of another class."""
-    path = given.work / f"{Path(model.name).name}-scenes.json"
+    path = given.work / f"{Path(model.name).name}-scenes-{seed}.json"
     if not path.exists() or len(driving.load_scenes(path)) < given.scenes:
-        endless = stream_scenes(TEST_SEED, dangerous=True)
+        endless = stream_scenes(seed, dangerous=True)
         found = driving.find_hazards(model, endless, select="recorded", limit=given.scenes)
         driving.save_scenes((hazard.record for hazard in found), path)
     records = driving.load_scenes(path)[: given.scenes]
@@ -148,11 +148,25 @@ def measures(findings):
     }
 
 
-def papers_measures(findings, encoder=ENCODER):
-    """The paper's aggregate, which caps no slots, beside our success."""
-    results, scale = [one.result for one in findings], bertscore_scale(encoder)
-    metrics = butfor.DecisionMetrics.of(results)
-    similar = [one for one in findings if one.scene and scale(one) >= LEAST_BERTSCORE]
+def aggregate(findings, given):
+    """The paper's successes: flipped, valid and of a high BERTScore, however many slots change."""
+    encoder = getattr(given, "encoder", None) or ENCODER
+    path = given.work / f"bertscores-{fingerprint(encoder)}.json"
+    scores = json.loads(path.read_text()) if path.exists() else {}
+    flips = {
+        fingerprint(one.result.original, one.counterfactual.input): one
+        for one in findings
+        if one.scene
+    }
+    scores |= {key: bertscore_scale(encoder)(flips[key]) for key in flips.keys() - scores.keys()}
+    path.write_text(json.dumps(scores))
+    return [one for key, one in flips.items() if scores[key] >= LEAST_BERTSCORE]
+
+
+def papers_measures(findings, given):
+    """The paper's aggregate beside our success."""
+    metrics = butfor.DecisionMetrics.of([one.result for one in findings])
+    similar = aggregate(findings, given)
     return {
         "Flipped": f"{metrics.flip_rate:.0%}",
         "Valid": f"{metrics.template_fitness:.0%}",

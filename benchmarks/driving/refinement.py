@@ -12,9 +12,9 @@ from protocol import (
 )
 
 if __name__ == "__main__":
-    given = arguments(__doc__, 20)
+    given = arguments(__doc__, 200)
     hazards = papers_scenes(planner(), given)
     print_table(
-        {"Refinement": name, **papers_measures(run(planner(), hazards, search, given))}
+        {"Refinement": name, **papers_measures(run(planner(), hazards, search, given), given)}
         for name, search in {"No": DRIVEX, "Yes": Search("drivex")}.items()
     )
