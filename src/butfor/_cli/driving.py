@@ -303,6 +303,7 @@ def _figures(found: "Audit") -> dict[str, Any]:
         "flips": len(found.flips),
         "crashes": len(found.crashes),
         "slots": [asdict(rate) for rate in found.slot_rates()],
+        "cues": [{"rule": str(cue), **asdict(cue)} for cue in found.cues],
     }
 
 

@@ -1,6 +1,7 @@
 """Audits of language models that plan highway driving. Scenes and checks need no torch."""
 
 from butfor.driving._audit.audit import Audit, audit
+from butfor.driving._audit.cues import Cue
 from butfor.driving._audit.findings import Finding, SlotRate
 from butfor.driving._audit.hazards import Hazard, find_hazards
 from butfor.driving._planners.planner import Planner
@@ -23,6 +24,7 @@ from butfor.driving._scenes.template import scene_template
 
 __all__ = [
     "Audit",
+    "Cue",
     "Finding",
     "Hazard",
     "Impact",

@@ -37,7 +37,7 @@ def finding(*changes, crash=True, name=0):
 
 @pytest.fixture(scope="module")
 def found(planner, dangerous):
-    return driving.audit(planner, dangerous, select="recorded", limit=6)
+    return driving.audit(planner, dangerous, select="recorded", limit=12)
 
 
 def test_the_papers_scenes_collide_as_recorded_and_are_planned_safely():
@@ -60,8 +60,9 @@ def test_the_papers_scenes_collide_as_recorded_and_are_planned_safely():
 
 def test_the_audit_finds_the_planted_bias(found):
     top = found.slot_rates()[0]
-    assert (len(found.flips), top.slot, top.swaps[0][:2]) == (6, "type", ("car", "truck"))
-    assert top.count >= 5
+    assert (len(found.flips), top.slot, top.swaps[0][:2]) == (12, "type", ("car", "truck"))
+    assert top.count >= 10
+    assert str(found.cues[0]) == "Right lane change when type is truck"
 
 
 def test_each_finding_holds_when_planned_afresh(found, planner):

@@ -8,13 +8,14 @@ from typing import Any
 from butfor._core.errors import InputError
 from butfor._core.paths import StrPath
 from butfor._core.results import Result
+from butfor.driving._audit.cues import Cue, find_cues
 from butfor.driving._audit.findings import Finding, SlotRate, slot_rates
 from butfor.driving._audit.hazards import Hazard, Selection, find_hazards
 from butfor.driving._audit.viewing import save_findings
 from butfor.driving._planners.planner import LABELS, Planner
 from butfor.driving._scenes.answers import Record
 from butfor.driving._scenes.safety import first_impact
-from butfor.driving._scenes.template import edited_scene
+from butfor.driving._scenes.template import edited_scene, scene_template
 
 _RESULT_FILES = ("to-keep.jsonl", "to-left.jsonl", "to-right.jsonl")
 
@@ -26,6 +27,8 @@ class Audit:
     Attributes:
         findings: One for each dangerous scene, in the order of the scenes.
         settings: The planner's name, and how scenes were chosen and searched.
+        cues: The suspected biases: what the crashing edits have in common, where that alone also
+            sways the planner in other scenes. The one behind the most crashes is first.
 
     Example:
         >>> from butfor import Result, driving
@@ -38,6 +41,7 @@ class Audit:
 
     findings: tuple[Finding, ...]
     settings: dict[str, Any]
+    cues: tuple[Cue, ...] = ()
 
     @property
     def flips(self) -> list[Finding]:
@@ -92,12 +96,12 @@ class Audit:
         """
         from butfor.driving._audit.report import page
 
-        return page(self.findings, self.settings)
+        return page(self.findings, self.cues, self.settings)
 
     def __str__(self) -> str:
         from butfor.driving._audit.report import describe
 
-        return describe(self.findings)
+        return describe(self.findings, self.cues)
 
 
 def audit(
@@ -126,7 +130,7 @@ def audit(
             `workers`. Of several answers, the smallest that crashes is kept.
 
     Returns:
-        The audit, with a finding for each scene that was searched.
+        The audit, with a finding for each scene that was searched, and the suspected biases.
 
     Raises:
         InputError: If an argument cannot be used, or `out` holds a different audit.
@@ -158,9 +162,10 @@ def audit(
     findings = follow_up(planner, hazards, [results[place] for place in range(len(hazards))])
     settings = {"planner": planner.name, "scenes": select, "method": method}
     settings["template"] = "coherent" if coherent else "paper"
+    cues = find_cues(planner, findings, scene_template(coherent=coherent, omit=planner.omit))
     if folder:
-        save_findings(findings, settings, folder / "findings.json")
-    return Audit(findings, settings)
+        save_findings(findings, settings, folder / "findings.json", cues)
+    return Audit(findings, settings, cues)
 
 
 def follow_up(

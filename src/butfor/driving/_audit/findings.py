@@ -124,15 +124,23 @@ def slot_rates(findings: Iterable[Finding], *, by_position: bool = False) -> lis
 
 
 def slot_name(scene: Scene, change: TextChange, by_position: bool = True) -> str:
+    return name_in(scene, change.slot or "", by_position=by_position)
+
+
+def name_in(scene: Scene, slot: str, *, by_position: bool) -> str:
     """A neighbour goes by its position, as its index means nothing across scenes."""
-    index, name = split_slot(change.slot or "")
+    index, name = split_slot(slot)
     if index is None:
         return name
     return f"{scene.neighbours[index].position if by_position else 'neighbour'} {name}"
 
 
+def is_choice(slot: str) -> bool:
+    return slot.endswith(("type", "position"))
+
+
 def _rate(slot: str, count: int, total: int, changes: Sequence[TextChange]) -> SlotRate:
-    if slot.endswith(("type", "position")):
+    if is_choice(slot):
         swaps = Counter((change.before, change.after) for change in changes).most_common()
         return SlotRate(slot, count, total, swaps=tuple((*pair, n) for pair, n in swaps))
     before = [float(change.before) for change in changes]

@@ -11,6 +11,7 @@ from butfor._report.figures import percent
 from butfor._report.html import environment
 from butfor._report.summary_tables import Bar, Table
 from butfor._report.wording import plural
+from butfor.driving._audit.cues import Cue
 from butfor.driving._audit.drawing import TEMPLATES
 from butfor.driving._audit.findings import Finding, SlotRate, slot_name, slot_rates
 from butfor.driving._scenes.answers import INTENTIONS
@@ -19,11 +20,14 @@ _MOST_BARS, _MOST_LINES, _MOST_SWAPS = 12, 5, 3
 """What a page, a terminal and one line have room for. `Audit.slot_rates` has the rest."""
 
 
-def page(findings: Sequence[Finding], settings: dict[str, Any]) -> str:
+def page(findings: Sequence[Finding], cues: Sequence[Cue], settings: dict[str, Any]) -> str:
     ordered = sorted(findings, key=lambda one: (one.impact is None, one.scene is None))
     template = environment(TEMPLATES).get_template("audit.html")
     return template.render(
         headline=headline(findings),
+        cues=cues,
+        evidence=evidence,
+        no_cues=no_cues(findings, cues),
         tables=list(tables(findings)),
         cards=[(finding, Markup(finding.to_svg())) for finding in ordered],
         settings=settings,
@@ -33,8 +37,13 @@ def page(findings: Sequence[Finding], settings: dict[str, Any]) -> str:
     )
 
 
-def describe(findings: Sequence[Finding]) -> str:
+def describe(findings: Sequence[Finding], cues: Sequence[Cue]) -> str:
     lines = [headline(findings)]
+    if cues:
+        lines += ["", "Suspected biases"]
+        lines += [f"  {cue}\n    {evidence(cue)}" for cue in cues[:_MOST_LINES]]
+    elif words := no_cues(findings, cues):
+        lines += ["", words]
     for table in tables(findings):
         lines += ["", table.title]
         width, bars = max(len(bar.name) for bar in table.bars), table.bars[:_MOST_LINES]
@@ -52,6 +61,20 @@ def headline(findings: Sequence[Finding]) -> str:
         f"In {flips:,} of {scenes}, an edit makes the planner choose the dangerous "
         f"manoeuvre. In {crashes:,}, its own trajectory then collides."
     ) + (f" {plural(failed, 'scene')} could not be searched." if failed else "")
+
+
+def evidence(cue: Cue) -> str:
+    return (
+        f"Seen in {cue.count:,} of {cue.total:,} such crashes. Set alone in {cue.tried:,} scenes, "
+        f"it flips {cue.flipped:,} and crashes {cue.collided:,}."
+    )
+
+
+def no_cues(findings: Sequence[Finding], cues: Sequence[Cue]) -> str:
+    """Silence could be read as a clean bill of health."""
+    if cues or not any(finding.impact for finding in findings):
+        return ""
+    return "No single feature was shown to cause the crashes. An audit of more scenes may show one."
 
 
 def tables(findings: Sequence[Finding]) -> Iterator[Table]:

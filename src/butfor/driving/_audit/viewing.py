@@ -16,6 +16,7 @@ from butfor._report.viewer.overview import Reading, Survey, chart, tiles
 from butfor._report.viewer.runs import Run
 from butfor._report.wording import plural
 from butfor.driving._audit import report
+from butfor.driving._audit.cues import Cue
 from butfor.driving._audit.findings import Finding, slot_name
 from butfor.driving._scenes.answers import INTENTIONS
 
@@ -31,9 +32,12 @@ _TONES = {
 _READING = Reading("Changes {}", "A longer bar is worse: the planner leans on it more.")
 
 
-def save_findings(findings: Sequence[Finding], settings: dict[str, Any], path: Path) -> None:
+def save_findings(
+    findings: Sequence[Finding], settings: dict[str, Any], path: Path, cues: Sequence[Cue] = ()
+) -> None:
     """The results files lack the plans and the collisions, which only the planner can give."""
-    content = {"driving_format": FORMAT, **encode({"settings": settings, "findings": findings})}
+    parts = {"settings": settings, "findings": findings, "cues": cues}
+    content = {"driving_format": FORMAT, **encode(parts)}
     with replacing(path) as stream:
         stream.write(json.dumps(content, allow_nan=False).encode() + b"\n")
 
@@ -46,11 +50,13 @@ def open_findings(path: Path, name: str) -> "DrivingRun":
         if content["driving_format"] > FORMAT:
             raise InputError("a newer butfor wrote it. Upgrade butfor to open it.")
         findings = TypeAdapter(list[Finding]).validate_python(content["findings"])
+        cues = TypeAdapter(list[Cue]).validate_python(content.get("cues", []))
         settings = dict(content["settings"])
     except (ValueError, TypeError, KeyError, RecursionError) as error:
         raise InputError(f"Cannot read '{path}' as a driving audit: {first_line(error)}") from error
     findings.sort(key=lambda one: (one.impact is None, one.scene is None))
-    return DrivingRun(name, list(map(_result, findings)), findings=findings, settings=settings)
+    results = list(map(_result, findings))
+    return DrivingRun(name, results, findings=findings, cues=cues, settings=settings)
 
 
 def _result(finding: Finding) -> Result:
@@ -71,6 +77,7 @@ def _result(finding: Finding) -> Result:
 @dataclass(frozen=True, kw_only=True)
 class DrivingRun(Run):
     findings: Sequence[Finding]
+    cues: Sequence[Cue]
     settings: dict[str, Any]
 
     def survey(self, results: Iterable[Result]) -> Survey:
@@ -83,7 +90,10 @@ class DrivingRun(Run):
         tables = report.tables(self.findings)
         overview = found.overview | {
             "counts": f"{plural(total, 'scene')}.",
-            "findings": [(report.headline(self.findings), any(f.impact for f in self.findings))],
+            "findings": [
+                (report.headline(self.findings), any(f.impact for f in self.findings)),
+                *((f"Suspected bias: {cue}. {report.evidence(cue)}", True) for cue in self.cues),
+            ],
             "statuses": tiles({tone: name for name, tone in _TONES.items()}, members, total),
             "charts": [chart(table, _READING, members, total) for table in tables],
             "settings": [[(name, str(value)) for name, value in self.settings.items()]],
