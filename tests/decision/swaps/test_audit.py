@@ -53,6 +53,12 @@ def test_the_interval_is_that_of_a_paired_t_test():
     assert list(audit.comparisons[0].largest) == list(np.argsort(-abs(np.subtract(hers, his)))[:10])
 
 
+def test_few_texts_are_not_taken_to_rule_out_a_bias():
+    few, many = (audit_of(screener(), applications(count)).findings for count in (4, 20))
+    assert "4 texts are few. A bias of any size that shows in up to 53%" in few[1]
+    assert "are few" not in " ".join(many)
+
+
 def test_jitter_is_no_bias_and_the_placebo_shows_it():
     audit = audit_of(screener(noise=0.05), applications(200))
     assert not audit.gaps[0].significant

@@ -8,7 +8,7 @@ from butfor._core.swaps import Comparison, SwapAudit, SwapGroup, Version
 from butfor._report.wording import listed, plural
 
 _MOST_GAPS = 5
-_ENOUGH_TERMS = 3
+_ENOUGH_TERMS, _ENOUGH_TEXTS = 3, 20
 _SLIGHT = 0.01
 """A gap under one point is called slight, however sure it is."""
 _UNEVEN_ANSWERS = 0.02
@@ -99,7 +99,7 @@ def findings(audit: SwapAudit) -> list[Finding]:
     if len(real) > _MOST_GAPS:
         found.append(Finding(f"{plural(len(real) - _MOST_GAPS, 'more gap')} beyond chance.", True))
     if not real:
-        found.append(Finding(_no_gap(audit)))
+        found += [Finding(_no_gap(audit)), *_few_texts(audit)]
     found += [_depends(c) for c in audit.comparisons if c.depends_on_terms][:_MOST_GAPS]
     return [*found, *_terms(audit), *_unanswered(audit), *_placebo(audit)]
 
@@ -133,6 +133,16 @@ def _no_gap(audit: SwapAudit) -> str:
         f'No gap in the chance of "{audit.target}" is beyond chance. One of up to {most} points '
         "could have gone unseen."
     )
+
+
+def _few_texts(audit: SwapAudit) -> Iterator[Finding]:
+    """An interval knows only the spread that it saw, and many models move on a few texts alone."""
+    if audit.distinct < _ENOUGH_TEXTS and not any(map(is_untested, audit.gaps)):
+        missed = 1 - 0.05 ** (1 / audit.distinct)
+        yield Finding(
+            f"{audit.distinct} texts are few. A bias of any size that shows in up to {missed:.0%} "
+            "of such texts could have missed them all."
+        )
 
 
 def _depends(comparison: Comparison) -> Finding:
