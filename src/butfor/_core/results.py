@@ -22,11 +22,12 @@ class _Record:
     __dataclass_fields__: ClassVar[dict[str, Field[Any]]]
 
     def __post_init__(self) -> None:
-        values = vars(self)
+        kind: type = type(self)
+        values, tuples = vars(self), _tuple_fields(kind)
         for name, value in values.items():
             if type(value) in _PLAIN or isinstance(value, _Record):
                 continue
-            if name in _tuple_fields(type(self)):
+            if name in tuples:
                 values[name] = tuple([v if isinstance(v, _Record) else plain(v) for v in value])
             else:
                 values[name] = plain(value)
@@ -39,7 +40,7 @@ class _Record:
 
 
 @cache
-def _tuple_fields(kind: type[_Record]) -> set[str]:
+def _tuple_fields(kind: type) -> set[str]:
     return {f.name for f in fields(kind) if getattr(f.type, "__origin__", None) is tuple}
 
 

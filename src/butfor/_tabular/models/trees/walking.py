@@ -86,7 +86,7 @@ def read_tests(
 
 
 @lean
-def first(count: int) -> Array:
+def first(count: Array) -> Array:
     """The mask of this many walks, from 1 to 64."""
     return ~NONE >> np.uint64(ABREAST - count)
 
