@@ -86,6 +86,12 @@ def test_an_error_in_reading_the_inputs_reaches_the_caller():
         run_many(toy_job(), (9 // n for n in (3, 2, 1, 0)), workers=2)
 
 
+def test_a_worker_whose_parent_died_while_it_started_leaves():
+    program = "import time, butfor._batch.processes as p; p._start(b'', -1); time.sleep(60)"
+    run = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=30)
+    assert (run.returncode, run.stderr) == (1, b"")
+
+
 def test_a_worker_that_dies_is_a_clear_error():
     with pytest.raises(butfor.ButforError, match="A worker died"):
         run_many(toy_job(lambda item: os._exit(1)), INPUTS, workers=2)

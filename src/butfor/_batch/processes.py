@@ -104,7 +104,8 @@ def _start(packed: bytes, parent: int) -> None:
     # Much of its start would go on looking for garbage among the libraries that it imports.
     gc.set_threshold(50_000)
     receive(_KEY, packed)
-    if os.getppid() == parent:  # A launcher can stand between the two, as on Windows.
+    # On Windows a launcher can stand between the two. Elsewhere the parent has died meanwhile.
+    if os.getppid() == parent or os.name == "posix":
         threading.Thread(target=leave_with_parent, daemon=True).start()
 
 
