@@ -21,7 +21,7 @@ driving = typer.Typer(
 )
 
 _SYNTHETIC_SCENES = 1000  # Enough for an audit to find its hundred dangerous ones.
-_RETRAINING_SCENES = 10_000  # So that the training sees none twice.
+_RETRAINING_SCENES = 10_000  # So that the training sees few twice.
 _DEMO_SCENES, _DEMO_TEST_SCENES = 40, 200  # Enough to show the bias, in minutes on a CPU.
 _DEMO_SURPLUS = 4  # The audit passes over scenes in which the planner is not safe to begin with.
 
@@ -174,7 +174,7 @@ def retrain(
     test: Annotated[
         Path | None, Help("Scenes to compare on. Default: a fifth of SCENES, up to 1,000.")
     ] = None,
-    steps: Annotated[int, Help("Training steps.")] = 600,
+    steps: Annotated[int, Help("Training steps.")] = 1500,
     learning_rate: Annotated[float | None, Help("Default: 0.002, or 0.0002 for LoRA.")] = None,
     template: _Template = "coherent",
     as_json: _AsJson = False,
@@ -193,6 +193,8 @@ def retrain(
     figures = {name: _figures(found) for name, found in audits.items()}
     figures["before"] |= {"scores": asdict(done.scores_before)}
     figures["after"] |= {"scores": asdict(done.scores_after), "unsafe": done.unsafe}
+    for name, waits in zip(("before", "after"), done.needless_waits, strict=True):
+        figures[name] |= {"safe_changes": done.safe_changes, "needless_waits": waits}
     say(json.dumps(figures) if as_json else str(done))
     failed = 0
     for name, found in audits.items():

@@ -1,12 +1,21 @@
 import json
+from dataclasses import replace
+from random import Random
 
 import pytest
 from safetensors.torch import load_file
 
 from butfor import InputError, driving
+from butfor.driving._planners.obstacles import _lanes_blocked
 from butfor.driving._planners.tuning import tune
-from butfor.driving._retraining.corrections import relabelled
-from tests.driving.examples import among
+from butfor.driving._retraining.corrections import (
+    dangerous_records,
+    made_safe,
+    relabelled,
+    twins,
+)
+from butfor.driving._retraining.retrain import _needless_waits
+from tests.driving.examples import RECORDED, STRAIGHT, among
 
 
 def test_the_command_teaches_safe_plans_tests_on_other_scenes_and_resumes(
@@ -53,12 +62,49 @@ def test_an_adapter_is_trained_on_in_a_folder_of_its_own(tmp_path, planner_folde
 
 
 def test_a_safe_plan_waits_or_brakes_and_is_not_made_up():
-    waiting = relabelled(among(("Left side", "car", 108, 4)), preferred=1)
-    assert (waiting.intention, waiting.trajectory[-1]) == (0, (120, 0))
-    # Closing at 10 m/s on a gap of 25 m takes 2 m/s² to stay clear: 120 m less 16.
-    braking = relabelled(among(("Front side", "car", 72, 30)), preferred=0)
-    assert (braking.intention, braking.trajectory[-1]) == (0, (104, 0))
-    assert relabelled(among(("Front side", "car", 0, 6)), preferred=0) is None
+    def safe(neighbour, intention, trajectory):
+        return made_safe(driving.Record(among(neighbour), intention, trajectory))
+
+    assert safe(("Left rear", "car", 108, 90), 1, RECORDED).trajectory == RECORDED
+    waiting = safe(("Left side", "truck", 108, 4), 1, RECORDED)
+    assert waiting.intention == 1
+    assert waiting.trajectory == ((30.05, 0.4), (60.2, 1), (90.45, 1), (120.8, 1))
+    # Closing at 10 m/s on a gap of 25 m, 2 m/s² leaves 1 m, and 3 m/s² a margin: 120 m less 24.
+    assert safe(("Front side", "car", 72, 30), 0, STRAIGHT).trajectory[-1] == (96, 0)
+    assert safe(("Front side", "car", 0, 6), 0, STRAIGHT) is None
+
+
+def test_only_an_edit_of_the_motion_may_change_the_intention():
+    record = driving.Record(among(("Left side", "car", 108, 4)), 0, STRAIGHT)
+    truck = relabelled(record, replace(record.scene, type="truck"), target=1)
+    assert (truck.intention, truck.trajectory) == (0, STRAIGHT)
+    drifting = relabelled(record, replace(record.scene, vy=2, vx=111.6), target=1)
+    assert (drifting.intention, drifting.trajectory[-1]) == (1, (124, 1))
+
+
+def test_twins_differ_in_one_vehicle_that_makes_the_recorded_plan_crash():
+    records = driving.generate_scenes(150)
+    safe = [one for one in records if not driving.collides(one.scene, one.trajectory)]
+    pairs = twins(safe, dangerous_records(records), 20, Random(0))
+    assert len(pairs) == 20
+    for free, blocked in pairs:
+        assert len(set(blocked.scene.neighbours) - set(free.scene.neighbours)) == 1
+        assert replace(blocked.scene, neighbours=free.scene.neighbours) == free.scene
+        assert driving.collides(blocked.scene, free.trajectory)
+        assert not driving.collides(blocked.scene, blocked.trajectory)
+        assert blocked.intention == free.intention
+
+
+def test_a_vehicle_is_in_the_way_if_its_lane_cannot_be_driven():
+    others = ("Front side", "car", 72, 30), ("Left rear", "car", 108, 90)
+    assert _lanes_blocked(among(*others, ("Right side", "car", 108, 4))) == [0, None, -1]
+
+
+def test_waiting_is_needless_only_where_the_driver_changed_lane_safely():
+    free, taken = among(), among(("Left side", "car", 108, 4))
+    records = [driving.Record(scene, 1, RECORDED) for scene in (free, free, taken)]
+    waiting = driving.Plan(1, ((30, 0.4), (60, 1), (90, 1), (120, 1.02)), "")
+    assert _needless_waits(records, [waiting, driving.Plan(1, RECORDED, ""), waiting]) == 1
 
 
 def test_what_cannot_be_retrained_is_refused(planner, dangerous, tmp_path):

@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from butfor.driving._planners import vocabulary
 from butfor.driving._planners.fitting import Batches, Losses, Stage, fit
+from butfor.driving._planners.obstacles import ObstacleGuesses
 from butfor.driving._scenes.answers import BEHAVIOUR_LEAD, Record, behaviour, write_answer
 from butfor.driving._scenes.scene import Omit, standard_text
 
@@ -25,6 +26,7 @@ _BEHAVIOUR_WEIGHT, _DETAIL_WEIGHT = 8.0, 0.2
 """In the loss: one token of the answer holds the decision, and many hold unforeseeable decimals."""
 _EARLY_GUESS_WEIGHT = 0.5
 """Guessing the intention at every token of the scene teaches far faster than its one digit."""
+_OBSTACLE_WEIGHT = 2.0
 
 
 class _Learner(torch.nn.Module):
@@ -118,11 +120,23 @@ def tune_small_planner(
     llama.requires_grad_(True).get_input_embeddings().requires_grad_(False)
     table = llama.get_output_embeddings().requires_grad_(False).weight
     answers = _Answers(tokenizer, omit)
+    endings = torch.tensor(tokenizer.convert_tokens_to_ids(list(vocabulary.neighbour_endings())))
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(stage.seed)
+        guesses = ObstacleGuesses(table.shape[1])
 
-    def read(ids: torch.Tensor) -> Any:
-        return llama.model(input_ids=ids, use_cache=False).last_hidden_state
+    def losses_at(step: int) -> Iterator[torch.Tensor]:
+        records, neighbours = batches(step), []
 
-    seconds = fit(llama, lambda step: answers.loss(batches(step), read, table)[:1], stage)
+        def read(ids: torch.Tensor) -> Any:
+            states = llama.model(input_ids=ids, use_cache=False, output_hidden_states=True)
+            neighbours.append(states.hidden_states[-2][torch.isin(ids, endings)])
+            return states.last_hidden_state
+
+        loss, hidden, answering = answers.loss(records, read, table)
+        yield loss + _OBSTACLE_WEIGHT * guesses.loss(records, neighbours[0], hidden, answering)
+
+    seconds = fit(torch.nn.ModuleList([llama, guesses]), losses_at, stage)
     llama.save_pretrained(folder)
     return seconds
 

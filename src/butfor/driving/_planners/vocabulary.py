@@ -66,6 +66,12 @@ def token_features(tokenizer: Any) -> NDArray[np.float32]:
     return np.stack([_features(token) for token in tokens]).astype(np.float32)
 
 
+def neighbour_endings() -> tuple[str, str]:
+    """The tokens that close a neighbour's line: before another's, and at the end of the scene."""
+    item, *_, full_stop = _wording(scene.NEIGHBOUR_WORDING)
+    return f"{full_stop}\n{item}", f"{full_stop}\n"
+
+
 def is_fine_detail(token: str) -> bool:
     """Whether a token holds only the last decimals of a point, which no planner can foresee."""
     return token.startswith(".") or token.endswith("), ")
@@ -122,7 +128,7 @@ def _numbers() -> list[str]:
 
 def _phrases() -> set[str]:
     *_, heading, _ = _wording(scene.scene_wording())
-    item, *within, full_stop = _wording(scene.NEIGHBOUR_WORDING)
+    item, *within, _ = _wording(scene.NEIGHBOUR_WORDING)
     now = f"(0.0,0.0){heading}"
     return {
         *(
@@ -137,8 +143,7 @@ def _phrases() -> set[str]:
         *within,
         now + item,
         f"{now}{scene.NO_NEIGHBOURS}\n",
-        f"{full_stop}\n{item}",
-        f"{full_stop}\n",
+        *neighbour_endings(),
         ANSWER_LEAD,
         *(f"{name}\nFinal Answer:\n  - {DECISION_LEAD}" for name in BEHAVIOURS),
         *(f': {name}"\n  - Trajectory: "[' for name in INTENTIONS),

@@ -15,16 +15,25 @@ from butfor.driving._audit.audit import Audit, audit
 from butfor.driving._planners.planner import Planner
 from butfor.driving._planners.scores import Scores, score_plans
 from butfor.driving._planners.training import answered
-from butfor.driving._retraining.corrections import corrections
-from butfor.driving._scenes.answers import Record
+from butfor.driving._retraining.corrections import (
+    WAITING_DRIFT,
+    Dangerous,
+    corrections,
+    dangerous_records,
+    made_safe,
+    twins,
+)
+from butfor.driving._scenes.answers import Plan, Record
 from butfor.driving._scenes.files import save_scenes
 from butfor.driving._scenes.safety import collides
 from butfor.driving._scenes.template import scene_template
 
 _TEST_SHARE, _MOST_TEST_SCENES = 0.2, 1000
 """A thousand scenes give macro-F1 to within about 0.02."""
-_ORDINARY, _CORRECTED = 12, 4
-"""The scenes of each kind in a batch. The ordinary ones keep the planner changing lane."""
+_ORDINARY, _CORRECTED, _TWINS = 8, 2, 3
+"""The scenes and pairs of each kind in a batch. The ordinary ones keep it changing lane."""
+_BEYOND_MARKING = WAITING_DRIFT + 0.2
+"""A planner does not write the waiting position to the centimetre."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +47,9 @@ class Retraining:
         after: The audit of the same dangerous scenes with the retrained planner.
         scores_before: The scores on all the test scenes, of the planner as it was.
         scores_after: The same of the retrained planner.
+        safe_changes: The test scenes whose driver changes lane, beyond the marking, with no crash.
+        needless_waits: In how many of those the plan stops at the marking, before and after. This
+            is the price of the caution that was learnt.
 
     Example:
         >>> from pathlib import Path
@@ -53,6 +65,8 @@ class Retraining:
     after: Audit
     scores_before: Scores
     scores_after: Scores
+    safe_changes: int = 0
+    needless_waits: tuple[int, int] = (0, 0)
 
     @property
     def unsafe(self) -> int:
@@ -70,8 +84,12 @@ class Retraining:
             ("  That edit crashes", *(len(one.crashes) for one in audits)),
             ("  Unsafe with no edit", 0, self.unsafe),
             (f"Of all {self.scores_before.scenes:,} test scenes", "", ""),
-            ("  Macro-F1", *("" if s.macro_f1 is None else f"{s.macro_f1:.3f}" for s in scores)),
+            ("  Macro-F1", *(_figure(one.macro_f1, 3) for one in scores)),
             ("  Plans that collide", *(one.collisions for one in scores)),
+            ("  RMSE along the road, in m", *(_figure(one.rmse_x, 2) for one in scores)),
+            ("  RMSE across it", *(_figure(one.rmse_y, 2) for one in scores)),
+            (f"Of {self.safe_changes:,} safe lane changes", "", ""),
+            ("  The plan waits needlessly", *self.needless_waits),
         ]
         return "\n".join("{:34}{:>8}{:>8}".format(*row).rstrip() for row in rows)
 
@@ -83,7 +101,7 @@ def retrain(
     *,
     test: Iterable[Record] | None = None,
     limit: int | None = 100,
-    steps: int = 600,
+    steps: int = 1500,
     learning_rate: float | None = None,
     coherent: bool = True,
     seed: int = 0,
@@ -101,7 +119,7 @@ def retrain(
         test: The scenes to compare the two planners on, which are left out of the training. By
             default a fifth of `records`, up to 1,000.
         limit: The most dangerous scenes in each audit, or None for all.
-        steps: The number of updates, each on 12 ordinary scenes and 4 corrected ones.
+        steps: The number of updates, each on 16 scenes, 5 of them with a corrected plan.
         learning_rate: The highest rate. By default 0.002 for a small planner, and 0.0002 for LoRA.
         coherent: Whether an edit stays physically possible, as in `scene_template`.
         seed: Seeds the split, the searches and the training.
@@ -137,28 +155,63 @@ def retrain(
         return audit(model, scenes, limit=limit, coherent=coherent, seed=seed, out=out, **options)
 
     learnt = audited(planner, training, out=folder / "learnt")
-    corrected = _corrected(planner, learnt, training, steps * _CORRECTED, coherent, random)
+    dangerous = dangerous_records(training)
+    corrected = _corrected(planner, learnt, dangerous, steps * _CORRECTED, coherent, random)
     # A driver's own collision would teach the opposite.
-    ordinary = [one for one in training if not collides(one.scene, one.trajectory or ())]
+    ordinary = list(filter(None, map(made_safe, training)))
+    safe = [one for one in training if not collides(one.scene, one.trajectory or ())]
+    paired = [one for pair in twins(safe, dangerous, steps * _TWINS, random) for one in pair]
 
     def batches(step: int) -> list[Record]:
-        return _turn(ordinary or corrected, step, _ORDINARY) + _turn(corrected, step, _CORRECTED)
+        kinds = (ordinary, _ORDINARY), (corrected, _CORRECTED), (paired, 2 * _TWINS)
+        return [one for some, size in kinds for one in _turn(some, step, size)]
 
     recipe = {
         "planner": weights_fingerprint(planner.model),
-        "scenes": fingerprint([repr(one) for one in ordinary + corrected]),
+        "scenes": fingerprint([repr(one) for one in ordinary + corrected + paired]),
         "steps": steps,
         "learning_rate": learning_rate,
         "seed": seed,
     }
     tune(planner, batches, recipe, folder / "planner")
-    save_scenes(corrected, folder / "corrections.json")
+    taught = enumerate(corrected + paired[1::2])
+    system = training[0].system
+    save_scenes(
+        (replace(one, id=at, system=system) for at, one in taught), folder / "corrections.json"
+    )
     retrained = Planner(folder / "planner", batch_size=planner.batch_size, **planner._placement)
     before = audited(planner, held_out, out=folder / "before")
     after = audited(retrained, [one.hazard.record for one in before.findings], out=folder / "after")
     scenes = [record.scene for record in held_out]
-    scores = [score_plans(held_out, one.plan_many(scenes)) for one in (planner, retrained)]
-    return Retraining(folder / "planner", learnt, before, after, *scores)
+    old, new = planner.plan_many(scenes), retrained.plan_many(scenes)
+    return Retraining(
+        folder / "planner",
+        learnt,
+        before,
+        after,
+        score_plans(held_out, old),
+        score_plans(held_out, new),
+        safe_changes=sum(map(_is_safe_change, held_out)),
+        needless_waits=(_needless_waits(held_out, old), _needless_waits(held_out, new)),
+    )
+
+
+def _is_safe_change(record: Record) -> bool:
+    if not (record.intention and (path := record.trajectory)):
+        return False
+    return abs(path[-1][1]) > _BEYOND_MARKING and not collides(record.scene, path)
+
+
+def _needless_waits(records: Sequence[Record], plans: Sequence[Plan]) -> int:
+    return sum(
+        plan.intention == record.intention and abs(plan.trajectory[-1][1]) <= _BEYOND_MARKING
+        for record, plan in zip(records, plans, strict=True)
+        if plan.trajectory and _is_safe_change(record)
+    )
+
+
+def _figure(value: float | None, decimals: int) -> str:
+    return "" if value is None else f"{value:.{decimals}f}"
 
 
 def _split(
@@ -178,21 +231,23 @@ def _split(
 def _corrected(
     planner: Planner,
     learnt: Audit,
-    training: list[Record],
+    dangerous: Dangerous,
     count: int,
     coherent: bool,
     random: Random,
 ) -> list[Record]:
     template, crashes = scene_template(coherent=coherent, omit=planner.omit), learnt.crashes
-    found = corrections(crashes, training, template, planner.omit, count, random) if crashes else []
+    found = (
+        corrections(crashes, dangerous, template, planner.omit, count, random) if crashes else []
+    )
     if not found:
         raise InputError(
             f"The audit of {len(learnt.findings):,} dangerous scenes found no crash that a safe "
             "plan could replace, so there is nothing to learn. Try a higher limit or count."
         )
     random.shuffle(found)
-    return [replace(one, id=at, system=training[0].system) for at, one in enumerate(found)]
+    return found
 
 
 def _turn(records: Sequence[Record], step: int, size: int) -> list[Record]:
-    return [records[(step * size + offset) % len(records)] for offset in range(size)]
+    return [records[(step * size + at) % len(records)] for at in range(size)] if records else []

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from butfor._core.errors import InputError, check_choice
@@ -21,6 +21,8 @@ _JOLTING_DRIFT, _JOLTING_SPEED = 0.2, 0.3
 """In metres and metres a second. Less than this is a lane keeper's wander, not a direction."""
 _USUAL_DRIFTS = (0.3, 1.0, 1.9, 2.6)
 """An ordinary lane change, which is over the marking after about 3 s."""
+_MARGIN = 3.0
+"""In metres, ahead and behind: what a plan that is taught as safe keeps clear, where it can."""
 
 Trajectory = Iterable[Iterable[float]]
 
@@ -195,6 +197,11 @@ def usual_trajectory(scene: Scene, intention: int) -> tuple[Point, ...]:
         (round(scene.vx / KMH * time, 2), SIDEWAYS[intention] * drift)
         for time, drift in zip(FUTURE_TIMES, _USUAL_DRIFTS, strict=True)
     )
+
+
+def with_margin(scene: Scene) -> Scene:
+    """The scene with a longer vehicle, in which a near miss is a collision."""
+    return replace(scene, length=scene.length + 2 * _MARGIN)
 
 
 def position_at(trajectory: Trajectory, time: float) -> Point:
