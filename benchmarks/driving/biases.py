@@ -78,6 +78,6 @@ def retrievals(given):
 
 
 if __name__ == "__main__":
-    given = arguments(__doc__, 200)
+    given = arguments(__doc__, 100)
     print_table(costs())
     print_table(retrievals(given))

@@ -15,6 +15,8 @@ from itertools import islice
 from pathlib import Path
 from statistics import fmean
 
+from lean import make_lean
+
 import butfor
 from butfor import driving
 from butfor._core.results_file import to_line
@@ -78,6 +80,15 @@ def planner(bias=None, omit=None):
     return driving.Planner(driving.train_planner(bias=bias, omit=omit))
 
 
+@cache
+def lean_planner(name):
+    """For the searches. Their answers are then planned afresh by the ordinary planner."""
+    model = driving.Planner(name)
+    make_lean(model.model)
+    make_lean(model._fluency["fluency_model"])
+    return model
+
+
 def papers_scenes(model, given, seed=TEST_SEED):
     """The recorded trajectory collides, and the plan is safe and of another class."""
     path = given.work / f"{Path(model.name).name}-scenes-{seed}.json"
@@ -116,7 +127,7 @@ def run(model, hazards, search, given):
     path = given.work / f"{search.method}-{key}.jsonl"
     results = list(butfor.load(path))[: len(texts)] if path.exists() else []
     assert [result.original for result in results] == texts[: len(results)]
-    explainer = model.explainer(coherent=search.coherent)
+    explainer = lean_planner(model.name).explainer(coherent=search.coherent)
     for text, hazard in list(zip(texts, hazards, strict=True))[len(results) :]:
         started = time.process_time()
         result = explainer.explain(

@@ -35,6 +35,6 @@ def rows(find, given):
 
 
 if __name__ == "__main__":
-    given = arguments(__doc__, 200)
+    given = arguments(__doc__, 100)
     print_table(rows(default_audit, given))
     print_table(rows(as_in_the_paper, given))
