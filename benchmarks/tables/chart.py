@@ -21,7 +21,7 @@ def family(method):
 
 def draw(means, path):
     means = means[~means.index.str.contains("function|LLM|post-processed")]
-    figure, axes = plt.subplots(1, 2, figsize=(12, 6.5), sharey=True, layout="constrained")
+    figure, axes = plt.subplots(1, 2, figsize=(12, 7.5), sharey=True, layout="constrained")
     for axis, (measure, title) in zip(axes, PANELS.items(), strict=True):
         for name, (colour, marker) in FAMILIES.items():
             points = means[means.index.map(family) == name]
@@ -56,6 +56,8 @@ def _label(axis, xs, ys):
         (0, -11, "center"),
         (6, 3, "left"),
         (6, -8, "left"),
+        (-4, -4, "right"),
+        (6, -2, "left"),
     ]
     for method, x, y in reversed(list(zip(xs.index, xs, ys, strict=True))):
         style = {
