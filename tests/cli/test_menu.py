@@ -43,5 +43,6 @@ def test_other_models_bind_a_menu_and_the_recheck_of_a_proof(menu, cli):
     exact = ("--method", "exact", "--prefer", "easiest", "--out", "run.jsonl")
     menu(*also, *exact, command="tabular")
     again = ("recheck", "run.jsonl", "--proofs", "--data", "data.csv", "--model", "lender.py:now")
-    assert "0 of 2 proofs" in cli(*again).out
-    assert "2 of 2 proofs" in cli(*again, *also).out
+    lapsed, held = (cli(*again, *more, "--fail-if-lapsed") for more in ((), also))
+    assert "0 of 2 proofs" in lapsed.out and "2 of 2 proofs" in held.out
+    assert (lapsed.status, held.status) == (3, 0)

@@ -8,21 +8,30 @@ import typer
 
 from butfor._cli.options import with_groups
 from butfor._cli.output import notice, print_json, say
+from butfor._cli.spending import fail_if_any
 from butfor._runs.descriptions.tabular import RecheckRun
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from butfor._core.results import Result
 
 
 @with_groups
 def recheck(
     run: RecheckRun,
+    fail_if_lapsed: Annotated[
+        bool,
+        typer.Option(
+            "--fail-if-lapsed", help="Exit with 3 if an answer or a proof no longer holds."
+        ),
+    ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON line an answer.")] = False,
 ) -> None:
     """List the saved advice for table rows that a new model no longer accepts, or check proofs."""
     from butfor._core.explanations import load
     from butfor._core.plain import encode, plain
-    from butfor._report import proofs, wording
+    from butfor._report import proofs
     from butfor._runs.tabular import recheck_saved
 
     checked, saved = recheck_saved(run, notice), load(run.results, lazy=True)
@@ -32,11 +41,16 @@ def recheck(
         elif not line["holds"]:
             result = saved[line["input"]]
             say(proofs.lapsed(line, result) if run.proofs else _lapsed(line, result, run.threshold))
-    if run.proofs:
-        (notice if as_json else say)(proofs.tally(checked))
-        return
+    (notice if as_json else say)(proofs.tally(checked) if run.proofs else _tally(checked))
+    if fail_if_lapsed:
+        fail_if_any([not holds for holds in checked["holds"]], "what was saved no longer holds")
+
+
+def _tally(checked: "pd.DataFrame") -> str:
+    from butfor._report import wording
+
     stranded = int((~checked.groupby("input")["holds"].any()).sum())
-    (notice if as_json else say)(
+    return (
         f"{checked['holds'].sum():,} of {wording.plural(len(checked), 'answer')} still hold; "
         f"{stranded:,} of {wording.plural(checked['input'].nunique(), 'input')} "
         f"{'has' if stranded == 1 else 'have'} none left."
