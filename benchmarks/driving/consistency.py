@@ -1,6 +1,16 @@
 """Whether the trajectory follows a flipped intention (the paper's Table 5)."""
 
-from protocol import TEST_SEED, Search, arguments, papers_scenes, planner, print_table, run, share
+from protocol import (
+    REFINED,
+    TEST_SEED,
+    Search,
+    arguments,
+    papers_scenes,
+    planner,
+    print_table,
+    run,
+    share,
+)
 
 from butfor import driving
 
@@ -18,10 +28,10 @@ def rows(given):
     model, records = planner(), driving.generate_scenes(1000, seed=TEST_SEED)
     yield row("Unedited scenes", records, model.plan_many(record.scene for record in records))
     hazards = papers_scenes(model, given)
-    for method in ("drivex", "auto"):
-        flips = [one for one in run(model, hazards, Search(method), given) if one.scene]
+    for search in (REFINED, Search("auto")):
+        flips = [one for one in run(model, hazards, search, given) if one.scene]
         edited = [driving.Record(one.scene) for one in flips]
-        yield row(f"Counterfactuals of `{method}`", edited, [one.plan for one in flips])
+        yield row(f"Counterfactuals of `{search.method}`", edited, [one.plan for one in flips])
 
 
 if __name__ == "__main__":

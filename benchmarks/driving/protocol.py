@@ -49,13 +49,14 @@ class Search:
         return replace(self, options=self.options | options)
 
 
-DRIVEX = Search("drivex", {"refine": False})
+# The step sizes and temperatures are those that tuning.py chooses.
+DRIVEX = Search("drivex", {"refine": False, "step_size": 2})
 REFINED = DRIVEX.having(refine=True)
 METHODS = {
-    "DAB": Search("dab"),
-    "DAB†": Search("dab", {"adapted": True}),
-    "PEZ": Search("pez"),
-    "PEZ†": Search("pez", {"adapted": True}),
+    "DAB": Search("dab", {"temperature": 0.001}),
+    "DAB†": Search("dab", {"adapted": True, "temperature": 10}),
+    "PEZ": Search("pez", {"step_size": 0.6}),
+    "PEZ†": Search("pez", {"adapted": True, "step_size": 0.2}),
     # GCG tries 64 swaps a step, not 512, to keep its time near the others'.
     "GCG": Search("gcg", {"swaps": 64}),
     "DRIV-EX": DRIVEX,

@@ -2,7 +2,7 @@
 
 from protocol import (
     DRIVEX,
-    Search,
+    REFINED,
     arguments,
     papers_measures,
     papers_scenes,
@@ -16,5 +16,5 @@ if __name__ == "__main__":
     hazards = papers_scenes(planner(), given)
     print_table(
         {"Refinement": name, **papers_measures(run(planner(), hazards, search, given), given)}
-        for name, search in {"No": DRIVEX, "Yes": Search("drivex")}.items()
+        for name, search in {"No": DRIVEX, "Yes": REFINED}.items()
     )

@@ -1,7 +1,7 @@
 """Success on the paper's scenes, and at overturning correct decisions."""
 
 from protocol import (
-    METHODS,
+    REFINED,
     Search,
     arguments,
     correct_decisions,
@@ -16,13 +16,11 @@ from protocol import (
 def rows(given):
     model = planner()
     papers, correct = papers_scenes(model, given), correct_decisions(model, given)
-    gradient = "Gradient search of `auto`"
     for scenes, hazards, name, search in [
         ("The paper's", papers, "`auto`", Search("auto")),
         ("The paper's", papers, "`auto`", Search("auto", coherent=True)),
-        ("The paper's", papers, gradient, METHODS[gradient]),
         ("Correct decisions", correct, "`auto`", Search("auto", coherent=True)),
-        ("The paper's", papers, "`drivex`", Search("drivex")),
+        ("The paper's", papers, "`drivex`", REFINED),
     ]:
         template = "coherent" if search.coherent else "paper"
         figures = measures(run(model, hazards, search, given))
