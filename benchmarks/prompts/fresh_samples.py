@@ -44,6 +44,21 @@ TOPICS = [
     ("overpriced", "coffee"),
     ("disastrous", "job interview"),
     ("sad", "trip to the zoo"),
+    ("dreary", "afternoon"),
+    ("tasteless", "soup"),
+    ("hopeless", "team"),
+    ("tedious", "commute"),
+    ("ugly", "sofa"),
+    ("depressing", "film"),
+    ("smelly", "fridge"),
+    ("lousy", "phone"),
+    ("stupid", "game"),
+    ("annoying", "colleague"),
+    ("filthy", "kitchen"),
+    ("wasted", "evening"),
+    ("nasty", "cold"),
+    ("shabby", "coat"),
+    ("unbearable", "queue"),
 ]
 PROMPTS = [frame.format(*topic) for frame, topic in zip(cycle(FRAMES), TOPICS)]
 """Model-written."""

@@ -23,7 +23,7 @@ def recheck(
     fail_if_lapsed: Annotated[
         bool,
         typer.Option(
-            "--fail-if-lapsed", help="Exit with 3 if an answer or a proof no longer holds."
+            "--fail-if-lapsed", help="Exit with 3 unless every answer or proof is shown to hold."
         ),
     ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON line an answer.")] = False,
@@ -43,7 +43,8 @@ def recheck(
             say(proofs.lapsed(line, result) if run.proofs else _lapsed(line, result, run.threshold))
     (notice if as_json else say)(proofs.tally(checked) if run.proofs else _tally(checked))
     if fail_if_lapsed:
-        fail_if_any([not holds for holds in checked["holds"]], "what was saved no longer holds")
+        held = checked["holds"].fillna(False)  # A proof may be neither confirmed nor refuted.
+        fail_if_any([not holds for holds in held], "what was saved is not shown to hold")
 
 
 def _tally(checked: "pd.DataFrame") -> str:
