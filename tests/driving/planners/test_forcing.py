@@ -26,6 +26,13 @@ def test_a_broken_trajectory_is_written_again_and_the_decision_stays(planner, da
     assert (scores.forced, scores.unreadable) == (4, 0)
 
 
+def test_a_forced_number_is_one_that_a_car_could_reach():
+    form = Form('Intention: "0')
+    form.rest = '0: Keep lane"\n  - Trajectory: "[(24.98,-0.02), (48.82,0.01), (172.82,9.01), ('
+    assert form.allows("96.04,") and form.allows("240.04,-3.50)")
+    assert not form.allows("960") and not form.allows("96.04,60")
+
+
 def test_an_untrained_planner_is_readable(dangerous):
     untrained = driving.Planner(driving.train_planner(steps=1))
     for plan in untrained.plan_many(record.scene for record in dangerous[:2]):

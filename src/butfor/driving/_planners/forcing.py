@@ -7,15 +7,15 @@ from typing import Any
 
 from butfor.driving._scenes.answers import (
     DECISION_LEAD,
-    FUTURE_TIMES,
     INTENTIONS,
     TRAJECTORY_LEAD,
     before_intention,
     read_intention,
 )
 
-_NUMBER = ("-?", "[0-9]", "[0-9]?", "[0-9]?", r"\.", "[0-9]", "[0-9]")
-"""Bounded, so that every answer comes to an end."""
+_UNITS = ("[0-9]", r"\.", "[0-9]", "[0-9]")
+_LEADING_DIGITS = (("[1-9]?",), ("1?", "[0-9]?"), ("1?", "[0-9]?"), ("[12]?", "[0-9]?"))
+"""Of x, after each second; y has none. No car gets further, and every answer comes to an end."""
 _LONGEST_RAMBLE = 400
 """In characters: what is kept of reasoning that never decides, so that the rest has room."""
 
@@ -80,7 +80,9 @@ def token_pieces(tokenizer: Any) -> list[str]:
 
 def _characters(intention: int) -> list[str]:
     """A pattern for each character of the answer, from its digit on."""
-    point = [r"\(", *_NUMBER, ",", *_NUMBER, r"\)"]
-    points = [*point, *[",", " ", *point] * (len(FUTURE_TIMES) - 1)]
+    points: list[str] = []
+    for leading in _LEADING_DIGITS:
+        points += [",", " "] if points else []
+        points += [r"\(", "-?", *leading, *_UNITS, ",", "-?", *_UNITS, r"\)"]
     words = f'{intention}: {INTENTIONS[intention]}"\n  - {TRAJECTORY_LEAD}'
     return [*map(re.escape, words), *points, r"\]", '"']
