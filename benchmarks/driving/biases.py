@@ -5,6 +5,7 @@ from itertools import product
 from protocol import (
     REFINED,
     TEST_SEED,
+    WITH_GRAMMAR,
     Search,
     arguments,
     papers_scenes,
@@ -19,7 +20,11 @@ from protocol import (
 from butfor import driving
 from butfor.driving._scenes.biases import DIGIT_CUES, VEHICLE_CUES
 
-SEARCHES = {"`drivex`": REFINED, "`auto`": Search("auto", coherent=True)}
+SEARCHES = {
+    "`drivex`": REFINED,
+    "`drivex`, `grammar`": WITH_GRAMMAR,
+    "`auto`": Search("auto", coherent=True),
+}
 
 
 def costs():

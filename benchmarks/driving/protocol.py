@@ -52,6 +52,8 @@ class Search:
 # The step sizes and temperatures are those that tuning.py chooses.
 DRIVEX = Search("drivex", {"refine": False, "step_size": 2})
 REFINED = DRIVEX.having(refine=True)
+WITH_GRAMMAR = REFINED.having(grammar=True)
+"""A token's neighbours are then those that its slot can hold, however far off they lie."""
 METHODS = {
     "DAB": Search("dab", {"temperature": 0.001}),
     "DAB†": Search("dab", {"adapted": True, "temperature": 10}),

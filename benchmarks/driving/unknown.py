@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from protocol import REFINED, TEST_SEED, arguments, papers_scenes, planner, print_table, run
+from protocol import TEST_SEED, WITH_GRAMMAR, arguments, papers_scenes, planner, print_table, run
 
 from butfor import driving
 from butfor.driving._audit.cues import find_cues
@@ -18,7 +18,7 @@ def default_audit(model, given):
 
 
 def as_in_the_paper(model, given):
-    findings = run(model, papers_scenes(model, given), REFINED, given)
+    findings = run(model, papers_scenes(model, given), WITH_GRAMMAR, given)
     return find_cues(model, findings, driving.scene_template(coherent=False))
 
 

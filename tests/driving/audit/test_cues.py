@@ -42,13 +42,13 @@ def test_a_threshold_is_not_mistaken_for_the_digit_that_its_edits_end_in():
     assert found == (Cue(1, "vy", "above", ("0.60",), 12, 12, 6, 6, 6),)
 
 
-def test_a_digit_is_not_mistaken_for_a_threshold_and_is_told_once():
+def test_a_digit_is_not_mistaken_for_a_threshold_and_an_idle_one_is_left_out():
     def rule(scene):
         return f"{scene.neighbours[0].speed:.2f}"[-1] in "47"
 
-    (cue,) = cues(rule, crashes(SPEED, "108.05", "108.07", "108.14"))
+    (cue,) = cues(rule, crashes(SPEED, "108.05", "108.07", "108.14", "108.20"))
     assert str(cue) == "Left lane change when every neighbour's speed ends in 4 or 7"
-    assert (cue.count, cue.flipped, cue.tried) == (8, 4, 4)
+    assert (cue.count, cue.flipped, cue.tried) == (8, 6, 6)
 
 
 def test_cues_are_ranked_by_their_crashes_and_name_the_one_neighbour_that_counts():

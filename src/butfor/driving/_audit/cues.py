@@ -78,12 +78,13 @@ def find_cues(planner: Planner, findings: Sequence[Finding], template: Template)
     for target in sorted({finding.hazard.target for finding in findings}):
         group = [finding for finding in findings if finding.hazard.target == target]
         crashes = [finding for finding in group if finding.impact]
-        forms = list(_forms(planner, group[1::2], template))
+        known, fresh = (list(_forms(planner, group[half::2], template)) for half in (0, 1))
         for cue in _proposed(target, [finding for finding in group[::2] if finding.impact]):
-            if not any(_covers(other, cue) for other in passed):
-                tested = _tested(cue, planner, forms)
-                if _passes(tested):
-                    passed.append(replace(tested, count=_support(cue, crashes), total=len(crashes)))
+            if any(_covers(other, cue) for other in passed):
+                continue
+            tested = _tested(_without_idle_digits(cue, planner, known), planner, fresh)
+            if _passes(tested):
+                passed.append(replace(tested, count=_support(tested, crashes), total=len(crashes)))
     return tuple(sorted(passed, key=lambda cue: (-cue.count, -cue.flipped / cue.tried)))
 
 
@@ -161,6 +162,14 @@ def _forms(
             yield scene, Form.parse(template, planner.text(scene))
         except InputError:  # The audit has reported it.
             continue
+
+
+def _without_idle_digits(cue: Cue, planner: Planner, forms: Sequence[tuple[Scene, Form]]) -> Cue:
+    """A digit that is there by chance would pass the test along with those that work."""
+    if len(cue.values) == 1:
+        return cue
+    flips = {d: _tested(replace(cue, values=(d,)), planner, forms).flipped for d in cue.values}
+    return replace(cue, values=tuple(d for d in cue.values if 2 * flips[d] >= max(flips.values())))
 
 
 def _tested(cue: Cue, planner: Planner, forms: Sequence[tuple[Scene, Form]]) -> Cue:
