@@ -31,7 +31,7 @@ def crashes_when_pushed(planner, audit):
 def column(seed, given):
     planner = driving.Planner(driving.train_planner())
     records = driving.generate_scenes(TRAINING_SCENES, seed=100 + seed)
-    test = driving.generate_scenes(TEST_SCENES, seed=300 + seed)
+    test = driving.generate_scenes(TEST_SCENES, seed=400 + seed)
     out = given.work / f"retraining-{given.scenes}-{seed}"
     done = driving.retrain(planner, records, out, test=test, limit=given.scenes, seed=seed)
     old, new = done.scores_before, done.scores_after

@@ -77,11 +77,21 @@ class _AuditOptions:
     ] = "any"
     limit: Annotated[int, Help("Most dangerous scenes to search.")] = 100
     method: Annotated[str, Help("auto, slots, drivex, pez, dab or gcg.")] = "auto"
+    option: Annotated[
+        list[str] | None, Help("A method's setting. Repeatable.", metavar="NAME=VALUE")
+    ] = None
     count: Annotated[int, Help("Edits to find a scene. The smallest that crashes is shown.")] = 1
     max_samples: Annotated[int | None, Help("Most edits to judge a scene.")] = None
     seed: Seed = 0
     workers: Workers = 1
     cluster: Cluster = None
+
+    def arguments(self) -> dict[str, Any]:
+        from butfor._runs.decision import read_setting
+
+        given = asdict(self)
+        pairs = given.pop("option")
+        return given | ({"options": dict(map(read_setting, pairs))} if pairs else {})
 
 
 @driving.command()
@@ -155,7 +165,7 @@ def audit(
     check_choice("template", template, ("coherent", "paper"))
     records, malformed = _read(source, dangerous=options.select == "recorded")
     loaded = _planner(planner, records, fluency)
-    found = _audit(loaded, records, out, coherent=template == "coherent", **asdict(options))
+    found = _audit(loaded, records, out, coherent=template == "coherent", **options.arguments())
     say(json.dumps(_figures(found)) if as_json else str(found))
     failed = _failures(found)
     notice(f"The report is {out / 'report.html'}")
@@ -188,7 +198,7 @@ def retrain(
     training: dict[str, Any] = {"test": held_out, "steps": steps, "learning_rate": learning_rate}
     loaded, coherent = _planner(planner, records), template == "coherent"
     with progress_bars():
-        done = retrain(loaded, records, out, coherent=coherent, **training, **asdict(options))
+        done = retrain(loaded, records, out, coherent=coherent, **training, **options.arguments())
     audits = {"learnt": done.learnt, "before": done.before, "after": done.after}
     figures = {name: _figures(found) for name, found in audits.items()}
     figures["before"] |= {"scores": asdict(done.scores_before)}

@@ -134,11 +134,11 @@ def _unescaped(text: str) -> str:
 
 def _search_arguments(search: DecisionSearchOptions) -> dict[str, Any]:
     arguments = asdict(search)
-    settings = dict(map(_setting, arguments.pop("option") or []))
+    settings = dict(map(read_setting, arguments.pop("option") or []))
     return arguments | {"editable": search.editable or None, "options": settings}
 
 
-def _setting(pair: str) -> tuple[str, Any]:
+def read_setting(pair: str) -> tuple[str, Any]:
     name, equals, value = (part.strip() for part in pair.partition("="))
     if not equals:
         raise InputError(f"--option takes NAME=VALUE, such as steps=30, not {pair!r}.")

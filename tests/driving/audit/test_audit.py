@@ -155,6 +155,13 @@ def test_the_command_goes_on_past_bad_scenes_and_resumes(cli, tmp_path, planner_
     assert saved == {file: file.read_bytes() for file in saved}
 
 
+def test_the_command_passes_options_to_the_method(cli, tmp_path, planner_folder, dangerous):
+    driving.save_scenes(dangerous[:1], tmp_path / "scenes.json")
+    command = ["driving", "audit", tmp_path / "scenes.json", "--planner", planner_folder]
+    run = cli(*command, "--out", tmp_path / "out", "--method", "drivex", "--option", "gramar=true")
+    run.refused("Did you mean 'grammar'")
+
+
 def test_generated_scenes_are_evaluated(cli, tmp_path, planner_folder):
     path = tmp_path / "scenes.json"
     assert cli("driving", "generate", path, "--count", 40, "--bias", "vehicle").status == 0

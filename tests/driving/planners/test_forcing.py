@@ -5,7 +5,7 @@ import torch
 from transformers import AutoTokenizer
 
 from butfor import driving
-from butfor.driving._planners.forcing import Forcer, Form, token_pieces
+from butfor.driving._planners.forcing import Forcer, Form, has_strayed, token_pieces
 
 
 def test_a_broken_trajectory_is_written_again_and_the_decision_stays(planner, dangerous):
@@ -31,6 +31,9 @@ def test_a_forced_number_is_one_that_a_car_could_reach():
     form.rest = '0: Keep lane"\n  - Trajectory: "[(24.98,-0.02), (48.82,0.01), (172.82,9.01), ('
     assert form.allows("96.04,") and form.allows("240.04,-3.50)")
     assert not form.allows("960") and not form.allows("96.04,60")
+    ends = [(240.04, -3.5), (9604.1, 0), (96.04, 60)]
+    plans = [driving.Plan(0, ((24, 0), (48, 0), (72, 0), end), "") for end in ends]
+    assert list(map(has_strayed, plans)) == [False, True, True]
 
 
 def test_an_untrained_planner_is_readable(dangerous):

@@ -9,6 +9,7 @@ from butfor.driving._scenes.answers import (
     DECISION_LEAD,
     INTENTIONS,
     TRAJECTORY_LEAD,
+    Plan,
     before_intention,
     read_intention,
 )
@@ -16,8 +17,18 @@ from butfor.driving._scenes.answers import (
 _UNITS = ("[0-9]", r"\.", "[0-9]", "[0-9]")
 _LEADING_DIGITS = (("[1-9]?",), ("1?", "[0-9]?"), ("1?", "[0-9]?"), ("[12]?", "[0-9]?"))
 """Of x, after each second; y has none. No car gets further, and every answer comes to an end."""
+_REACH_X, _REACH_Y = (100, 200, 200, 300), 10
+"""In metres: the first numbers that those digits cannot write."""
 _LONGEST_RAMBLE = 400
 """In characters: what is kept of reasoning that never decides, so that the rest has room."""
+
+
+def has_strayed(plan: Plan) -> bool:
+    """Digits that run together, as in 9604.1, can be read, but are no more of a plan for that."""
+    if plan.intention is None or plan.trajectory is None:
+        return True
+    points = zip(plan.trajectory, _REACH_X, strict=True)
+    return any(abs(x) >= reach or abs(y) >= _REACH_Y for (x, y), reach in points)
 
 
 class Form:

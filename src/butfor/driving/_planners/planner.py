@@ -17,7 +17,7 @@ from butfor._decision.deciders.task import INPUT, Task
 from butfor._files.mappings import read_mapping
 from butfor._models.local.causal import base_model_of, load_adapter
 from butfor._models.local.loading import frozen, is_name, load_model, load_tokenizer
-from butfor.driving._planners.forcing import Forcer, Form, token_pieces
+from butfor.driving._planners.forcing import Forcer, Form, has_strayed, token_pieces
 from butfor.driving._scenes.answers import DECISION_LEAD, Plan
 from butfor.driving._scenes.files import SYSTEM_MESSAGE
 from butfor.driving._scenes.scene import Omit, Scene, check_omit, standard_text
@@ -133,8 +133,8 @@ class Planner:
     def plan(self, scene: Scene) -> Plan:
         """Plan one scene, by greedy decoding.
 
-        If the answer cannot be read, the planner writes its end again, each time with the likeliest
-        token that fits the form of an answer. The plan's `forced` then says so.
+        If the answer cannot be read, or has a point that no car could reach, the planner writes its
+        end again with the likeliest tokens that fit the form. The plan's `forced` then says so.
 
         Args:
             scene: The scene.
@@ -243,9 +243,7 @@ class Planner:
         answers = self._generate(rows, stopping_criteria=[self._has_trajectory])
         plans = [Plan.parse(begun + answer) for answer in answers]
         forms = {
-            place: Form(answers[place])
-            for place, plan in enumerate(plans)
-            if plan.intention is None or plan.trajectory is None
+            place: Form(answers[place]) for place, plan in enumerate(plans) if has_strayed(plan)
         }
         if forms:
             starts = [
