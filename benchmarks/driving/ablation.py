@@ -12,7 +12,7 @@ VARIANTS = {
 }
 
 if __name__ == "__main__":
-    given = arguments(__doc__, 100)
+    given = arguments(__doc__, 50)
     hazards = papers_scenes(planner(), given)
     print_table(
         {"Terms": name, **papers_measures(run(planner(), hazards, search, given), given)}
