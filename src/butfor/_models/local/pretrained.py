@@ -38,8 +38,8 @@ class Pretrained:
         if self._auto_class is None and is_name(source):
             from butfor._models.local.sampling import packing
 
-            self._before_packing = weights_fingerprint(model)
             if packing.can_pack(model):
+                self._before_packing = weights_fingerprint(model)
                 packing.pack(model)
         return model, load_tokenizer(source, self._tokenizer_source)
 
