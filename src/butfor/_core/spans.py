@@ -1,7 +1,8 @@
 """Text edits as character spans."""
 
 import difflib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from itertools import accumulate
 from typing import Any
 
@@ -34,3 +35,18 @@ def shared_length(left: Sequence[Any], right: Sequence[Any]) -> int:
     """How far two sequences agree from their start."""
     pairs = enumerate(zip(left, right, strict=False))
     return next((i for i, (a, b) in pairs if a != b), min(len(left), len(right)))
+
+
+def joined_changes(
+    text: str, changes: Iterable[TextChange], bridges: Callable[[str], bool]
+) -> list[TextChange]:
+    """With two changes of a slot made one wherever `bridges` accepts the text between them."""
+    joined: list[TextChange] = []
+    for change in changes:
+        last = joined[-1] if joined else None
+        if last and last.slot == change.slot and bridges(kept := text[last.end : change.start]):
+            before, after = text[last.start : change.end], last.after + kept + change.after
+            joined[-1] = replace(last, end=change.end, before=before, after=after)
+        else:
+            joined.append(change)
+    return joined

@@ -1,13 +1,14 @@
 """An edited text, or an edited request, as marked pieces."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from butfor._core.errors import InputError
 from butfor._core.logs.fields import Field, fields_of
 from butfor._core.logs.reading import conversation_of
 from butfor._core.results import Counterfactual, TextChange
+from butfor._core.spans import joined_changes
 
 Piece = tuple[str, str]
 """Some text, marked "", "name", "before", "after" or "cause"."""
@@ -53,17 +54,15 @@ def pair_in(original: Any) -> list[str]:
 def phrases(original: Any, changes: Sequence[TextChange]) -> list[TextChange]:
     """The changes of a decision's input, with near ones joined, since a rewrite reads as one."""
     texts = pair_in(original) or [original]
-    found = list(changes[:1])
-    for change in changes[1:]:
-        last, text = found[-1], texts[change.message or 0]
-        kept = text[last.end : change.start]
-        is_near = len(kept.split()) <= 1 and not set(kept) & set(".!?\n。")
-        if is_near and (last.message, last.slot) == (change.message, change.slot):
-            before, after = text[last.start : change.end], last.after + kept + change.after
-            found[-1] = replace(last, end=change.end, before=before, after=after)
-        else:
-            found.append(change)
-    return found
+    return [
+        phrase
+        for message, own in groupby(changes, key=lambda change: change.message)
+        for phrase in joined_changes(texts[message or 0], own, _is_within_a_phrase)
+    ]
+
+
+def _is_within_a_phrase(kept: str) -> bool:
+    return len(kept.split()) <= 1 and not set(kept) & set(".!?\n。")
 
 
 def _passages(original: Any) -> list[_Passage]:

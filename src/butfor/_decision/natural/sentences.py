@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from butfor._core.results import TextChange
-from butfor._core.spans import apply_changes, diff_words
+from butfor._core.spans import apply_changes, diff_words, joined_changes
 from butfor._core.words import between, count_words, sentence_spans
 from butfor._decision.search.english import FUNCTION_WORDS
 from butfor._decision.templates.form import Edit, Form
@@ -64,14 +64,7 @@ def with_clauses(text: str, new: Sequence[str]) -> str:
 
 def changes_in(old: str, new: str) -> list[TextChange]:
     """Changed words that stand side by side are one change."""
-    joined: list[TextChange] = []
-    for change in diff_words(old, new):
-        if joined and not (gap := old[joined[-1].end : change.start]).strip():
-            last = joined.pop()
-            after = last.after + gap + change.after
-            change = TextChange(last.start, change.end, old[last.start : change.end], after)
-        joined.append(change)
-    return joined
+    return joined_changes(old, diff_words(old, new), lambda kept: not kept.strip())
 
 
 def phrases(old: str, changes: Sequence[TextChange]) -> list[list[TextChange]]:
